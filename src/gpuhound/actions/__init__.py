@@ -1,0 +1,1 @@
+"""What spends money or changes a project: plan, then apply."""

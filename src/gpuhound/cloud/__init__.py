@@ -1,0 +1,1 @@
+"""Settings, credentials and calls to Google. Its JSON ends here."""

@@ -1,0 +1,155 @@
+"""What the rules answer."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.workload import ReservationRef, Setting
+
+
+class Verdict(StrEnum):
+    """From best to worst."""
+
+    RESERVED = "reserved"
+    FITS = "fits"
+    UNKNOWN = "unknown"
+    BLOCKED = "blocked"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+    @property
+    def usable(self) -> bool:
+        return self in (Verdict.RESERVED, Verdict.FITS)
+
+
+_RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+class Edit(Struct, frozen=True):
+    """A change to a workload, in no dialect's terms. A safe one changes neither hardware, zone nor cost."""
+
+    setting: Setting
+    value: str | int | bool | None
+    safe: bool = True
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    code: str
+    severity: Severity
+    message: str
+    remedy: str
+    setting: Setting | None = None
+    line: int | None = None
+    edits: tuple[Edit, ...] = ()
+    project: str | None = None
+    reservation: str | None = None
+    region: str | None = None
+    metric: str | None = None
+    family: str | None = None
+    limit: int | None = None
+    usage: int | None = None
+    needed: int | None = None
+    field: str | None = None
+    wanted: str | int | None = None
+    reserved: str | int | None = None
+
+
+def error(code: str, message: str, remedy: str = "", **facts: Any) -> Finding:
+    return Finding(code, Severity.ERROR, message, remedy, **facts)
+
+
+def warning(code: str, message: str, remedy: str = "", **facts: Any) -> Finding:
+    return Finding(code, Severity.WARNING, message, remedy, **facts)
+
+
+def note(code: str, message: str, remedy: str = "", **facts: Any) -> Finding:
+    return Finding(code, Severity.NOTE, message, remedy, **facts)
+
+
+def unique(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Each once, the gravest first."""
+    order = list(Severity)
+    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: order.index(finding.severity)))
+
+
+def worst_verdict(findings: Iterable[Finding]) -> Verdict | None:
+    """What these findings rule out. An `unreadable` note is about something that does not decide."""
+    verdict = None
+    for finding in findings:
+        if finding.severity is Severity.ERROR:
+            return Verdict.BLOCKED
+        if finding.code == "unreadable" and finding.severity is Severity.WARNING:
+            verdict = Verdict.UNKNOWN
+    return verdict
+
+
+class Option(Shape, frozen=True, kw_only=True):
+    """One shape in one zone, and its verdict."""
+
+    project: str
+    zone: str
+    verdict: Verdict
+    provisioning_model: Provisioning = Provisioning.STANDARD
+    reservation: str | None = None
+    reservation_project: str | None = None
+    """The owner, where that is another project."""
+    specific: bool = False
+    """The VM must name the reservation."""
+    reserved_vms: int = 0
+    max_vms: int | None = None
+    """Free slots and free quota together; None when unknown or unlimited."""
+    usd_per_hour: float | None = None
+    """List price of one VM."""
+    obtainability: float | None = None
+    expected_uptime_seconds: int | None = None
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(**{name: getattr(self, name) for name in Shape.__struct_fields__})
+
+    @property
+    def target(self) -> ReservationRef | None:
+        """The reservation that a VM here has to name."""
+        if self.specific and self.reservation:
+            return ReservationRef(self.reservation, self.reservation_project)
+        return None
+
+
+class Answer(Struct, frozen=True, kw_only=True):
+    """What every answer says about where it came from."""
+
+    project: str
+    """Several are joined by commas."""
+    demo: bool = False
+    snapshot_taken_at: datetime | None = None
+    """Set when the answer comes from a saved snapshot."""
+    findings: tuple[Finding, ...] = ()
+
+
+class Assessment(Answer, frozen=True, kw_only=True):
+    verdict: Verdict
+    vms: int = 1
+    options: tuple[Option, ...] = ()
+    """Best first, blocked zones included."""
+
+    @property
+    def best(self) -> Option | None:
+        return self.options[0] if self.options else None
+
+    @property
+    def deciding_findings(self) -> tuple[Finding, ...]:
+        """Those about the whole request and those about the best option."""
+        return unique(self.findings + (self.best.findings if self.best else ()))

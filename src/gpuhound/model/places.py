@@ -1,0 +1,50 @@
+"""Regions and zones, and the user's choice among them."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+GLOBAL = "global"
+
+
+def region_of(zone: str) -> str:
+    return zone.rpartition("-")[0]
+
+
+def is_glob(text: str) -> bool:
+    return any(char in text for char in "*?[")
+
+
+def split_list(values: str | Iterable[str]) -> tuple[str, ...]:
+    """Names given repeatedly, with commas or both; each once, in order."""
+    texts = [values] if isinstance(values, str) else values
+    return tuple(dict.fromkeys(name for text in texts for part in text.split(",") if (name := part.strip())))
+
+
+class Places(Struct, frozen=True):
+    """Names or globs. A zone is allowed if either list takes it; two empty lists allow all."""
+
+    regions: tuple[str, ...] = ()
+    zones: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, regions: str | Iterable[str] = (), zones: str | Iterable[str] = ()) -> "Places":
+        return cls(tuple(map(str.lower, split_list(regions))), tuple(map(str.lower, split_list(zones))))
+
+    def __bool__(self) -> bool:
+        return bool(self.regions or self.zones)
+
+    def __str__(self) -> str:
+        return ", ".join(self.regions + self.zones) or "any region"
+
+    def allows(self, zone: str) -> bool:
+        return (
+            not self
+            or any(fnmatchcase(zone, pattern) for pattern in self.zones)
+            or any(fnmatchcase(region_of(zone), pattern) for pattern in self.regions)
+        )
+
+    def names(self, zone: str) -> bool:
+        """Whether the zone, or its region, was spelt out."""
+        return zone in self.zones or region_of(zone) in self.regions

@@ -1,0 +1,154 @@
+"""The things that a project holds."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.workload import ReservationRef
+
+
+class MachineType(Struct, frozen=True):
+    name: str
+    vcpus: int
+    memory_mb: int
+    gpu: str | None = None
+    gpu_count: int = 0
+    bundled_ssds: int = 0
+    zones: frozenset[str] = frozenset()
+
+
+class Quota(Struct, frozen=True, array_like=True, gc=False):
+    limit: int | None
+    """None is unlimited."""
+    usage: int
+
+
+class LimitRule(Struct, frozen=True, omit_defaults=True):
+    """A row of Cloud Quotas. A missing dimension stands for every value that no other row names."""
+
+    limit: int | None
+    region: str | None = None
+    family: str | None = None
+    locations: tuple[str, ...] = ()
+
+
+class QuotaRequest(Struct, frozen=True, kw_only=True):
+    id: str
+    metric: str
+    region: str | None = None
+    family: str | None = None
+    requested: int
+    granted: int | None = None
+    state: str
+    """pending, granted, partly granted or denied."""
+    detail: str = ""
+    updated_at: datetime | None = None
+
+
+class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    project: str
+    zone: str
+    name: str
+    shape: Shape
+    count: int
+    in_use: int = 0
+    assured: int | None = None
+    status: str = "READY"
+    specific: bool = False
+    dense: bool = False
+    """Calendar mode or a capacity block: consumed with RESERVATION_BOUND, and holds no quota."""
+    shared_with: tuple[str, ...] = ()
+    """Project ids or numbers; "*" is the whole organization."""
+    commitment: bool = False
+    created_at: datetime | None = None
+    delete_at: datetime | None = None
+
+    @property
+    def ready(self) -> bool:
+        return self.status in ("READY", "DEGRADED")
+
+    @property
+    def usable(self) -> int:
+        return self.count if self.assured is None else min(self.count, self.assured)
+
+    @property
+    def free(self) -> int:
+        return max(0, self.usable - self.in_use) if self.ready else 0
+
+    @property
+    def idle(self) -> int:
+        """Slots that hold quota with no VM in them."""
+        return max(0, self.count - self.in_use)
+
+    def ref_from(self, project: str) -> ReservationRef:
+        """How a workload in that project names it."""
+        return ReservationRef(self.name, None if project == self.project else self.project)
+
+
+class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    project: str
+    zone: str
+    name: str
+    shape: Shape
+    count: int
+    status: str
+    """Google's procurementStatus."""
+    start: datetime
+    end: datetime
+    lock_at: datetime | None = None
+    calendar: bool = False
+    specific: bool = False
+    auto_delete: bool = False
+    reservation_name: str | None = None
+    delivered: tuple[str, ...] = ()
+    created_at: datetime | None = None
+
+    @property
+    def approved(self) -> bool:
+        return self.status in (
+            "APPROVED",
+            "COMMITTED",
+            "PENDING_AMENDMENT_APPROVAL",
+            "PROCURING",
+            "PROVISIONING",
+            "FULFILLED",
+            "FAILED_PARTIALLY_FULFILLED",
+        )
+
+    @property
+    def state(self) -> str:
+        return _PLAIN_STATES.get(self.status, self.status.lower().replace("_", " "))
+
+    def delivers(self, name: str) -> bool:
+        return name == self.reservation_name or name in self.delivered
+
+
+_PLAIN_STATES = {
+    "DRAFTING": "draft, not submitted",
+    "PENDING_APPROVAL": "waiting for Google",
+    "PENDING_AMENDMENT_APPROVAL": "change under review",
+    "PROCURING": "approved and locked",
+    "PROVISIONING": "being delivered",
+    "FULFILLED": "delivered",
+    "FAILED_PARTIALLY_FULFILLED": "partly delivered",
+    "PROCUREMENT_STATUS_UNSPECIFIED": "unknown",
+}
+
+
+class Vm(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    zone: str
+    name: str
+    status: str
+    shape: Shape
+    model: Provisioning = Provisioning.STANDARD
+    consumes: ReservationRef | None = None
+    targets: ReservationRef | None = None
+    any_reservation: bool = True
+    deleted_on_time: bool = False
+    external_address: bool = False
+
+    @property
+    def holds_hardware(self) -> bool:
+        """A state that we do not know counts, so that usage is never too low."""
+        return self.status not in ("TERMINATED", "STOPPED", "SUSPENDED", "PENDING")

@@ -1,0 +1,185 @@
+"""All that the rules read about one project at one moment."""
+
+import re
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gpuhound.model.findings import Finding, Severity
+from gpuhound.model.hardware import series_of
+from gpuhound.model.places import region_of
+from gpuhound.model.resources import (
+    FutureReservation,
+    LimitRule,
+    MachineType,
+    Quota,
+    QuotaRequest,
+    Reservation,
+    Vm,
+)
+from gpuhound.model.shape import Shape
+from gpuhound.model.workload import ReservationRef
+
+CUSTOM_MACHINE = re.compile(r"(?:([a-z0-9]+)-)?custom-([0-9]{1,4})-([0-9]{1,9})(?:-ext)?")
+_N1_MACHINE = re.compile(r"n1-(standard|highmem|highcpu)-([0-9]{1,3})")
+_N1_MB_PER_VCPU = {"standard": 3840, "highmem": 6656, "highcpu": 921.6}
+
+
+class Part(StrEnum):
+    ZONES = "zones"
+    GPU_TYPES = "GPU types"
+    MACHINE_TYPES = "machine types"
+    REGIONAL_QUOTA = "regional quota"
+    GLOBAL_QUOTA = "project-wide quota"
+    CLOUD_QUOTAS = "Cloud Quotas limits"
+    QUOTA_REQUESTS = "quota requests"
+    RESERVATIONS = "reservations"
+    FUTURE_RESERVATIONS = "future reservations"
+    VMS = "VMs"
+
+
+class Gap(Struct, frozen=True, omit_defaults=True):
+    """Why a part, or some of it, was not read."""
+
+    part: Part
+    reason: str
+    remedy: str = ""
+    places: tuple[str, ...] = ()
+    """Zones or regions; empty means everywhere."""
+    key: str | None = None
+    """The quota metric, the owner of reservations or the machine type pattern that it is limited to."""
+
+    def covers(self, place: str) -> bool:
+        return not self.places or any(
+            place in (hole, region_of(hole)) or region_of(place) == hole for hole in self.places
+        )
+
+    def finding(self, severity: Severity = Severity.WARNING) -> Finding:
+        owner = f" of {self.key}" if self.key and self.part is Part.RESERVATIONS else ""
+        where = f" in {', '.join(self.places)}" if self.places else ""
+        message = f"Could not read the {self.part}{owner}{where}: {self.reason}"
+        return Finding("unreadable", severity, message, self.remedy)
+
+
+class Needs(Struct, frozen=True, kw_only=True):
+    """What a question needs read, so that the survey can do it in one wave."""
+
+    parts: frozenset[Part]
+    gpus: tuple[str, ...] = ()
+    """Whose quota matters."""
+    machine_types: tuple[str, ...] = ()
+    """Beyond the GPU series and n1-standard."""
+    owners: tuple[str, ...] = ()
+    """Other projects whose reservations may be shared with this one."""
+    vm_machines: tuple[str, ...] = ()
+    """Patterns of machine types whose VMs are listed even where no quota needs them."""
+    everything: bool = False
+
+
+CATALOG = frozenset({Part.ZONES, Part.GPU_TYPES, Part.MACHINE_TYPES})
+QUOTA = frozenset({Part.REGIONAL_QUOTA, Part.GLOBAL_QUOTA, Part.CLOUD_QUOTAS, Part.RESERVATIONS})
+VERDICT = CATALOG | QUOTA | {Part.FUTURE_RESERVATIONS}
+
+
+class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
+    project: str
+    taken_at: datetime
+    project_number: str | None = None
+    demo: bool = False
+    zones: dict[str, bool] = {}
+    """Whether each is up."""
+    gpu_zones: dict[str, dict[str, int]] = {}
+    """GPU, then zone, then the most cards on one VM."""
+    machine_types: dict[str, MachineType] = {}
+    scanned: tuple[str, ...] = ()
+    """Patterns of the machine types that were looked for."""
+    quotas: dict[str, dict[str, Quota]] = {}
+    """Region or "global", then metric."""
+    limits: dict[str, tuple[LimitRule, ...]] = {}
+    """Cloud Quotas rows by metric."""
+    quota_requests: tuple[QuotaRequest, ...] = ()
+    reservations: tuple[Reservation, ...] = ()
+    future_reservations: tuple[FutureReservation, ...] = ()
+    vms: tuple[Vm, ...] = ()
+    owners: tuple[str, ...] = ()
+    """Other projects whose reservations were asked for."""
+    gaps: tuple[Gap, ...] = ()
+
+    def gap(self, part: Part, place: str | None = None, key: str | None = None) -> Gap | None:
+        """What hides this part here. With no place or no key, a gap in any of them counts."""
+        for gap in self.gaps:
+            if gap.part is part and (not place or gap.covers(place)) and (not key or gap.key in (None, key)):
+                return gap
+        return None
+
+    def machine_gap(self, name: str | None, zone: str | None = None) -> Gap | None:
+        for gap in self.gaps:
+            concerned = gap.part is Part.MACHINE_TYPES and (not zone or gap.covers(zone))
+            if concerned and (not name or re.fullmatch(gap.key or ".*", listed_twin(name))):
+                return gap
+        if name and not self.machine(name) and not self._was_scanned(listed_twin(name)):
+            return Gap(
+                Part.MACHINE_TYPES, f"{name} is not in this snapshot.", "Ask without --snapshot or --demo."
+            )
+        return None
+
+    def is_self(self, project: str | None) -> bool:
+        return project in (None, self.project, self.project_number)
+
+    def refers_to(self, ref: ReservationRef, reservation: Reservation) -> bool:
+        return ref.name == reservation.name and reservation.project == self.owner_of(ref)
+
+    def owner_of(self, ref: ReservationRef) -> str:
+        return ref.project if ref.project and not self.is_self(ref.project) else self.project
+
+    def machine(self, name: str | None) -> MachineType | None:
+        """The listed machine type, or one whose name spells out its size."""
+        if not name or name in self.machine_types:
+            return self.machine_types.get(name or "")
+        if custom := CUSTOM_MACHINE.fullmatch(name):
+            twin, vcpus, memory_mb = listed_twin(name), int(custom[2]), int(custom[3])
+        elif (n1 := _N1_MACHINE.fullmatch(name)) and not self._was_scanned(name):
+            twin, vcpus, memory_mb = "n1-standard-4", int(n1[2]), round(int(n1[2]) * _N1_MB_PER_VCPU[n1[1]])
+        else:
+            return None
+        listed = self.machine_types.get(twin)
+        return listed and replace(listed, name=name, vcpus=vcpus, memory_mb=memory_mb)
+
+    def complete(self, shape: Shape) -> Shape:
+        """Add the GPUs and drop the local SSDs that come with the machine type, so that shapes compare."""
+        series, machine = series_of(shape.machine_type), self.machine(shape.machine_type)
+        if not shape.gpu and (gpu := (machine and machine.gpu) or series.gpu):
+            shape = replace(shape, gpu=gpu, gpu_count=machine.gpu_count if machine else 0)
+        if shape.local_ssd_interface and (series.bundled_ssd or not shape.local_ssds):
+            shape = replace(shape, local_ssds=0, local_ssd_interface=None)
+        if shape.machine_type and shape.machine_type.startswith("n1-custom-"):
+            shape = replace(shape, machine_type=shape.machine_type.removeprefix("n1-"))
+        return shape
+
+    @cached_property
+    def known_zones(self) -> list[str]:
+        """Every zone that any part mentions, so that one failed read hides none."""
+        offered = (zone for zones in self.gpu_zones.values() for zone in zones)
+        hosts = (zone for machine in self.machine_types.values() for zone in machine.zones)
+        return sorted({*self.zones, *offered, *hosts, *self.reservations_by_zone})
+
+    @cached_property
+    def reservations_by_zone(self) -> dict[str, list[Reservation]]:
+        by_zone: dict[str, list[Reservation]] = {}
+        for reservation in self.reservations:
+            by_zone.setdefault(reservation.zone, []).append(reservation)
+        return by_zone
+
+    def _was_scanned(self, name: str) -> bool:
+        return any(re.fullmatch(pattern, name) for pattern in self.scanned)
+
+
+def listed_twin(machine_type: str) -> str:
+    """The predefined type that shows where a custom one is offered, and with which GPUs."""
+    if not (custom := CUSTOM_MACHINE.fullmatch(machine_type)):
+        return machine_type
+    prefix = custom[1] or "n1"
+    return f"{prefix}-standard-{custom[2] if series_of(machine_type).gpu else 4}"

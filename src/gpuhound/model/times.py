@@ -1,0 +1,73 @@
+"""Durations and times, as people type and read them."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+from typing import Protocol
+
+from gpuhound.model.errors import InputError
+
+_UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
+_TERM = r"([0-9]{1,9}(?:\.[0-9]+)?)([wdhms])"
+LONGEST_DURATION = timedelta(days=3660)
+
+
+class Clock(Protocol):
+    def now(self) -> datetime: ...
+
+    def sleep(self, seconds: float, /) -> None: ...
+
+
+class SystemClock:
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def sleep(self, seconds: float, /) -> None:
+        time.sleep(seconds)
+
+
+def parse_duration(value: str | timedelta) -> timedelta:
+    if isinstance(value, timedelta):
+        seconds = value.total_seconds()
+    elif re.fullmatch(f"(?:{_TERM})+", text := value.replace(" ", "").lower()):
+        seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_TERM, text))
+    else:
+        raise InputError(f"{value!r} is not a duration. Write it like 90m, 8h, 7d or 1d12h.")
+    if not 1 <= seconds <= LONGEST_DURATION.total_seconds():
+        raise InputError(f"A duration is from one second to ten years; {value} is not.")
+    return timedelta(seconds=round(seconds))
+
+
+def parse_time(value: str | datetime) -> datetime:
+    """ISO 8601; local when it has no offset."""
+    try:
+        moment = value if isinstance(value, datetime) else datetime.fromisoformat(value.strip().upper())
+        moment = moment.astimezone(UTC).replace(microsecond=0)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"{value!r} is not an ISO 8601 time, such as 2027-03-01T09:00.") from None
+    if not 2000 <= moment.year < 2200:
+        raise InputError(f"The year in {value} is out of range.")
+    return moment
+
+
+def rfc3339(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def local_text(moment: datetime) -> str:
+    local = moment.astimezone()
+    return f"{local:%A %H:%M %Z}, {local.day} {local:%b %Y}"
+
+
+def local_and_utc(moment: datetime) -> str:
+    return f"{local_text(moment)} ({rfc3339(moment)})"
+
+
+def duration_text(duration: timedelta) -> str:
+    """A spelling that parse_duration reads back."""
+    rest, terms = round(duration.total_seconds()), []
+    for unit in "dhms":
+        count, rest = divmod(rest, _UNITS[unit])
+        if count:
+            terms.append(f"{count}{unit}")
+    return "".join(terms) or "0s"

@@ -1,0 +1,63 @@
+"""A VM to be created, complete enough to become a request or a command."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.workload import ReservationRef
+
+DEFAULT_BOOT_DISK_GB = 100
+
+
+class VmSettings(Struct, frozen=True, kw_only=True):
+    """The choices that do not depend on the place. What is left out is gcloud's default, or the template's."""
+
+    image: str | None = None
+    """projects/P/global/images/NAME or .../images/family/NAME; by default one with an NVIDIA driver."""
+    boot_disk_gb: int | None = None
+    network: str | None = None
+    subnets: tuple[str, ...] = ()
+    """Each is a name for every region, REGION=NAME, or a path that names its region."""
+    external_address: bool = True
+    service_account: str | None = None
+    """An email address, or "none"."""
+    scopes: tuple[str, ...] = ()
+    labels: dict[str, str] = {}
+    metadata: dict[str, str] = {}
+    template: str | None = None
+
+
+class BootDisk(Struct, frozen=True):
+    image: str
+    size_gb: int
+    type: str | None
+
+
+class Nic(Struct, frozen=True, kw_only=True):
+    network: str | None = None
+    subnet: str | None = None
+    type: str | None = None
+    external_address: bool = True
+
+
+class VmSpec(Struct, frozen=True, kw_only=True):
+    project: str
+    zone: str
+    names: tuple[str, ...]
+    shape: Shape
+    attach_gpu: bool
+    """False where the machine type brings the GPU."""
+    model: Provisioning
+    reservation: ReservationRef | None = None
+    any_reservation: bool = True
+    termination_action: str | None = None
+    run_for: timedelta | None = None
+    until: datetime | None = None
+    discard_local_ssd: bool = False
+    queue_for: timedelta | None = None
+    """How long a flex-start request may wait for stock."""
+    boot_disk: BootDisk | None = None
+    """None, like a `nic` of None, leaves it to the template."""
+    nic: Nic | None = None
+    settings: VmSettings = VmSettings()
