@@ -1,0 +1,1 @@
+"""What Google does with a request: quota, stock, reservations and life cycles. No HTTP here."""

@@ -1,0 +1,157 @@
+"""Read the body of a create into a VM or a shape, and refuse what Google refuses at once."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from fakecloud.catalog import last, region_of
+from fakecloud.engine import assets, hardware
+from fakecloud.engine.records import Shape, Vm
+from fakecloud.errors import ApiError, Json, integer, invalid, moment
+
+if TYPE_CHECKING:
+    from fakecloud.project import Project
+
+NAME = r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?"
+AFFINITY_KEY = "compute.googleapis.com/reservation-name"
+
+
+def check_name(name: object) -> str:
+    if not isinstance(name, str) or not re.fullmatch(NAME, name):
+        raise invalid("resource.name", name, f"Must be a match of regex '(?:{NAME})'")
+    return name
+
+
+def read_shape(properties: Json, placement: str | None = None) -> Shape:
+    """From the properties of a VM, a template or a reservation."""
+    cards = (properties.get("guestAccelerators") or [{}])[0]
+    scratch = [disk for disk in properties.get("disks", ()) if disk.get("type") == "SCRATCH"]
+    ssds = properties.get("localSsds") or scratch
+    return hardware.shape(
+        last(properties.get("machineType", "")),
+        last(cards.get("acceleratorType", "")) or None,
+        integer("resource.guestAccelerators[0].acceleratorCount", cards.get("acceleratorCount", 0)),
+        len(ssds),
+        ssds[0].get("interface", "SCSI") if ssds else "",
+        properties.get("minCpuPlatform"),
+        placement or next(iter(properties.get("resourcePolicies", ())), None),
+        properties.get("locationHint") or properties.get("scheduling", {}).get("locationHint"),
+    )
+
+
+def reserved_shape(project: Project, zone: str, sku: Json, placement: str | None = None) -> Shape:
+    if reference := sku.get("sourceInstanceTemplate"):
+        properties = assets.template(project, reference, region_of(zone)).properties
+    else:
+        properties = sku.get("instanceProperties", {})
+        if "/" in properties.get("machineType", ""):
+            raise invalid("instanceProperties.machineType", properties["machineType"], "Must be a bare name.")
+    shape = read_shape(properties, placement)
+    hardware.check(shape, project.id, zone, project.world.clock.now())
+    return shape
+
+
+def read_vm(project: Project, zone: str, name: object, body: Json) -> Vm:
+    shape = read_shape(body)
+    hardware.check(shape, project.id, zone, project.world.clock.now())
+    scheduling, affinity = body.get("scheduling", {}), body.get("reservationAffinity", {})
+    interfaces = body.get("networkInterfaces", [])
+    vm = Vm(
+        project=project,
+        name=check_name(name),
+        zone=zone,
+        shape=shape,
+        status="PROVISIONING",
+        body=body,
+        model="SPOT" if scheduling.get("preemptible") else scheduling.get("provisioningModel", "STANDARD"),
+        affinity=affinity.get("consumeReservationType", "ANY_RESERVATION"),
+        target=next(iter(affinity.get("values", ())), None),
+        disks=_disks(project, shape, body.get("disks", [])),
+        addresses=sum(bool(interface.get("accessConfigs")) for interface in interfaces),
+    )
+    _check_affinity(vm, affinity)
+    _check_scheduling(vm)
+    _check_network(vm, interfaces)
+    if 0 < shape.machine.gpu_share < 1 and not any(a.get("scopes") for a in body.get("serviceAccounts", ())):
+        raise invalid("resource.serviceAccounts", "", "A fractional GPU needs a service account with scopes.")
+    return vm
+
+
+def _disks(project: Project, shape: Shape, disks: list[Json]) -> tuple[tuple[str, int], ...]:
+    if not disks or not disks[0].get("boot"):
+        raise invalid("resource.disks", "", "No disks are specified, or the first is not a boot disk.")
+    allowed, found = hardware.series(shape.machine).boot_disks, []
+    for disk in disks:
+        if disk.get("type") == "SCRATCH" or "initializeParams" not in disk:
+            continue
+        new, field = disk["initializeParams"], "resource.disks[0].initializeParams"
+        kind = last(new.get("diskType", allowed[0]))
+        if kind not in allowed and (disk.get("boot") or kind in (*hardware.PD, *hardware.HYPERDISK)):
+            raise ApiError(400, f"{kind} disk type cannot be used by {shape.machine.name} machine type.")
+        image = assets.image_at(project, new["sourceImage"]) if "sourceImage" in new else None
+        least = image.size_gb if image else 10
+        size = integer(f"{field}.diskSizeGb", new.get("diskSizeGb") or disk.get("diskSizeGb") or least)
+        if image and size < least:
+            why = f"Requested disk size cannot be smaller than the image size ({least} GB)"
+            raise invalid(f"{field}.diskSizeGb", size, why)
+        if image and shape.gpu and image.arm != (shape.machine.series == "a4x"):
+            why = "The architecture of the boot disk is not compatible with that of the machine type."
+            raise invalid(f"{field}.sourceImage", new["sourceImage"], why)
+        found.append((kind, size))
+    return tuple(found)
+
+
+def _check_affinity(vm: Vm, affinity: Json) -> None:
+    field, specific = "resource.reservationAffinity", vm.affinity == "SPECIFIC_RESERVATION"
+    if vm.affinity not in ("ANY_RESERVATION", "SPECIFIC_RESERVATION", "NO_RESERVATION"):
+        raise invalid(f"{field}.consumeReservationType", vm.affinity, "Unknown value.")
+    if specific and (affinity.get("key") != AFFINITY_KEY or len(affinity.get("values", ())) != 1):
+        raise invalid(f"{field}.key", affinity.get("key", ""), f"Must be {AFFINITY_KEY}, with one value.")
+    if specific and vm.model in hardware.PREEMPTIBLE:
+        raise invalid(field, vm.target, f"{vm.model} instances cannot consume reservations.")
+    if vm.model == "RESERVATION_BOUND" and not specific:
+        raise invalid(field, vm.affinity, "RESERVATION_BOUND instances must name a specific reservation.")
+
+
+def _check_scheduling(vm: Vm) -> None:
+    field, scheduling = "resource.scheduling", vm.scheduling
+    action, duration = scheduling.get("instanceTerminationAction"), scheduling.get("maxRunDuration")
+    seconds = integer(f"{field}.maxRunDuration", duration.get("seconds")) if duration else None
+    end = scheduling.get("terminationTime")
+    ends = bool(duration or end or vm.model == "RESERVATION_BOUND")
+    keeps_ssd = vm.shape.local_ssds and not scheduling.get("onInstanceStopAction", {}).get("discardLocalSsd")
+    preemptible = vm.model in hardware.PREEMPTIBLE
+    rules = {
+        "Unknown provisioning model.": vm.model
+        not in ("STANDARD", "RESERVATION_BOUND", *hardware.PREEMPTIBLE),
+        "Only one of maxRunDuration and terminationTime can be set.": duration and end,
+        "maxRunDuration must be from 30 seconds to 120 days.": duration
+        and not 30 <= (seconds or 0) <= 120 * 86400,
+        "terminationTime must be in the future.": end
+        and moment(f"{field}.terminationTime", end) <= vm.project.world.clock.now(),
+        "FLEX_START needs a run time from 10 minutes to 7 days.": vm.model == "FLEX_START"
+        and not end
+        and not 600 <= (seconds or 0) <= 7 * 86400,
+        "An instance termination action is required.": ends and not action and vm.model != "SPOT",
+        "A termination action needs a run time or a provisioning model that ends.": action
+        and not (ends or preemptible),
+        "Stopping an instance with local SSD needs onInstanceStopAction.discardLocalSsd.": (duration or end)
+        and action == "STOP"
+        and keeps_ssd,
+        "Spot instances cannot restart automatically or migrate.": vm.model == "SPOT"
+        and (scheduling.get("automaticRestart") or scheduling.get("onHostMaintenance") == "MIGRATE"),
+    }
+    for why, broken in rules.items():
+        if broken:
+            raise invalid(field, vm.model, why)
+
+
+def _check_network(vm: Vm, interfaces: list[Json]) -> None:
+    if not interfaces:
+        raise invalid("resource.networkInterfaces", "", "At least one network interface is required.")
+    needed, given = hardware.series(vm.shape.machine).nic, interfaces[0].get("nicType")
+    if needed and given and given != needed:
+        raise invalid("resource.networkInterfaces[0].nicType", given, f"{vm.machine_type} requires {needed}.")
+    for interface in interfaces:
+        assets.check_interface(vm.project, region_of(vm.zone), interface)

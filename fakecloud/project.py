@@ -1,0 +1,208 @@
+"""How tests and scenarios set up a project. Nothing here checks quota, stock or what a zone offers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from fakecloud import catalog
+from fakecloud.engine import futures, hardware, jobs, preferences, reservations, slots, vms
+from fakecloud.engine.assets import Image, Subnet, Template
+from fakecloud.engine.ledger import CAPS, FAMILY, GLOBAL, STOCK, defaults
+from fakecloud.engine.records import FutureReservation, Job, Reservation, Vm
+from fakecloud.engine.state import ProjectState
+from fakecloud.errors import Json
+
+
+class Project(ProjectState):
+    def set_quota(self, metric: str, limit: int | None, region: str = "*") -> None:
+        """-1 is unlimited. None removes the row."""
+        if metric not in CAPS and metric not in defaults("none", "us-central1") and "COMMITTED" not in metric:
+            raise ValueError(f"no such quota metric: {metric}")
+        self.ledger.set(GLOBAL if metric in CAPS else region, metric, limit)
+
+    def set_family_quota(self, family: str, limit: int | None, region: str = "*") -> None:
+        self.ledger.set(region, FAMILY + family, limit)
+
+    def set_stock(self, zone: str, gpu: str, gpus: int | None) -> None:
+        """How many more GPUs the zone (or "*") can hand out from now on. None is unlimited."""
+        metric = STOCK + catalog.gpu_named(gpu).removesuffix("-vws")
+        for each in self.zones() if zone == "*" else [zone]:
+            self.ledger.set(each, metric, None if gpus is None else gpus + self.ledger.used(each, metric))
+
+    def add_reservation(
+        self,
+        name: str,
+        zone: str,
+        machine_type: str,
+        count: int = 1,
+        gpu: str | None = None,
+        gpu_count: int = 0,
+        specific: bool = False,
+        local_ssds: int = 0,
+        ssd_interface: str = "NVME",
+        min_cpu_platform: str | None = None,
+        status: str = "READY",
+        assured: int | None = None,
+        shared_with: Iterable[str] = (),
+        dense: bool = False,
+        delete_at: datetime | None = None,
+        placement: str | None = None,
+        commitment: str | None = None,
+        description: str = "",
+    ) -> Reservation:
+        gpu = gpu and catalog.gpu_named(gpu)
+        shape = hardware.shape(
+            machine_type, gpu, gpu_count, local_ssds, ssd_interface, min_cpu_platform, placement
+        )
+        reservation = Reservation(
+            project=self,
+            name=name,
+            zone=zone,
+            shape=shape,
+            status=status,
+            body={"description": description} if description else {},
+            count=count,
+            specific=specific or dense,
+            assured=assured,
+            shared_with=tuple(map(self.world.project_id, shared_with)),
+            dense=dense,
+            delete_at=delete_at,
+            commitment=commitment,
+        )
+        with self.world.clock.lock:
+            return reservations.establish(reservation)
+
+    def add_vm(
+        self,
+        name: str,
+        zone: str,
+        machine_type: str,
+        gpu: str | None = None,
+        gpu_count: int = 0,
+        status: str = "RUNNING",
+        model: str = "STANDARD",
+        reservation: str | None = None,
+        local_ssds: int = 0,
+        ssd_interface: str = "NVME",
+        min_cpu_platform: str | None = None,
+        placement: str | None = None,
+        disk_gb: int = 10,
+        disk_type: str | None = None,
+        address: bool = True,
+        **fields: object,
+    ) -> Vm:
+        """`reservation` is one to name, or "NO_RESERVATION". `fields` go into the instance as they are."""
+        gpu = gpu and catalog.gpu_named(gpu)
+        shape = hardware.shape(
+            machine_type, gpu, gpu_count, local_ssds, ssd_interface, min_cpu_platform, placement
+        )
+        disks = hardware.series(shape.machine).boot_disks
+        body: Json = {"scheduling": {"onHostMaintenance": "TERMINATE"}} if shape.gpu else {}
+        vm = Vm(
+            project=self,
+            name=name,
+            zone=zone,
+            shape=shape,
+            status=status,
+            body=body | fields,
+            model=model,
+            disks=((disk_type or ("pd-balanced" if "pd-balanced" in disks else disks[0]), disk_gb),),
+            addresses=int(address),
+        )
+        if reservation == "NO_RESERVATION":
+            vm.affinity = reservation
+        elif reservation:
+            vm.affinity, vm.target = "SPECIFIC_RESERVATION", reservation
+        with self.world.clock.lock:
+            named = slots.lookup(vm) if vm.target else None
+            if named and not named.specific:
+                vm.affinity, vm.target = "ANY_RESERVATION", None
+            if named and named.dense:
+                vm.model = "RESERVATION_BOUND"
+            if status in ("TERMINATED", "STOPPED", "SUSPENDED", "PENDING"):
+                slots.unseat(vm)
+            else:
+                slots.seat(vm, slots.choose(vm))
+            if status == "RUNNING":
+                vms.run(vm)
+            return self.vms.add(zone, vm)
+
+    def add_future_reservation(
+        self,
+        name: str,
+        zone: str,
+        machine_type: str,
+        count: int,
+        start: datetime,
+        end: datetime,
+        calendar: bool = False,
+        status: str = "APPROVED",
+        gpu: str | None = None,
+        gpu_count: int = 0,
+        specific: bool = True,
+        auto_delete: bool = True,
+        reservation_name: str | None = None,
+        **fields: object,
+    ) -> FutureReservation:
+        """It moves on from `status` with the clock. What it delivers has its name, unless told otherwise."""
+        body: Json = {
+            "reservationName": reservation_name or name,
+            "specificReservationRequired": specific or calendar,
+            "autoDeleteAutoCreatedReservations": auto_delete or calendar,
+        }
+        if calendar:
+            body |= {"reservationMode": "CALENDAR", "deploymentType": "DENSE"}
+        future = FutureReservation(
+            project=self,
+            name=name,
+            zone=zone,
+            shape=hardware.shape(machine_type, gpu and catalog.gpu_named(gpu), gpu_count),
+            status=status,
+            body=body | fields,
+            count=count,
+            start=start,
+            end=end,
+            calendar=calendar,
+        )
+        with self.world.clock.lock:
+            futures.enter(future, status)
+            self.world.clock.catch_up()
+            return self.future_reservations.add(zone, future)
+
+    def add_template(self, name: str, properties: Json, region: str | None = None) -> Template:
+        return self.templates.add(
+            region or "global", Template(name, region, next(self.world.ids), properties)
+        )
+
+    def add_subnet(self, name: str, region: str, network: str = "default") -> Subnet:
+        return self.subnets.add(region, Subnet(name, region, network))
+
+    def add_image(self, name: str, family: str | None = None, size_gb: int = 10) -> None:
+        self.images.append(Image(self.id, name, family, size_gb))
+
+    def add_job(self, name: str, region: str, job: Json, state: str, events: Iterable[str] = ()) -> Job:
+        """A job that stays as it is given. `events` are the descriptions of its status events."""
+        now, uid = self.world.clock.now(), f"{name[:18]}-{catalog.stable_id(name):08x}"
+        history = [(now, "OPERATIONAL_INFO", event) for event in events]
+        record = Job(name=name, region=region, uid=uid, body=job, state=state, created=now, history=history)
+        return self.jobs.add(region, record)
+
+    def finish_job(self, name: str, state: str = "SUCCEEDED") -> None:
+        """A running job keeps its VMs until this is called."""
+        with self.world.clock.lock:
+            jobs.move(self, self.jobs[name], state)
+
+    def decide_preference(self, id_or_quota: str, granted: int) -> None:
+        """Answer the requests with this preference id, quota id, metric or GPU family."""
+        with self.world.clock.lock:
+            found = [
+                each
+                for each in self.preferences
+                if id_or_quota in (each.name, each.quota_id, each.dimensions.get("gpu_family"))
+                or each.quota_id.startswith(id_or_quota.replace("_", "-") + "-per-")
+            ]
+            if not found:
+                raise KeyError(id_or_quota)
+            for preference in found:
+                preferences.decide(self, preference, granted)
