@@ -108,6 +108,9 @@ class Option(Shape, frozen=True, kw_only=True):
     specific: bool = False
     """The VM must name the reservation."""
     reserved_vms: int = 0
+    """Free slots that it would take."""
+    named_slots: dict[str, int] = {}
+    """How many of the VMs have to name each specific reservation."""
     max_vms: int | None = None
     """Free slots and free quota together; None when unknown or unlimited."""
     usd_per_hour: float | None = None

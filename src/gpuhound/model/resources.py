@@ -1,10 +1,9 @@
 """The things that a project holds."""
 
-from datetime import datetime
-
 from msgspec import Struct
 
 from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.times import Moment
 from gpuhound.model.workload import ReservationRef
 
 
@@ -43,7 +42,7 @@ class QuotaRequest(Struct, frozen=True, kw_only=True):
     state: str
     """pending, granted, partly granted or denied."""
     detail: str = ""
-    updated_at: datetime | None = None
+    updated_at: Moment | None = None
 
 
 class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -61,8 +60,8 @@ class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     shared_with: tuple[str, ...] = ()
     """Project ids or numbers; "*" is the whole organization."""
     commitment: bool = False
-    created_at: datetime | None = None
-    delete_at: datetime | None = None
+    created_at: Moment | None = None
+    delete_at: Moment | None = None
 
     @property
     def ready(self) -> bool:
@@ -94,15 +93,15 @@ class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     count: int
     status: str
     """Google's procurementStatus."""
-    start: datetime
-    end: datetime
-    lock_at: datetime | None = None
+    start: Moment
+    end: Moment
+    lock_at: Moment | None = None
     calendar: bool = False
     specific: bool = False
     auto_delete: bool = False
     reservation_name: str | None = None
     delivered: tuple[str, ...] = ()
-    created_at: datetime | None = None
+    created_at: Moment | None = None
 
     @property
     def approved(self) -> bool:

@@ -1,7 +1,6 @@
 """All that the rules read about one project at one moment."""
 
 import re
-from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from gpuhound.model.findings import Finding, Severity
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
+from gpuhound.model.prices import PriceList
 from gpuhound.model.resources import (
     FutureReservation,
     LimitRule,
@@ -21,6 +21,7 @@ from gpuhound.model.resources import (
     Vm,
 )
 from gpuhound.model.shape import Shape
+from gpuhound.model.times import Moment
 from gpuhound.model.workload import ReservationRef
 
 CUSTOM_MACHINE = re.compile(r"(?:([a-z0-9]+)-)?custom-([0-9]{1,4})-([0-9]{1,9})(?:-ext)?")
@@ -86,7 +87,7 @@ VERDICT = CATALOG | QUOTA | {Part.FUTURE_RESERVATIONS}
 
 class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     project: str
-    taken_at: datetime
+    taken_at: Moment
     project_number: str | None = None
     demo: bool = False
     zones: dict[str, bool] = {}
@@ -107,6 +108,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     owners: tuple[str, ...] = ()
     """Other projects whose reservations were asked for."""
     gaps: tuple[Gap, ...] = ()
+    prices: PriceList | None = None
 
     def gap(self, part: Part, place: str | None = None, key: str | None = None) -> Gap | None:
         """What hides this part here. With no place or no key, a gap in any of them counts."""

@@ -3,13 +3,18 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
-from typing import Protocol
+from typing import Annotated, Protocol
+
+from msgspec import Meta
 
 from gpuhound.model.errors import InputError
 
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _TERM = r"([0-9]{1,9}(?:\.[0-9]+)?)([wdhms])"
 LONGEST_DURATION = timedelta(days=3660)
+
+Moment = Annotated[datetime, Meta(tz=True)]
+"""A time that is refused when read without an offset."""
 
 
 class Clock(Protocol):

@@ -1,0 +1,38 @@
+"""Batch jobs. Their JSON passes through, to be read by `inputs`."""
+
+from typing import Any
+from urllib.parse import quote
+
+from gpuhound.cloud.transport import Transport
+from gpuhound.model.failures import ApiError, Cause
+from gpuhound.model.plans import Call
+
+Job = dict[str, Any]
+
+
+class Batch:
+    def __init__(self, transport: Transport, project: str, region: str) -> None:
+        self._transport = transport
+        self._project = project
+        self._url = (
+            f"{transport.settings.endpoint('batch')}/projects/{project}/locations/{quote(region)}/jobs"
+        )
+
+    def job(self, name: str) -> Job | None:
+        call = Call("GET", f"{self._url}/{quote(name)}")
+        try:
+            return self._transport.send(call, Job, project=self._project, permission="batch.jobs.get")
+        except ApiError as error:
+            if error.failure.cause is Cause.NOT_FOUND:
+                return None
+            raise
+
+    def probe(self) -> None:
+        call = Call("GET", self._url, {"pageSize": "1"})
+        self._transport.send(call, Job, project=self._project, permission="batch.jobs.list")
+
+    def create_call(self, name: str, body: Job, request_id: str) -> Call:
+        return Call("POST", self._url, {"jobId": name, "requestId": request_id}, body)
+
+    def create(self, call: Call) -> Job:
+        return self._transport.send(call, Job, project=self._project, permission="batch.jobs.create")

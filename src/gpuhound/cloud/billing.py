@@ -1,0 +1,146 @@
+"""The Cloud Billing catalogue, boiled down to the rates that GPU VMs are made of."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+
+import msgspec
+
+from gpuhound.cloud import store
+from gpuhound.cloud.transport import Transport
+from gpuhound.cloud.wire import Paged, Wire
+from gpuhound.model.hardware import GPUS, SERIES
+from gpuhound.model.plans import Call, Event
+from gpuhound.model.prices import CALENDAR, PriceList, rate_key
+from gpuhound.model.shape import Provisioning
+
+FRESH_FOR = timedelta(days=7)
+HOURS_PER_MONTH = 730
+_COMPUTE_ENGINE = "6F81-5844-456A"
+_USUAL_PAGES = 8
+_FIELDS = (
+    "nextPageToken,skus(description,category/usageType,serviceRegions,"
+    "pricingInfo/pricingExpression(usageUnit,tieredRates/unitPrice))"
+)
+_UNITS = {"gpu": "h", "core": "h", "ram": "GiBy.h", "ssd": "GiBy.mo"}
+_NOT_LIST_PRICES = re.compile("Reserved|Sole Tenancy|Custom|Premium|suspended|Commitment")
+
+
+class _Money(Wire):
+    units: int = 0
+    nanos: int = 0
+
+
+class _Tier(Wire):
+    unit_price: _Money = msgspec.field(default_factory=_Money)
+
+
+class _Expression(Wire):
+    usage_unit: str = ""
+    tiered_rates: list[_Tier] = []
+
+
+class _Pricing(Wire):
+    pricing_expression: _Expression = msgspec.field(default_factory=_Expression)
+
+
+class _Category(Wire):
+    usage_type: str = ""
+
+
+class Sku(Wire):
+    description: str = ""
+    category: _Category = msgspec.field(default_factory=_Category)
+    service_regions: list[str] = []
+    pricing_info: list[_Pricing] = []
+
+
+class SkuPage(Paged):
+    skus: list[Sku] = []
+
+
+def cached_prices(transport: Transport) -> PriceList | None:
+    prices = store.read_cached(_cache_name(transport), PriceList)
+    fresh = prices and transport.clock.now() - prices.fetched_at < FRESH_FOR
+    return prices if fresh else None
+
+
+def fetch_prices(transport: Transport, project: str, report: Callable[[Event], None]) -> PriceList:
+    def skus() -> Iterator[Sku]:
+        call = sku_call(transport, page_size=5000)
+        pages = transport.pages(call, SkuPage, project=project, timeout=4 * transport.timeout)
+        report(Event("Fetching prices", 0, _USUAL_PAGES))
+        for number, page in enumerate(pages, 1):
+            total = max(_USUAL_PAGES, number + 1) if page.next_page_token else number
+            report(Event("Fetching prices", number, total))
+            yield from page.skus
+
+    prices = price_list(skus(), transport.clock.now())
+    store.write_cached(_cache_name(transport), prices)
+    return prices
+
+
+def sku_call(transport: Transport, page_size: int) -> Call:
+    url = f"{transport.settings.endpoint('cloudbilling')}/services/{_COMPUTE_ENGINE}/skus"
+    params = {"pageSize": str(page_size), "currencyCode": "USD", "fields": _FIELDS, "prettyPrint": "false"}
+    return Call("GET", url, params)
+
+
+def price_list(skus: Iterable[Sku], now: datetime) -> PriceList:
+    parts = _parts()
+    any_part = re.compile("|".join(f"({pattern})" for pattern in parts))
+    subjects = list(parts.values())
+    seen: dict[str, dict[str, set[float]]] = {}
+    for sku in skus:
+        description = re.sub(
+            r"^(Spot Preemptible|DWS Calendar Mode|DWS Defined Duration) ", "", sku.description
+        )
+        if (match := any_part.match(description)) and (model := _model(sku)):
+            part, of = subjects[(match.lastindex or 1) - 1]
+            for region in sku.service_regions:
+                seen.setdefault(rate_key(model, part, of), {}).setdefault(region, set()).update(
+                    _rates(sku, part)
+                )
+    agreed = {
+        key: {region: min(rates) for region, rates in regions.items() if len(rates) == 1 and min(rates) > 0}
+        for key, regions in seen.items()
+    }
+    return PriceList(now, agreed)
+
+
+def _parts() -> dict[str, tuple[str, str]]:
+    """How each description starts, and what it prices."""
+    parts = {"SSD backed Local Storage": ("ssd", "")}
+    ending = r"(?: \(1 gpu slice\))? (?:running|attached to|in) "
+    parts |= {gpu.sku + ending: ("gpu", name) for name, gpu in GPUS.items() if gpu.sku}
+    for sku in {series.sku for series in SERIES if series.sku}:
+        parts |= {f"{sku} Core ": ("core", sku), f"{sku} Ram ": ("ram", sku)}
+    return parts
+
+
+def _model(sku: Sku) -> str | None:
+    text, usage = sku.description, sku.category.usage_type
+    if _NOT_LIST_PRICES.search(text) or usage not in ("OnDemand", "Preemptible"):
+        return None
+    if "DWS" in text:  # these are OnDemand too
+        return (
+            CALENDAR
+            if "Calendar Mode" in text
+            else Provisioning.FLEX_START
+            if "Defined Duration" in text
+            else None
+        )
+    return Provisioning.SPOT if usage == "Preemptible" else Provisioning.STANDARD
+
+
+def _rates(sku: Sku, part: str) -> set[float]:
+    """More than one, or a zero, makes the rate ambiguous."""
+    expression = sku.pricing_info[-1].pricing_expression if sku.pricing_info else _Expression()
+    if expression.usage_unit != _UNITS[part]:
+        return {0}
+    hours = HOURS_PER_MONTH if part == "ssd" else 1
+    return {(tier.unit_price.units + tier.unit_price.nanos / 1e9) / hours for tier in expression.tiered_rates}
+
+
+def _cache_name(transport: Transport) -> str:
+    return f"prices-{store.digest(transport.settings.endpoint('cloudbilling'))}"

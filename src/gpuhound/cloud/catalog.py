@@ -1,0 +1,138 @@
+"""Zones, GPU types and machine types: what changes rarely, and so is cached for a day."""
+
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from gpuhound.cloud import store
+from gpuhound.cloud.compute import Compute, Listed
+from gpuhound.cloud.wire import Wire
+from gpuhound.model.resources import MachineType
+from gpuhound.model.times import Moment
+
+T = TypeVar("T")
+FRESH_FOR = timedelta(days=1)
+# Each is under two pages. One scan of both would take twice as many round trips.
+USUAL_MACHINES = ("[ag][2-9][a-z0-9]*-.*", "n1-standard-.*")
+_GONE = ("OBSOLETE", "DELETED")
+
+
+class _Deprecation(Wire):
+    state: str = ""
+
+
+class _Entry(Wire):
+    name: str
+    deprecated: _Deprecation | None = None
+
+    def listed_in(self, zone: str) -> bool:
+        return not is_test_place(zone) and not (self.deprecated and self.deprecated.state in _GONE)
+
+
+class WireZone(_Entry):
+    status: str = "UP"
+
+
+class WireAcceleratorType(_Entry):
+    maximum_cards_per_instance: int = 0
+
+
+class _Accelerator(Wire):
+    guest_accelerator_type: str = ""
+    guest_accelerator_count: int = 0
+
+
+class _BundledSsds(Wire):
+    partition_count: int = 0
+
+
+class WireMachineType(_Entry):
+    guest_cpus: int = 0
+    memory_mb: int = 0
+    accelerators: list[_Accelerator] = []
+    bundled_local_ssds: _BundledSsds | None = None
+
+
+class _Cached(Struct, Generic[T]):
+    fetched_at: Moment
+    items: list[T]
+
+
+def is_test_place(place: str) -> bool:
+    return place.startswith("us-test")
+
+
+class Catalog:
+    def __init__(self, compute: Compute, *, refresh: bool = False) -> None:
+        self._compute = compute
+        self._refresh = refresh
+
+    def zones(self) -> Listed[tuple[str, bool]]:
+        def fetch() -> Listed[tuple[str, bool]]:
+            zones = self._compute.list("zones", WireZone)
+            return Listed([(zone.name, zone.status != "DOWN") for zone in zones if zone.listed_in(zone.name)])
+
+        return self._cached("zones", _Cached[tuple[str, bool]], fetch)
+
+    def gpu_types(self) -> Listed[tuple[str, str, int]]:
+        """GPU, zone and the most cards on one VM."""
+
+        def convert(zone: str, wire: WireAcceleratorType) -> tuple[str, str, int] | None:
+            wanted = wire.name.startswith("nvidia-") and wire.listed_in(zone)
+            return (wire.name, zone, wire.maximum_cards_per_instance) if wanted else None
+
+        return self._cached(
+            "gpus",
+            _Cached[tuple[str, str, int]],
+            lambda: self._compute.aggregated(
+                "acceleratorTypes", WireAcceleratorType, convert, "name eq nvidia-.*"
+            ),
+        )
+
+    def machine_types(self, pattern: str) -> Listed[MachineType]:
+        def fetch() -> Listed[MachineType]:
+            hosts: dict[str, list[str]] = {}
+
+            def first_of_its_name(zone: str, wire: WireMachineType) -> WireMachineType | None:
+                if not wire.listed_in(zone):
+                    return None
+                hosts.setdefault(wire.name, []).append(zone)
+                return wire if len(hosts[wire.name]) == 1 and re.fullmatch(pattern, wire.name) else None
+
+            listed = self._compute.aggregated(
+                "machineTypes", WireMachineType, first_of_its_name, f"name eq {pattern}"
+            )
+            return Listed(
+                [_machine_type(wire, hosts[wire.name]) for wire in listed.items], listed.unreachable
+            )
+
+        return self._cached(pattern, _Cached[MachineType], fetch)
+
+    def _cached(self, key: str, kind: type[_Cached[T]], fetch: Callable[[], Listed[T]]) -> Listed[T]:
+        name = f"catalog-{store.digest(self._compute.url(), key)}"
+        now = self._compute.transport.clock.now()
+        cached = None if self._refresh else store.read_cached(name, kind)
+        if cached and timedelta(0) <= now - cached.fetched_at < FRESH_FOR:
+            return Listed(cached.items)
+        listed = fetch()
+        if listed.items and listed.unreachable is None:
+            store.write_cached(name, _Cached(now, listed.items))
+        return listed
+
+
+def _machine_type(wire: WireMachineType, zones: list[str]) -> MachineType:
+    gpu = next(
+        (each for each in wire.accelerators if each.guest_accelerator_type.startswith("nvidia-")), None
+    )
+    return MachineType(
+        name=wire.name,
+        vcpus=wire.guest_cpus,
+        memory_mb=wire.memory_mb,
+        gpu=gpu.guest_accelerator_type if gpu else None,
+        gpu_count=gpu.guest_accelerator_count if gpu else 0,
+        bundled_ssds=wire.bundled_local_ssds.partition_count if wire.bundled_local_ssds else 0,
+        zones=frozenset(zones),
+    )

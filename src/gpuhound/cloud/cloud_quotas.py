@@ -1,0 +1,160 @@
+"""The Cloud Quotas API: limits that Compute Engine does not report, and requests for more."""
+
+import re
+from datetime import datetime
+
+import msgspec
+
+from gpuhound.cloud.transport import Transport
+from gpuhound.cloud.wire import Paged, Wire, quota_limit
+from gpuhound.model.failures import ApiError, Cause
+from gpuhound.model.plans import Call
+from gpuhound.model.resources import LimitRule, QuotaRequest
+from gpuhound.model.shape import last_segment
+
+SERVICE = "compute.googleapis.com"
+_READ, _UPDATE = "cloudquotas.quotas.get", "cloudquotas.quotas.update"
+
+
+class _Details(Wire):
+    value: int = 0  # proto3 JSON leaves out a zero
+
+
+class _DimensionsInfo(Wire):
+    dimensions: dict[str, str] = {}
+    details: _Details = msgspec.field(default_factory=_Details)
+    applicable_locations: tuple[str, ...] = ()
+
+
+class _Eligibility(Wire):
+    is_eligible: bool = False
+    ineligibility_reason: str | int = ""
+
+
+class QuotaInfo(Wire):
+    dimensions_infos: list[_DimensionsInfo] = []
+    quota_increase_eligibility: _Eligibility | None = None
+
+    @property
+    def rules(self) -> tuple[LimitRule, ...]:
+        return tuple(
+            LimitRule(
+                quota_limit(row.details.value),
+                row.dimensions.get("region"),
+                row.dimensions.get("gpu_family"),
+                row.applicable_locations,
+            )
+            for row in self.dimensions_infos
+        )
+
+    @property
+    def why_ineligible(self) -> str | None:
+        eligibility = self.quota_increase_eligibility
+        if eligibility is None or eligibility.is_eligible:
+            return None
+        return str(eligibility.ineligibility_reason or "no reason given")
+
+
+class _Config(Wire):
+    preferred_value: int = 0
+    granted_value: int | None = None
+    state_detail: str = ""
+
+
+class Preference(Wire):
+    name: str
+    service: str = ""
+    quota_id: str = ""
+    dimensions: dict[str, str] = {}
+    quota_config: _Config = msgspec.field(default_factory=_Config)
+    reconciling: bool = False
+    etag: str = ""
+    update_time: datetime | None = None
+
+    def request(self) -> QuotaRequest:
+        config = self.quota_config
+        wanted, granted = config.preferred_value, config.granted_value or 0
+        if self.reconciling:
+            state = "pending"
+        elif granted < 0 or 0 <= wanted <= granted:
+            state = "granted"
+        else:
+            # A refusal leaves the old limit in place, which only Google's note tells from a partial grant.
+            refused = not granted or re.search(
+                r"denied|declined|rejected", config.state_detail, re.IGNORECASE
+            )
+            state = "denied" if refused else "partly granted"
+        return QuotaRequest(
+            id=last_segment(self.name),
+            metric=self.quota_id.partition("-per-")[0].replace("-", "_"),
+            region=self.dimensions.get("region"),
+            family=self.dimensions.get("gpu_family"),
+            requested=wanted,
+            granted=config.granted_value,
+            state=state,
+            detail=config.state_detail,
+            updated_at=self.update_time,
+        )
+
+
+class _Preferences(Paged):
+    quota_preferences: list[Preference] = []
+
+
+def quota_id(metric: str) -> str:
+    return metric.replace("_", "-") + ("-per-project" if "ALL_REGIONS" in metric else "-per-project-region")
+
+
+def dimensions(region: str | None, family: str | None) -> dict[str, str]:
+    return {key: value for key, value in (("region", region), ("gpu_family", family)) if value}
+
+
+class CloudQuotas:
+    def __init__(self, transport: Transport, project: str) -> None:
+        self._transport = transport
+        self._project = project
+        self._base = f"{transport.settings.endpoint('cloudquotas')}/projects/{project}/locations/global"
+
+    def info(self, metric: str) -> QuotaInfo:
+        """Empty where Google has no quota of that id: most ids are inferred from a pattern."""
+        call = Call("GET", f"{self._base}/services/{SERVICE}/quotaInfos/{quota_id(metric)}")
+        try:
+            return self._transport.send(call, QuotaInfo, project=self._project, permission=_READ)
+        except ApiError as error:
+            if error.failure.cause is Cause.NOT_FOUND:
+                return QuotaInfo()
+            raise
+
+    def preferences(self) -> list[Preference]:
+        call = Call("GET", f"{self._base}/quotaPreferences", {"pageSize": "500"})
+        pages = self._transport.pages(call, _Preferences, project=self._project, permission=_READ)
+        return [each for page in pages for each in page.quota_preferences if each.service == SERVICE]
+
+    def request_call(
+        self,
+        metric: str,
+        where: dict[str, str],
+        value: int,
+        existing: Preference | None,
+        *,
+        email: str,
+        reason: str,
+    ) -> Call:
+        """A new preference gets an id made from its subject, so that repeating the call cannot add another."""
+        body = {
+            "service": SERVICE,
+            "quotaId": quota_id(metric),
+            "dimensions": where,
+            "quotaConfig": {"preferredValue": str(value)},
+            "justification": reason,
+            "contactEmail": email,
+        }
+        if existing:
+            url = f"{self._base}/quotaPreferences/{last_segment(existing.name)}"
+            return Call("PATCH", url, body=body | ({"etag": existing.etag} if existing.etag else {}))
+        subject = "-".join([where.get("gpu_family", metric), where.get("region", "global")])
+        preference_id = f"gh-{subject}".lower().replace("_", "-").replace("nvidia-", "")[:63]
+        return Call("POST", f"{self._base}/quotaPreferences", {"quotaPreferenceId": preference_id}, body)
+
+    def file(self, call: Call) -> Preference:
+        return self._transport.send(call, Preference, project=self._project, permission=_UPDATE)

@@ -1,0 +1,115 @@
+"""Future reservations, ordinary and in calendar mode."""
+
+from datetime import datetime, timedelta
+
+import msgspec
+
+from gpuhound.cloud.compute import Compute, Listed
+from gpuhound.cloud.instances import reserved_properties
+from gpuhound.cloud.reservations import ReservedProperties, Seconds
+from gpuhound.cloud.wire import Wire
+from gpuhound.model.plans import Call
+from gpuhound.model.resources import FutureReservation
+from gpuhound.model.shape import last_segment
+from gpuhound.model.times import rfc3339
+
+
+class _Window(Wire):
+    start_time: datetime
+    end_time: datetime | None = None
+    duration: Seconds = msgspec.field(default_factory=Seconds)
+
+
+class _Sku(Wire):
+    total_count: int = 0
+    instance_properties: ReservedProperties = msgspec.field(default_factory=ReservedProperties)
+
+
+class _Status(Wire):
+    procurement_status: str = "PROCUREMENT_STATUS_UNSPECIFIED"
+    lock_time: datetime | None = None
+    auto_created_reservations: list[str] = []
+
+
+class WireFuture(Wire):
+    name: str
+    time_window: _Window
+    specific_sku_properties: _Sku | None = None
+    status: _Status = msgspec.field(default_factory=_Status)
+    reservation_mode: str = ""
+    reservation_name: str | None = None
+    specific_reservation_required: bool = False
+    auto_delete_auto_created_reservations: bool = False
+    auto_created_reservations_delete_time: datetime | None = None
+    creation_timestamp: datetime | None = None
+
+    def future(self, project: str, zone: str) -> FutureReservation | None:
+        """None for TPUs."""
+        if not (sku := self.specific_sku_properties):
+            return None
+        window = self.time_window
+        return FutureReservation(
+            project=project,
+            zone=zone,
+            name=self.name,
+            shape=sku.instance_properties.shape([]),
+            count=sku.total_count,
+            status=self.status.procurement_status,
+            start=window.start_time,
+            end=window.end_time or window.start_time + timedelta(seconds=window.duration.seconds),
+            lock_at=self.status.lock_time,
+            calendar=self.reservation_mode == "CALENDAR",
+            specific=self.specific_reservation_required,
+            auto_delete=self.auto_delete_auto_created_reservations
+            or bool(self.auto_created_reservations_delete_time),
+            reservation_name=self.reservation_name,
+            delivered=tuple(map(last_segment, self.status.auto_created_reservations)),
+            created_at=self.creation_timestamp,
+        )
+
+
+def list_futures(compute: Compute) -> Listed[FutureReservation]:
+    return compute.aggregated(
+        "futureReservations", WireFuture, lambda zone, wire: wire.future(compute.project, zone)
+    )
+
+
+def read_future(compute: Compute, zone: str, name: str) -> FutureReservation | None:
+    wire = compute.get_or_none(f"zones/{zone}/futureReservations/{name}", WireFuture)
+    return wire.future(compute.project, zone) if wire else None
+
+
+def create_call(compute: Compute, wanted: FutureReservation, *, attach_gpu: bool) -> Call:
+    properties = reserved_properties(wanted.shape, attach_gpu=attach_gpu)
+    body: dict[str, object] = {
+        "name": wanted.name,
+        "timeWindow": {"startTime": rfc3339(wanted.start), "endTime": rfc3339(wanted.end)},
+        "specificSkuProperties": {"totalCount": str(wanted.count), "instanceProperties": properties},
+        "planningStatus": "SUBMITTED" if wanted.calendar else "DRAFT",
+        "specificReservationRequired": wanted.specific,
+        "autoDeleteAutoCreatedReservations": wanted.auto_delete,
+    }
+    if wanted.calendar:
+        body |= {"reservationMode": "CALENDAR", "deploymentType": "DENSE"}
+    if wanted.specific:
+        body["reservationName"] = wanted.name
+    else:
+        body["namePrefix"] = wanted.name[:20].rstrip("-")
+    return Call("POST", compute.url(f"zones/{wanted.zone}/futureReservations"), body=body)
+
+
+def submit_call(compute: Compute, future: FutureReservation) -> Call:
+    body = {"name": future.name, "planningStatus": "SUBMITTED"}
+    return Call("PATCH", _url(compute, future), {"updateMask": "planningStatus"}, body)
+
+
+def cancel_call(compute: Compute, future: FutureReservation) -> Call:
+    return Call("POST", f"{_url(compute, future)}/cancel")
+
+
+def delete_call(compute: Compute, future: FutureReservation) -> Call:
+    return Call("DELETE", _url(compute, future))
+
+
+def _url(compute: Compute, future: FutureReservation) -> str:
+    return compute.url(f"zones/{future.zone}/futureReservations/{future.name}")

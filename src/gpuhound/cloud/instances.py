@@ -1,0 +1,224 @@
+"""Reading VMs, instance templates, images and subnets."""
+
+import re
+
+import msgspec
+
+from gpuhound.cloud.compute import Compute, Listed
+from gpuhound.cloud.wire import Wire
+from gpuhound.model.errors import InputError
+from gpuhound.model.hardware import LOCAL_SSD_GB
+from gpuhound.model.resources import Vm
+from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
+from gpuhound.model.workload import Disk, ReservationRef, Workload
+
+
+class WireAccelerator(Wire):
+    accelerator_type: str = ""
+    accelerator_count: int = 0
+
+
+class _DiskParams(Wire):
+    disk_size_gb: int = 0
+    disk_type: str = ""
+
+
+class _Disk(Wire):
+    type: str = "PERSISTENT"
+    interface: str = "SCSI"
+    boot: bool = False
+    initialize_params: _DiskParams | None = None
+
+
+class _Scheduling(Wire):
+    provisioning_model: str = "STANDARD"
+    preemptible: bool = False
+    on_host_maintenance: str | None = None
+    instance_termination_action: str | None = None
+    max_run_duration: object = None
+    termination_time: str | None = None
+
+
+class _Affinity(Wire):
+    consume_reservation_type: str = "ANY_RESERVATION"
+    values: list[str] = []
+
+
+class _Nic(Wire):
+    access_configs: list[Wire] = []
+
+
+class _Consumption(Wire):
+    consumed_reservation: str = ""
+
+
+class _ResourceStatus(Wire):
+    reservation_consumption_info: _Consumption | None = None
+
+
+class _Properties(Wire, kw_only=True):
+    machine_type: str = ""
+    guest_accelerators: list[WireAccelerator] = []
+    min_cpu_platform: str = ""
+    disks: list[_Disk] = []
+    network_interfaces: list[_Nic] = []
+    resource_policies: list[str] = []
+    scheduling: _Scheduling = msgspec.field(default_factory=_Scheduling)
+    reservation_affinity: _Affinity = msgspec.field(default_factory=_Affinity)
+
+    def workload(self) -> Workload:
+        scheduling, affinity = self.scheduling, self.reservation_affinity
+        scratch = [disk.interface for disk in self.disks if disk.type == "SCRATCH"]
+        new_disks = [(disk, disk.initialize_params) for disk in self.disks if disk.type != "SCRATCH"]
+        model = Provisioning.__members__.get(scheduling.provisioning_model, Provisioning.STANDARD)
+        targeted = affinity.consume_reservation_type.startswith("SPECIFIC") and affinity.values
+        return Workload(
+            shape=shape_of(
+                self.machine_type,
+                self.guest_accelerators,
+                scratch,
+                self.min_cpu_platform,
+                self.resource_policies,
+            ),
+            model=Provisioning.SPOT if scheduling.preemptible and not model.preemptible else model,
+            reservation=ReservationRef.parse(affinity.values[0]) if targeted else None,
+            any_reservation=affinity.consume_reservation_type != "NO_RESERVATION",
+            maintenance=scheduling.on_host_maintenance,
+            termination_action=scheduling.instance_termination_action,
+            time_limited=bool(scheduling.max_run_duration or scheduling.termination_time),
+            disks=tuple(
+                Disk(params.disk_size_gb or 10, last_segment(params.disk_type) or None, disk.boot)
+                for disk, params in new_disks
+                if params
+            ),
+            external_address=any(nic.access_configs for nic in self.network_interfaces),
+        )
+
+
+class WireInstance(_Properties):
+    name: str
+    status: str = ""
+    resource_status: _ResourceStatus | None = None
+
+    def vm(self, zone: str) -> Vm:
+        workload = self.workload()
+        info = self.resource_status and self.resource_status.reservation_consumption_info
+        consumed = (
+            ReservationRef.parse(info.consumed_reservation) if info and info.consumed_reservation else None
+        )
+        return Vm(
+            zone=zone,
+            name=self.name,
+            status=self.status,
+            shape=workload.shape,
+            model=workload.model,
+            consumes=consumed or (workload.reservation if self.status == "RUNNING" else None),
+            targets=workload.reservation,
+            any_reservation=workload.any_reservation,
+            deleted_on_time=workload.time_limited and workload.termination_action == "DELETE",
+            external_address=workload.external_address,
+        )
+
+
+class WireTemplate(Wire):
+    properties: _Properties
+
+
+class _Image(Wire):
+    disk_size_gb: int = 10
+
+
+class _Subnet(Wire):
+    name: str
+    network: str = ""
+    purpose: str = "PRIVATE"
+
+
+def shape_of(
+    machine_type: str,
+    accelerators: list[WireAccelerator],
+    ssds: list[str],
+    platform: str,
+    policies: list[str],
+) -> Shape:
+    """`ssds` holds the interface of each local SSD."""
+    gpu = next((each for each in accelerators if each.accelerator_count), None)
+    return Shape(
+        machine_type=last_segment(machine_type) or None,
+        gpu=last_segment(gpu.accelerator_type) if gpu else None,
+        gpu_count=gpu.accelerator_count if gpu else 0,
+        local_ssds=len(ssds),
+        local_ssd_interface=ssds[0].upper() if ssds else None,
+        min_cpu_platform=cpu_platform(platform),
+        placement=last_segment(policies[0]) if policies else None,
+    )
+
+
+def reserved_properties(shape: Shape, *, attach_gpu: bool) -> dict[str, object]:
+    """The instanceProperties of a reservation or a future reservation."""
+    properties: dict[str, object] = {"machineType": shape.machine_type}
+    if attach_gpu:
+        properties["guestAccelerators"] = [
+            {"acceleratorType": shape.gpu, "acceleratorCount": shape.gpu_count}
+        ]
+    if shape.local_ssds:
+        disk = {"diskSizeGb": str(LOCAL_SSD_GB), "interface": shape.local_ssd_interface}
+        properties["localSsds"] = [disk] * shape.local_ssds
+    if shape.min_cpu_platform:
+        properties["minCpuPlatform"] = shape.min_cpu_platform
+    return properties
+
+
+def vms_of_machines(compute: Compute, pattern: str) -> Listed[Vm]:
+    def convert(zone: str, wire: WireInstance) -> Vm | None:
+        return wire.vm(zone) if re.fullmatch(pattern, last_segment(wire.machine_type)) else None
+
+    return compute.aggregated("instances", WireInstance, convert, f"machineType eq .*/({pattern})")
+
+
+def vms_named(compute: Compute, pattern: str) -> Listed[Vm]:
+    def convert(zone: str, wire: WireInstance) -> Vm | None:
+        return wire.vm(zone) if re.fullmatch(pattern, wire.name) else None
+
+    return compute.aggregated("instances", WireInstance, convert, f"name eq {pattern}")
+
+
+def read_vm(compute: Compute, zone: str, name: str) -> Vm | None:
+    wire = compute.get_or_none(f"zones/{zone}/instances/{name}", WireInstance)
+    return wire.vm(zone) if wire else None
+
+
+def split_path(reference: str, default_project: str) -> tuple[str, str]:
+    """A URL or a path, as its project and the rest."""
+    match = re.search(r"(?:^|/)projects/([^/]+)/(.+)", reference)
+    return (match[1], match[2]) if match else (default_project, reference)
+
+
+def read_template(compute: Compute, reference: str, region: str | None = None) -> Workload:
+    """A bare name is looked up as a global template first, as Batch does."""
+    project, path = split_path(reference, compute.project)
+    scopes = ["global", f"regions/{region}"] if region else ["global"]
+    for candidate in [path] if "/" in path else [f"{scope}/instanceTemplates/{path}" for scope in scopes]:
+        if template := compute.of(project).get_or_none(candidate, WireTemplate):
+            return template.properties.workload()
+    raise InputError(
+        f"There is no instance template {reference} in {project}.",
+        f"gcloud compute instance-templates list --project {project}",
+    )
+
+
+def image_size_gb(compute: Compute, image: str) -> int | None:
+    """None if there is no such image or family."""
+    project, path = split_path(image, compute.project)
+    found = compute.of(project).get_or_none(path, _Image)
+    return found.disk_size_gb if found else None
+
+
+def list_subnets(compute: Compute) -> Listed[tuple[str, str, str]]:
+    """Region, network and name of each subnet that VMs can use."""
+
+    def convert(region: str, wire: _Subnet) -> tuple[str, str, str] | None:
+        usable = wire.purpose in ("PRIVATE", "PRIVATE_RFC_1918")
+        return (region, last_segment(wire.network), wire.name) if usable else None
+
+    return compute.aggregated("subnetworks", _Subnet, convert)

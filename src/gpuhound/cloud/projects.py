@@ -1,0 +1,24 @@
+"""The projects that the caller can see."""
+
+from gpuhound.cloud.transport import Transport
+from gpuhound.cloud.wire import Paged, Wire
+from gpuhound.model.plans import Call
+
+
+class _Project(Wire):
+    project_id: str
+
+
+class _Projects(Paged):
+    projects: list[_Project] = []
+
+
+def list_projects(transport: Transport) -> list[str]:
+    params = {
+        "filter": "lifecycleState:ACTIVE",
+        "pageSize": "500",
+        "fields": "projects/projectId,nextPageToken",
+    }
+    call = Call("GET", f"{transport.settings.endpoint('cloudresourcemanager')}/projects", params)
+    pages = transport.pages(call, _Projects, permission="resourcemanager.projects.get")
+    return sorted(project.project_id for page in pages for project in page.projects)

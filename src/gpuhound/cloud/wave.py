@@ -1,0 +1,48 @@
+"""Running reads side by side."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from queue import SimpleQueue
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Pending(Generic[R]):
+    """A read under way. Unlike an executor's, its thread holds up neither Ctrl-C nor an exit."""
+
+    def __init__(self, read: Callable[[], R]) -> None:
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._run, args=[read], daemon=True)
+        self._thread.start()
+
+    def _run(self, read: Callable[[], R]) -> None:
+        try:
+            self._value = read()
+        except Exception as error:
+            self._error = error
+
+    def result(self) -> R:
+        self._thread.join()
+        if self._error:
+            raise self._error
+        return self._value
+
+
+def each(read: Callable[[T], R], items: Iterable[T], *, at_once: int = 64) -> Iterator[R]:
+    """The results in the order of the items, with a bounded number of reads under way."""
+    slots: SimpleQueue[None] = SimpleQueue()
+    started: list[Pending[R]] = []
+
+    def run(item: T) -> R:
+        try:
+            return read(item)
+        finally:
+            slots.put(None)
+
+    for item in items:
+        if len(started) >= at_once:
+            slots.get()
+        started.append(Pending(lambda item=item: run(item)))  # type: ignore[misc]
+    return (pending.result() for pending in started)

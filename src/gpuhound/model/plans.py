@@ -1,0 +1,78 @@
+"""What an action will do, how it is getting on, and what came of it."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from gpuhound.model.findings import Answer, Option
+from gpuhound.model.resources import FutureReservation, QuotaRequest, Reservation
+from gpuhound.model.shape import Provisioning
+
+
+class Call(Struct, frozen=True, omit_defaults=True):
+    """One HTTP request, less its credentials."""
+
+    method: str
+    url: str
+    params: dict[str, str] = {}
+    body: dict[str, Any] | None = None
+
+
+class Plan(Answer, frozen=True, kw_only=True):
+    title: str
+    facts: dict[str, str] = {}
+    options: tuple[Option, ...] = ()
+    """The places that will be tried, in order."""
+    requests: tuple[Call, ...] = ()
+    """What is sent; with `options`, what is sent to the first of them."""
+    commit_name: str | None = None
+    """Set when the action cannot be undone: the name to type."""
+    changes_nothing: bool = False
+    """What was asked for is there already."""
+
+
+class Event(Struct, frozen=True):
+    """Progress. `done` and `total` are set for work that can be counted."""
+
+    message: str
+    done: int | None = None
+    total: int | None = None
+    verbose: bool = False
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    zone: str
+    outcome: str
+    """"created", "unknown", or the finding code of the failure."""
+    machine_type: str | None = None
+    message: str = ""
+
+
+class Instance(Struct, frozen=True, kw_only=True):
+    name: str
+    zone: str
+    status: str
+    machine_type: str | None
+    gpu: str | None
+    gpu_count: int
+    provisioning_model: Provisioning
+    reservation: str | None
+    """The one that it consumes, as Google reports it."""
+
+
+class Outcome(Answer, frozen=True, kw_only=True):
+    """What an action left behind. Each action fills the fields that are its own."""
+
+    done: bool
+    """False when nothing could be had: no stock, or blocked."""
+    message: str
+    attempts: tuple[Attempt, ...] = ()
+    instances: tuple[Instance, ...] = ()
+    reservation: Reservation | None = None
+    future_reservation: FutureReservation | None = None
+    quota_requests: tuple[QuotaRequest, ...] = ()
+    job: str | None = None
+    ends_at: datetime | None = None
+    commands: dict[str, str] = {}
+    """What to run next, by purpose."""

@@ -1,0 +1,132 @@
+"""What each classified failure means, and what to do next."""
+
+from gpuhound.model.failures import Cause, Failure
+from gpuhound.model.hardware import GPUS
+from gpuhound.model.shape import short_gpu
+from gpuhound.model.workload import SKIP_QUOTA_LABEL
+
+_CHECK = "See every cause at once with `gpuhound check`."
+_ADVICE = {
+    Cause.QUOTA: ("A quota lacks room. This says nothing about stock.", ""),
+    Cause.BATCH_QUOTA_DELAY: (
+        "Batch holds the job in its queue until this quota is free. It also counts quota that the job's own "
+        "idle reservation holds, and then waits for ever.",
+        f"`gpuhound why job NAME` tells which it is. If the job matches a reservation with free slots, add the "
+        f'top-level label {SKIP_QUOTA_LABEL}: "true" (`gpuhound check FILE --fix`); otherwise ask for quota.',
+    ),
+    Cause.STOCKOUT: (
+        "The zone is out of stock for now. This does not show that quota is fine: it may be checked later.",
+        "`gpuhound find GPU` lists the zones that quota allows; `gpuhound launch` tries them in turn.",
+    ),
+    Cause.NOT_OFFERED: ("The zone does not offer this GPU or machine type.", "gpuhound zones GPU"),
+    Cause.LIVE_MIGRATION: (
+        "A VM with GPUs, built-in ones included, cannot live-migrate.",
+        "Set the maintenance policy to TERMINATE (--maintenance-policy=TERMINATE).",
+    ),
+    Cause.RESERVATION_FULL: ("The named reservation has no free slot.", "gpuhound why reservation NAME"),
+    Cause.RESERVATION_MISMATCH: ("The VM differs from the reservation that it names.", _CHECK),
+    Cause.RESERVATION_MISSING: (
+        "No reservation of that name is in that zone and project.",
+        "`gpuhound reservations` lists them. Name a shared one as projects/OWNER/reservations/NAME.",
+    ),
+    Cause.RESERVATION_NOT_READY: ("The reservation is not usable yet, or no longer.", "gpuhound future"),
+    Cause.RESERVATION_NOT_TARGETABLE: (
+        "The reservation is automatic, so it cannot be named.",
+        "Drop the name and use --reservation-affinity=any.",
+    ),
+    Cause.RESERVATION_MODEL: (
+        "Calendar-mode and dense reservations take only reservation-bound VMs.",
+        "Add --provisioning-model=RESERVATION_BOUND and an --instance-termination-action.",
+    ),
+    Cause.LOCATION_POLICY: (
+        "An organization policy forbids this location.",
+        "Choose another region, or ask for constraints/gcp.resourceLocations to be widened.",
+    ),
+    Cause.ORG_POLICY: (
+        "An organization policy forbids part of the request.",
+        "Meet the constraint that it names (for vmExternalIpAccess: --no-address), or ask for an exception.",
+    ),
+    Cause.SUBNET: (
+        "The subnet is missing from this region, not ready, or out of addresses.",
+        "Name a subnet of this region: --subnet REGION=NAME.",
+    ),
+    Cause.ALREADY_EXISTS: ("The name is taken.", "Choose another name, or use what is there."),
+    Cause.BATCH_LOCATION: (
+        "allowedLocations lies outside the job's region.",
+        "Submit the job with --location set to the region of allowedLocations.",
+    ),
+    Cause.BATCH_DRIVERS: (
+        "The VM has no GPU driver.",
+        "Set installGpuDrivers: true beside `policy` (`gpuhound check FILE --fix`).",
+    ),
+    Cause.BATCH_AGENT: (
+        "Batch's agent on the VM could not report back.",
+        "Give the job's service account roles/batch.agentReporter, and check that the VM can reach Google's APIs.",
+    ),
+    Cause.PREEMPTED: ("The Spot VM was preempted.", "Set maxRetryCount, or use flex-start or a reservation."),
+    Cause.VM_LOST: (
+        "The VM rebooted or stopped reporting.",
+        "Set maxRetryCount, and check memory and disk use.",
+    ),
+    Cause.TIMED_OUT: ("The task ran past its time limit.", "Raise maxRunDuration."),
+    Cause.INVALID_SHAPE: ("The machine type, GPU, count or disk do not go together.", _CHECK),
+    Cause.SERVICE_ACCOUNT: (
+        "The service account cannot be used.",
+        "You need roles/iam.serviceAccountUser on it, and a Batch job must use its template's account.",
+    ),
+    Cause.API_DISABLED: ("The API is turned off in the project.", ""),
+    Cause.BILLING_DISABLED: ("The project has no billing account.", ""),
+    Cause.RATE_LIMIT: ("Too many calls in one minute.", "Try again in a minute."),
+    Cause.UNAUTHENTICATED: ("Google did not accept the credentials.", "gcloud auth login"),
+    Cause.PERMISSION: ("A permission is missing.", ""),
+    Cause.NOT_FOUND: ("Something that the request names does not exist.", "Check the name, and the project."),
+    Cause.BAD_REQUEST: (
+        "Google rejects the request as invalid, so it would fail anywhere.",
+        "Mend what it names.",
+    ),
+    Cause.SERVER: ("Google failed to answer.", "Try again."),
+    Cause.NETWORK: ("Google could not be reached.", "Check the network, HTTPS_PROXY and endpoint overrides."),
+    Cause.UNRECOGNISED: ("gpuhound does not know this error.", "Go by Google's own text."),
+}
+
+
+def meaning(failure: Failure) -> str:
+    return _ADVICE[failure.cause][0]
+
+
+def remedy(failure: Failure, project: str | None = None) -> str:
+    project_id = project or "PROJECT"
+    match failure.cause:
+        case Cause.QUOTA:
+            return _quota_remedy(failure, project)
+        case Cause.STOCKOUT if failure.zones_available:
+            return f"Google says that there is stock in {', '.join(failure.zones_available)}."
+        case Cause.API_DISABLED:
+            return (
+                f"gcloud services enable {failure.service or 'compute.googleapis.com'} --project {project_id}"
+            )
+        case Cause.BILLING_DISABLED:
+            return f"gcloud billing projects link {project_id} --billing-account ACCOUNT"
+        case Cause.PERMISSION:
+            return f"Ask for {failure.permission or 'the permission that Google names'} on {project_id}."
+    return _ADVICE[failure.cause][1]
+
+
+def quota_request_command(gpu: str, more: int | str, region: str, project: str | None, *flags: str) -> str:
+    words = ["gpuhound quota request", short_gpu(gpu), f"--more {more} --region {region}", *flags]
+    return " ".join([*words, f"--project {project}"] if project else words)
+
+
+def quota_page(project: str | None) -> str:
+    return "https://console.cloud.google.com/iam-admin/quotas" + (f"?project={project}" if project else "")
+
+
+def _quota_remedy(failure: Failure, project: str | None) -> str:
+    metric = failure.metric or "GPUS"
+    if "GPUS" not in metric:
+        return f"Free some {metric}, or raise it at {quota_page(project)}"
+    gpu = next(
+        (name for name, facts in GPUS.items() if metric in (facts.standard_metric, facts.spot_metric)), "GPU"
+    )
+    flags = ["--spot"] if metric.startswith("PREEMPTIBLE") else []
+    return quota_request_command(gpu, failure.needed or "N", failure.region or "REGION", project, *flags)
