@@ -3,6 +3,7 @@
 import itertools
 import re
 from datetime import timedelta
+from functools import partial
 
 from fakecloud.api import operations, zonal
 from fakecloud.api.operations import mutation
@@ -126,21 +127,18 @@ def bulk_insert(call: Call) -> Operation:
 
     refusal = operations.attempt(call, lambda: _acquire_many(wanted, least))
     operation, made = operations.begin(call, None), [vm for vm in wanted if vm.holds]
+    operation.group = f"{operation.id:x}"
     for vm in made:
-        _register(call, vm, operation)
-        vm.creation = None  # deleting one of them does not cancel the rest
+        # Each VM has an operation of its own, which is where gcloud looks for what was made.
+        own = operations.begin(call, vm)
+        own.kind, own.group, own.request_id = "insert", operation.group, None
+        _register(call, vm, operations.conclude(call, own, partial(vms.run, vm)))
     progress = {"status": "DONE", "targetVmCount": len(wanted), "createdVmCount": len(made)}
     progress |= {"failedToCreateVmCount": len(wanted) - len(made), "deletedVmCount": 0}
     operation.extra = {
         "instancesBulkInsertOperationMetadata": {"perLocationStatus": {f"zones/{call.zone}": progress}}
     }
-
-    def run() -> None:
-        for vm in made:
-            if vm.status == "PROVISIONING":
-                vms.run(vm)
-
-    return operations.conclude(call, operation, run, refusal)
+    return operations.conclude(call, operation, lambda: None, refusal)
 
 
 def _acquire_many(wanted: list[Vm], least: int) -> None:

@@ -34,6 +34,8 @@ def render(project: Project, operation: Operation) -> Json:
     }
     if operation.target_id:
         document["targetId"] = str(operation.target_id)
+    if operation.group:
+        document["operationGroupId"] = operation.group
     if operation.request_id:
         document["clientOperationId"] = operation.request_id
     if operation.ended:

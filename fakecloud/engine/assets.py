@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from fakecloud.world import World
 
 BUILD = "-v20261201"
+IMAGE_URL = (
+    r"(?:projects/([^/]+)/)?"
+    r"(?:(global/images/family|zones/[^/]+/imageFamilyViews)|global/images)/([^/]+)$"
+)
 # Project: the least disk size of its images, and their families.
 PUBLIC_IMAGES = {
     "debian-cloud": (10, ["debian-11", "debian-12", "debian-13", "debian-12-arm64"]),
@@ -70,7 +74,7 @@ def image(world: World, project: str, name: str, family: bool) -> Image:
 
 def image_at(project: Project, url: str) -> Image | None:
     """None for an image in a project that this cloud knows nothing about, which is taken on trust."""
-    parts = re.search(r"(?:projects/([^/]+)/)?global/images/(family/)?([^/]+)$", url)
+    parts = re.search(IMAGE_URL, url)
     if not parts:
         raise invalid("resource.disks[0].initializeParams.sourceImage", url, "The URL is malformed.")
     owner = parts[1] or project.id

@@ -148,6 +148,7 @@ class Operation:
     due: datetime | None = None
     ended: datetime | None = None
     error: Refusal | None = None
+    group: str | None = None
     extra: Json = field(default_factory=dict)
 
     listed = True

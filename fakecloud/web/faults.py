@@ -60,8 +60,8 @@ def error(fault: Fault, call: Call) -> ApiError:
             return ApiError(
                 403,
                 "This API method requires billing to be enabled. Please enable billing on project "
-                f"#{number} by visiting https://console.developers.google.com/billing/enable?project={number} "
-                "then retry.",
+                f"#{number} by visiting https://console.developers.google.com/billing/enable"
+                f"?project={number} then retry.",
             )
         case 401:
             return errors.unauthenticated()
