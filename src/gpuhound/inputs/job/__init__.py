@@ -1,0 +1,1 @@
+"""The parts of the Batch dialect. `inputs.batch` joins them."""
