@@ -1,6 +1,7 @@
 """Google Batch jobs: whatever `gcloud batch jobs submit --config` reads."""
 
 import json
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable
 from typing import Any, Self
@@ -26,6 +27,13 @@ from gpuhound.model.workload import NO_RESERVATION, Setting, Workload
 __all__ = ["MAX_BYTES", "JobFile", "emit_job", "job_workload", "read_job"]
 
 _FILL_IN = "Fill in the template first, for example with envsubst."
+# Slips of which the parser's own words say nothing useful: a sign, the cause and the remedy.
+_SLIPS = (
+    (r"^```", "a Markdown fence is not part of the job", "Remove the lines of backticks."),
+    (r"(?:^|\s)(?://|/\* )", "a comment cannot start with // or /*", "Start it with # instead."),
+    (r"^ *\t\s*(?:- |\w+:)", "YAML cannot be indented with tabs", "Indent with spaces."),
+    ("\N{NO-BREAK SPACE}", "there is a no-break space here or just above", "Type a plain space instead."),
+)
 
 
 class _Source(Struct, frozen=True, kw_only=True):
@@ -158,12 +166,15 @@ def emit_job(option: Option, *, skip_quota_check: bool, boot_disk_type: str | No
 
 
 def _unreadable(source: str, text: str, error: MalformedError) -> InputError:
-    line = text[line_start(text, error.offset) : line_end(text, error.offset)][:500]
-    cause, remedy = str(error), "gcloud reads JSON or YAML 1.1; correct the file there."
+    start = line_start(text, error.offset)
+    line = text[start : line_end(text, error.offset)][:500]
+    above = text[line_start(text, max(start - 1, 0)) : start][:500]  # A parser may stumble one line late.
+    cause, remedy = next(
+        (advice for sign, *advice in _SLIPS if re.search(sign, above + line, re.M)),
+        (str(error), "gcloud reads JSON or YAML 1.1; correct the file there."),
+    )
     if placeholder := placeholder_in(line):
-        cause, remedy = f"{cause}, at the unfilled placeholder {placeholder}", _FILL_IN
-    elif line.lstrip().startswith(("//", "/*")):
-        remedy = "gcloud takes only comments that start with #."
+        cause, remedy = f"{cause}, near the unfilled placeholder {placeholder}", _FILL_IN
     return InputError(f"{source}, line {line_at(text, error.offset)}: {cause}.", remedy)
 
 

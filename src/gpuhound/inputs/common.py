@@ -12,7 +12,9 @@ from gpuhound.model.shape import Provisioning
 from gpuhound.model.workload import NO_RESERVATION, ReservationRef, Setting, SkipLabel, Workload
 
 _PLACEHOLDER = re.compile(
-    r"\$\{[^}\n]{0,100}\}|\$\([^)\n]{0,100}\)?|\$\w{1,100}|<[A-Za-z][^<>\n]{0,100}>|\{\{[^{}\n]{1,100}\}\}|`"
+    r"""\$\{[^}\n]{0,100}\} | \$\([^)\n]{0,100}\)? | \$\w{1,100} | `[^`\n]{1,100}`
+    | <[A-Za-z][^<>\n]{0,100}> | \{\{[^{}\n]{1,100}\}\}""",
+    re.X,
 )
 _LOCAL_SSD = re.compile(r"([0-9]{1,2}) x (NVME|SCSI)")
 

@@ -26,7 +26,10 @@ _TOKEN = re.compile(
     """,
     re.X | re.S,
 )
-_QUOTED = re.compile(rf"""{_CONTINUATION}|\\(.)|'([^']*+)'|"((?:{_SUBSTITUTION}|[^"\\]|\\.)*+)\"""", re.S)
+_QUOTED = re.compile(
+    rf"""{_CONTINUATION} | \\(.) | '([^']*+)' | "((?:{_SUBSTITUTION}|[^"\\]|\\.)*+)" | ({_SUBSTITUTION})""",
+    re.X | re.S,
+)
 _ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
 
 
@@ -70,7 +73,7 @@ def statements(text: str) -> Iterator[Statement]:
 def _unquoted(part: re.Match[str]) -> str:
     if part[3] is not None:
         return _ESCAPE_IN_QUOTES.sub(lambda escape: escape[1] or "", part[3])
-    return part[1] or part[2] or ""
+    return part[1] or part[2] or part[4] or ""
 
 
 def _heredoc(text: str, start: int, opening: re.Match[str]) -> tuple[str, int]:

@@ -8,6 +8,10 @@ MAX_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 64
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 
+FLOW, BLOCK, ALIAS = "flow", "block", "alias"
+PAIR = "pair"
+"""A mapping of one key without braces, as in [key: value]."""
+
 
 class MalformedError(Exception):
     """The text cannot be read, for a cause at this offset."""
@@ -29,7 +33,7 @@ class Node:
         self.start = start
         self.end = end
         self.style = style
-        """FLOW, BLOCK, ALIAS, or a scalar's indicator: a quote, | or >, and nothing for a plain one."""
+        """FLOW, BLOCK, ALIAS, PAIR, or a scalar's indicator: a quote, | or >, or nothing."""
         self.key: Node | None = None
         self._children = children
 
@@ -47,9 +51,6 @@ class Node:
         if isinstance(step, int):
             return self.children[step] if step < len(self.children) else None
         return next((node for node in reversed(self.children) if node.key and node.key.value == step), None)
-
-
-FLOW, BLOCK, ALIAS = "flow", "block", "alias"
 
 
 class Repeating(dict[str, Any]):

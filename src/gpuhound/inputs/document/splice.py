@@ -9,7 +9,16 @@ import re
 from typing import Any
 
 from gpuhound.inputs.document.layout import Layout, is_filled
-from gpuhound.inputs.document.nodes import ALIAS, BLOCK, FLOW, MalformedError, Node, line_end, line_start
+from gpuhound.inputs.document.nodes import (
+    ALIAS,
+    BLOCK,
+    FLOW,
+    PAIR,
+    MalformedError,
+    Node,
+    line_end,
+    line_start,
+)
 from gpuhound.inputs.document.parse import parse
 
 _MOST_STEPS = 100
@@ -49,6 +58,8 @@ class _Splicer:
         return self._replace(node, parent, wanted)
 
     def _mend_mapping(self, node: Node, parent: Node | None, wanted: dict[str, Any]) -> str:
+        if node.style == PAIR and node.value.keys() != wanted.keys():
+            return self._replace(node, parent, wanted)
         changed = [key for key in wanted if key not in node.value or not _same(node.value[key], wanted[key])]
         if changed:
             # In the order of the text, so that an anchor is mended before its aliases are judged.

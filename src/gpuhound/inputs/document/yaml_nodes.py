@@ -1,6 +1,7 @@
 """Nodes from libyaml's events, which come some thirty times as fast as a parser's in Python."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -11,6 +12,7 @@ from gpuhound.inputs.document.nodes import (
     FLOW,
     MAX_BYTES,
     MAX_DEPTH,
+    PAIR,
     TOO_DEEP,
     MalformedError,
     Node,
@@ -20,7 +22,7 @@ from gpuhound.inputs.document.nodes import (
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {f"{_TAG}{name}" for name in ("null", "bool", "int", "float", "timestamp")}
 _LONGEST_TYPED_SCALAR = 64
-_CLOSINGS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
+_CLOSINGS: tuple[type, ...] = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 # gcloud's parser follows YAML 1.1 in these, where PyYAML departs from it.
 _SHORT_BOOLEANS = {"y": True, "Y": True, "n": False, "N": False}
 _EXPONENT = re.compile(r"[-+]?[0-9][0-9_]*(?:\.[0-9_]*)?[eE][-+]?[0-9]+")
@@ -42,7 +44,7 @@ def parse_yaml(text: str) -> Node:
 class _Composer:
     def __init__(self, text: str) -> None:
         self._loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
-        self._next = self._loader.get_event
+        self._next: Callable[[], Any] = self._loader.get_event
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._expansion = 0
         """The characters that the aliases so far stand for."""
@@ -53,7 +55,7 @@ class _Composer:
             return Node(None, 0, 0)
         root = self._node(self._next(), 0)
         self._next()
-        if not isinstance(event := self._next(), yaml.StreamEndEvent):
+        if type(event := self._next()) is not yaml.StreamEndEvent:
             raise MalformedError("a second document starts here", event.start_mark.index)
         return root
 
@@ -110,6 +112,8 @@ class _Composer:
             child.key = key
             children.append(child)
         value = _mapping(children) if keyed else [child.value for child in children]
+        if opening.flow_style and children and children[0].entry_start == opening.start_mark.index:
+            return Node(value, opening.start_mark.index, children[0].end, PAIR, children)
         if opening.flow_style:
             return Node(value, opening.start_mark.index, event.end_mark.index, FLOW, children)
         # The closing event of a block comes only after the comments that follow it.
