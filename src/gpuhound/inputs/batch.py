@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.inputs.common import apply_edits, placeholder_in
-from gpuhound.inputs.document.nodes import MAX_BYTES, MalformedError, Node, line_at, line_end, line_start
+from gpuhound.inputs.document.nodes import MAX_BYTES, MalformedError, Node, line_at, line_end
 from gpuhound.inputs.document.parse import parse
 from gpuhound.inputs.job.edits import edited_data, with_value
 from gpuhound.inputs.job.fields import Fields
@@ -166,14 +166,12 @@ def emit_job(option: Option, *, skip_quota_check: bool, boot_disk_type: str | No
 
 
 def _unreadable(source: str, text: str, error: MalformedError) -> InputError:
-    start = line_start(text, error.offset)
-    line = text[start : line_end(text, error.offset)][:500]
-    above = text[line_start(text, max(start - 1, 0)) : start][:500]  # A parser may stumble one line late.
-    cause, remedy = next(
-        (advice for sign, *advice in _SLIPS if re.search(sign, above + line, re.M)),
-        (str(error), "gcloud reads JSON or YAML 1.1; correct the file there."),
-    )
-    if placeholder := placeholder_in(line):
+    lines = [line[:500] for line in text[: line_end(text, error.offset)].rsplit("\n", 3)]
+    nearby = "\n".join(lines[-3:])  # A parser may stumble a line or two late.
+    cause, remedy = str(error), "gcloud reads JSON or YAML 1.1; correct the file there."
+    if slip := next((advice for sign, *advice in _SLIPS if re.search(sign, nearby, re.M)), None):
+        cause, remedy = slip
+    elif placeholder := placeholder_in(lines[-1]):
         cause, remedy = f"{cause}, near the unfilled placeholder {placeholder}", _FILL_IN
     return InputError(f"{source}, line {line_at(text, error.offset)}: {cause}.", remedy)
 

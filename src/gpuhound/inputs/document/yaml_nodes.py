@@ -22,7 +22,7 @@ from gpuhound.inputs.document.nodes import (
 _TAG = "tag:yaml.org,2002:"
 _TYPED = {f"{_TAG}{name}" for name in ("null", "bool", "int", "float", "timestamp")}
 _LONGEST_TYPED_SCALAR = 64
-_CLOSINGS: tuple[type, ...] = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
+_CLOSINGS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 # gcloud's parser follows YAML 1.1 in these, where PyYAML departs from it.
 _SHORT_BOOLEANS = {"y": True, "Y": True, "n": False, "N": False}
 _EXPONENT = re.compile(r"[-+]?[0-9][0-9_]*(?:\.[0-9_]*)?[eE][-+]?[0-9]+")
@@ -104,7 +104,7 @@ class _Composer:
         return Node(value, start, event.end_mark.index, ALIAS)
 
     def _collection(self, opening: Any, depth: int) -> Node:
-        keyed = type(opening) is yaml.MappingStartEvent
+        start, keyed = opening.start_mark.index, isinstance(opening, yaml.MappingStartEvent)
         children = []
         while type(event := self._next()) not in _CLOSINGS:
             key = self._key(event, depth) if keyed else None
@@ -112,15 +112,16 @@ class _Composer:
             child.key = key
             children.append(child)
         value = _mapping(children) if keyed else [child.value for child in children]
-        if opening.flow_style and children and children[0].entry_start == opening.start_mark.index:
-            return Node(value, opening.start_mark.index, children[0].end, PAIR, children)
+        if opening.flow_style and children and children[0].entry_start == start:
+            return Node(value, start, children[0].end, PAIR, children)
         if opening.flow_style:
-            return Node(value, opening.start_mark.index, event.end_mark.index, FLOW, children)
+            return Node(value, start, event.end_mark.index, FLOW, children)
         # The closing event of a block comes only after the comments that follow it.
-        return Node(value, opening.start_mark.index, children[-1].end, BLOCK, children)
+        return Node(value, start, children[-1].end, BLOCK, children)
 
     def _key(self, event: Any, depth: int) -> Node:
-        if type(event) is yaml.ScalarEvent and not event.anchor:
+        kind = type(event)
+        if kind is yaml.ScalarEvent and not event.anchor:  # As written: N and 1 are names here.
             return Node(event.value, event.start_mark.index, event.end_mark.index, event.style or "")
         key = self._node(event, depth)
         if not isinstance(key.value, str):
