@@ -14,9 +14,7 @@ class Batch:
     def __init__(self, transport: Transport, project: str, region: str) -> None:
         self._transport = transport
         self._project = project
-        self._url = (
-            f"{transport.settings.endpoint('batch')}/projects/{project}/locations/{quote(region)}/jobs"
-        )
+        self._url = f"{transport.settings.endpoint('batch')}/projects/{project}/locations/{quote(region)}/jobs"
 
     def job(self, name: str) -> Job | None:
         call = Call("GET", f"{self._url}/{quote(name)}")

@@ -92,15 +92,11 @@ def price_list(skus: Iterable[Sku], now: datetime) -> PriceList:
     subjects = list(parts.values())
     seen: dict[str, dict[str, set[float]]] = {}
     for sku in skus:
-        description = re.sub(
-            r"^(Spot Preemptible|DWS Calendar Mode|DWS Defined Duration) ", "", sku.description
-        )
+        description = re.sub(r"^(Spot Preemptible|DWS Calendar Mode|DWS Defined Duration) ", "", sku.description)
         if (match := any_part.match(description)) and (model := _model(sku)):
             part, of = subjects[(match.lastindex or 1) - 1]
             for region in sku.service_regions:
-                seen.setdefault(rate_key(model, part, of), {}).setdefault(region, set()).update(
-                    _rates(sku, part)
-                )
+                seen.setdefault(rate_key(model, part, of), {}).setdefault(region, set()).update(_rates(sku, part))
     agreed = {
         key: {region: min(rates) for region, rates in regions.items() if len(rates) == 1 and min(rates) > 0}
         for key, regions in seen.items()
@@ -123,13 +119,7 @@ def _model(sku: Sku) -> str | None:
     if _NOT_LIST_PRICES.search(text) or usage not in ("OnDemand", "Preemptible"):
         return None
     if "DWS" in text:  # these are OnDemand too
-        return (
-            CALENDAR
-            if "Calendar Mode" in text
-            else Provisioning.FLEX_START
-            if "Defined Duration" in text
-            else None
-        )
+        return CALENDAR if "Calendar Mode" in text else Provisioning.FLEX_START if "Defined Duration" in text else None
     return Provisioning.SPOT if usage == "Preemptible" else Provisioning.STANDARD
 
 

@@ -87,9 +87,7 @@ class Catalog:
         return self._cached(
             "gpus",
             _Cached[tuple[str, str, int]],
-            lambda: self._compute.aggregated(
-                "acceleratorTypes", WireAcceleratorType, convert, "name eq nvidia-.*"
-            ),
+            lambda: self._compute.aggregated("acceleratorTypes", WireAcceleratorType, convert, "name eq nvidia-.*"),
         )
 
     def machine_types(self, pattern: str) -> Listed[MachineType]:
@@ -102,12 +100,8 @@ class Catalog:
                 hosts.setdefault(wire.name, []).append(zone)
                 return wire if len(hosts[wire.name]) == 1 and re.fullmatch(pattern, wire.name) else None
 
-            listed = self._compute.aggregated(
-                "machineTypes", WireMachineType, first_of_its_name, f"name eq {pattern}"
-            )
-            return Listed(
-                [_machine_type(wire, hosts[wire.name]) for wire in listed.items], listed.unreachable
-            )
+            listed = self._compute.aggregated("machineTypes", WireMachineType, first_of_its_name, f"name eq {pattern}")
+            return Listed([_machine_type(wire, hosts[wire.name]) for wire in listed.items], listed.unreachable)
 
         return self._cached(pattern, _Cached[MachineType], fetch)
 
@@ -124,9 +118,7 @@ class Catalog:
 
 
 def _machine_type(wire: WireMachineType, zones: list[str]) -> MachineType:
-    gpu = next(
-        (each for each in wire.accelerators if each.guest_accelerator_type.startswith("nvidia-")), None
-    )
+    gpu = next((each for each in wire.accelerators if each.guest_accelerator_type.startswith("nvidia-")), None)
     return MachineType(
         name=wire.name,
         vcpus=wire.guest_cpus,

@@ -80,9 +80,7 @@ class Preference(Wire):
             state = "granted"
         else:
             # A refusal leaves the old limit in place, which only Google's note tells from a partial grant.
-            refused = not granted or re.search(
-                r"denied|declined|rejected", config.state_detail, re.IGNORECASE
-            )
+            refused = not granted or re.search(r"denied|declined|rejected", config.state_detail, re.IGNORECASE)
             state = "denied" if refused else "partly granted"
         return QuotaRequest(
             id=last_segment(self.name),
@@ -94,6 +92,7 @@ class Preference(Wire):
             state=state,
             detail=config.state_detail,
             updated_at=self.update_time,
+            etag=self.etag,
         )
 
 
@@ -125,17 +124,17 @@ class CloudQuotas:
                 return QuotaInfo()
             raise
 
-    def preferences(self) -> list[Preference]:
+    def requests(self) -> list[QuotaRequest]:
         call = Call("GET", f"{self._base}/quotaPreferences", {"pageSize": "500"})
         pages = self._transport.pages(call, _Preferences, project=self._project, permission=_READ)
-        return [each for page in pages for each in page.quota_preferences if each.service == SERVICE]
+        return [each.request() for page in pages for each in page.quota_preferences if each.service == SERVICE]
 
     def request_call(
         self,
         metric: str,
         where: dict[str, str],
         value: int,
-        existing: Preference | None,
+        existing: QuotaRequest | None,
         *,
         email: str,
         reason: str,
@@ -150,11 +149,11 @@ class CloudQuotas:
             "contactEmail": email,
         }
         if existing:
-            url = f"{self._base}/quotaPreferences/{last_segment(existing.name)}"
+            url = f"{self._base}/quotaPreferences/{existing.id}"
             return Call("PATCH", url, body=body | ({"etag": existing.etag} if existing.etag else {}))
         subject = "-".join([where.get("gpu_family", metric), where.get("region", "global")])
         preference_id = f"gh-{subject}".lower().replace("_", "-").replace("nvidia-", "")[:63]
         return Call("POST", f"{self._base}/quotaPreferences", {"quotaPreferenceId": preference_id}, body)
 
-    def file(self, call: Call) -> Preference:
-        return self._transport.send(call, Preference, project=self._project, permission=_UPDATE)
+    def file(self, call: Call) -> QuotaRequest:
+        return self._transport.send(call, Preference, project=self._project, permission=_UPDATE).request()

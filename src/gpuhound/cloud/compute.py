@@ -44,17 +44,14 @@ class Compute:
         return Compute(self.transport, project)
 
     def url(self, path: str = "") -> str:
-        return f"{self.transport.settings.endpoint('compute')}/projects/{quote(f'{self.project}/{path}', '/:')}".rstrip(
-            "/"
-        )
+        resource = quote(f"{self.project}/{path}".rstrip("/"), "/:")
+        return f"{self.transport.settings.endpoint('compute')}/projects/{resource}"
 
     def send(self, call: Call, kind: type[T]) -> T:
         return self.transport.send(call, kind, project=self.project)
 
     def get(self, path: str, kind: type[W]) -> W:
-        return self.send(
-            Call("GET", self.url(path), {"fields": field_mask(kind), "prettyPrint": "false"}), kind
-        )
+        return self.send(Call("GET", self.url(path), {"fields": field_mask(kind), "prettyPrint": "false"}), kind)
 
     def get_or_none(self, path: str, kind: type[W]) -> W | None:
         try:
@@ -74,9 +71,9 @@ class Compute:
         self, collection: str, kind: type[W], convert: Callable[[str, W], T | None], where: str = ""
     ) -> Listed[T]:
         """`convert` gets each item with its zone or region, and may drop it."""
-        fields = f"items/*/{collection}({field_mask(kind)}),items/*/warning/code,nextPageToken,unreachables,warning/code"
+        fields = f"items/*/{collection}({field_mask(kind)}),items/*/warning,nextPageToken,unreachables,warning"
         call = self._list_call(f"aggregated/{collection}", fields, where)
-        page_type: Any = _Page[dict[str, _scope_type(collection, kind)]]  # type: ignore[misc,valid-type]
+        page_type: Any = _Page[dict[str, _scope_type(collection, kind)]]  # type: ignore[misc]
         items: list[T] = []
         unreachable: set[str] = set()
         partial = False

@@ -46,15 +46,9 @@ def read_project(compute: Compute) -> WireProject:
 
 
 def vm_quotas(rows: list[_Quota]) -> dict[str, Quota]:
-    return {
-        row.metric: Quota(quota_limit(row.limit), math.ceil(row.usage))
-        for row in rows
-        if _binds_vms(row.metric)
-    }
+    return {row.metric: Quota(quota_limit(row.limit), math.ceil(row.usage)) for row in rows if _binds_vms(row.metric)}
 
 
 @cache
 def _binds_vms(metric: str) -> bool:
-    return bool(
-        re.search(r"GPUS|CPUS|SSD|^(DISKS_TOTAL_GB|HDB_TOTAL_GB|INSTANCES|IN_USE_ADDRESSES)$", metric)
-    )
+    return bool(re.search(r"GPUS|CPUS|SSD|^(DISKS_TOTAL_GB|HDB_TOTAL_GB|INSTANCES|IN_USE_ADDRESSES)$", metric))

@@ -85,9 +85,7 @@ class Credentials:
             message = f"gcloud is set to act as {identity}, but it is not on PATH."
             raise CloudError(message, "Put gcloud on PATH, or set CLOUDSDK_AUTH_ACCESS_TOKEN.")
         freshness = "--force-auth-refresh" if renew else "--min-expiry=10m"
-        reply = programs.ask(
-            "gcloud", ["config", "config-helper", freshness], _HelperReply, _LOGIN
-        ).credential
+        reply = programs.ask("gcloud", ["config", "config-helper", freshness], _HelperReply, _LOGIN).credential
         expiry = reply.token_expiry and reply.token_expiry.replace(tzinfo=reply.token_expiry.tzinfo or UTC)
         token = Token(reply.access_token, identity, expiry, login_key=self._login_key())
         if expiry:

@@ -60,8 +60,7 @@ class WireFuture(Wire):
             lock_at=self.status.lock_time,
             calendar=self.reservation_mode == "CALENDAR",
             specific=self.specific_reservation_required,
-            auto_delete=self.auto_delete_auto_created_reservations
-            or bool(self.auto_created_reservations_delete_time),
+            auto_delete=self.auto_delete_auto_created_reservations or bool(self.auto_created_reservations_delete_time),
             reservation_name=self.reservation_name,
             delivered=tuple(map(last_segment, self.status.auto_created_reservations)),
             created_at=self.creation_timestamp,
@@ -69,9 +68,7 @@ class WireFuture(Wire):
 
 
 def list_futures(compute: Compute) -> Listed[FutureReservation]:
-    return compute.aggregated(
-        "futureReservations", WireFuture, lambda zone, wire: wire.future(compute.project, zone)
-    )
+    return compute.aggregated("futureReservations", WireFuture, lambda zone, wire: wire.future(compute.project, zone))
 
 
 def read_future(compute: Compute, zone: str, name: str) -> FutureReservation | None:

@@ -103,9 +103,7 @@ class WireInstance(_Properties):
     def vm(self, zone: str) -> Vm:
         workload = self.workload()
         info = self.resource_status and self.resource_status.reservation_consumption_info
-        consumed = (
-            ReservationRef.parse(info.consumed_reservation) if info and info.consumed_reservation else None
-        )
+        consumed = ReservationRef.parse(info.consumed_reservation) if info and info.consumed_reservation else None
         return Vm(
             zone=zone,
             name=self.name,
@@ -158,9 +156,7 @@ def reserved_properties(shape: Shape, *, attach_gpu: bool) -> dict[str, object]:
     """The instanceProperties of a reservation or a future reservation."""
     properties: dict[str, object] = {"machineType": shape.machine_type}
     if attach_gpu:
-        properties["guestAccelerators"] = [
-            {"acceleratorType": shape.gpu, "acceleratorCount": shape.gpu_count}
-        ]
+        properties["guestAccelerators"] = [{"acceleratorType": shape.gpu, "acceleratorCount": shape.gpu_count}]
     if shape.local_ssds:
         disk = {"diskSizeGb": str(LOCAL_SSD_GB), "interface": shape.local_ssd_interface}
         properties["localSsds"] = [disk] * shape.local_ssds

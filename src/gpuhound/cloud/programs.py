@@ -22,9 +22,7 @@ def ask(program: str, arguments: list[str], kind: type[T], remedy: str) -> T:
     what = f"`{' '.join([program, *arguments[:2]])}`"
     command = [shutil.which(program) or program, *arguments, "--format=json"]
     try:
-        done = subprocess.run(
-            command, capture_output=True, stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS
-        )
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise CloudError(f"{what} did not run: {error}", remedy) from None
     if done.returncode:

@@ -96,14 +96,10 @@ def read_reservation(compute: Compute, zone: str, name: str) -> Reservation | No
 
 def share_settings(projects: tuple[str, ...]) -> dict[str, object]:
     project_map = {project: {"projectId": project} for project in projects}
-    return (
-        {"shareSettings": {"shareType": "SPECIFIC_PROJECTS", "projectMap": project_map}} if projects else {}
-    )
+    return {"shareSettings": {"shareType": "SPECIFIC_PROJECTS", "projectMap": project_map}} if projects else {}
 
 
-def create_call(
-    compute: Compute, wanted: Reservation, *, attach_gpu: bool, lifetime: timedelta | None
-) -> Call:
+def create_call(compute: Compute, wanted: Reservation, *, attach_gpu: bool, lifetime: timedelta | None) -> Call:
     """`lifetime` runs from creation, however long the hunt for stock takes."""
     properties = reserved_properties(wanted.shape, attach_gpu=attach_gpu)
     body = {

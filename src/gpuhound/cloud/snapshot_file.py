@@ -24,9 +24,7 @@ class _Envelope(msgspec.Struct):
 def save_snapshot(snapshot: Snapshot, path: Path) -> None:
     """Refuses to replace a file that is not a snapshot."""
     if path.is_file() and (old := read_file(path, MOST_BYTES)) and FORMAT.encode() not in old:
-        raise InputError(
-            f"{path} exists and is not a snapshot, so it was left alone.", "Choose another name."
-        )
+        raise InputError(f"{path} exists and is not a snapshot, so it was left alone.", "Choose another name.")
     content = msgspec.Raw(msgspec.json.encode(snapshot, order="deterministic"))
     write_file(path, msgspec.json.encode(_Envelope(FORMAT, VERSION, content)) + b"\n")
 

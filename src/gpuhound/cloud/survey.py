@@ -45,11 +45,7 @@ class _Survey:
     def run(self) -> Snapshot:
         compute, needs = self.compute, self.needs
         taken_at = compute.transport.clock.now()
-        counted = (
-            [gpu for gpu in self.gpus if _only_in_cloud_quotas(gpu)]
-            if Part.CLOUD_QUOTAS in self.parts
-            else []
-        )
+        counted = [gpu for gpu in self.gpus if _only_in_cloud_quotas(gpu)] if Part.CLOUD_QUOTAS in self.parts else []
         vm_machines = _machines_of(counted) + list(needs.vm_machines)
         if vm_machines:
             self.parts.add(Part.VMS)
@@ -66,14 +62,9 @@ class _Survey:
         vms = self._start_vms(vm_machines)
         project_wide = self._start(Part.GLOBAL_QUOTA, self._project_quotas)
         booked = self._start(Part.FUTURE_RESERVATIONS, partial(futures.list_futures, compute))
-        limits = {
-            key: self._start(Part.CLOUD_QUOTAS, partial(self._limit_rules, key), key)
-            for key in self._metrics()
-        }
+        limits = {key: self._start(Part.CLOUD_QUOTAS, partial(self._limit_rules, key), key) for key in self._metrics()}
         requests = self._start(Part.QUOTA_REQUESTS, self._quota_requests)
-        machines = [
-            self._start(Part.MACHINE_TYPES, partial(self.catalog.machine_types, scan), scan) for scan in scans
-        ]
+        machines = [self._start(Part.MACHINE_TYPES, partial(self.catalog.machine_types, scan), scan) for scan in scans]
         gpu_types = self._start(Part.GPU_TYPES, self.catalog.gpu_types)
         zones = self._start(Part.ZONES, self.catalog.zones)
 
@@ -105,9 +96,7 @@ class _Survey:
         unasked = [Gap(part, "they were not asked for.") for part in Part if part not in self.parts]
         return replace(snapshot, project_number=self.number, gaps=(*self.gaps, *unasked))
 
-    def _start(
-        self, part: Part, read: Callable[[], Listed[T]], key: str | None = None
-    ) -> Callable[[], list[T]]:
+    def _start(self, part: Part, read: Callable[[], Listed[T]], key: str | None = None) -> Callable[[], list[T]]:
         """Begins the read. What it returns waits for the items and notes any gap."""
         if part not in self.parts:
             return list
@@ -122,9 +111,7 @@ class _Survey:
                 return []
             self.read.add(part)
             if listed.unreachable is not None:
-                self.gaps.append(
-                    Gap(part, "Google's answer is partial.", "Try again.", listed.unreachable, key)
-                )
+                self.gaps.append(Gap(part, "Google's answer is partial.", "Try again.", listed.unreachable, key))
             return listed.items
 
         return finish
@@ -136,9 +123,7 @@ class _Survey:
     def _late_vms(self, snapshot: Snapshot, listed: list[str]) -> list[Vm]:
         """A disputed GPU's VMs are listed only once Cloud Quotas turns out to hold a limit for it."""
         families = {rule.family for rule in snapshot.limits.get(FAMILY_METRIC, ()) if rule.limit != 0}
-        disputed = [
-            gpu for gpu in self.gpus if gpu_facts(gpu).quota == "either" and gpu_facts(gpu).metric in families
-        ]
+        disputed = [gpu for gpu in self.gpus if gpu_facts(gpu).quota == "either" and gpu_facts(gpu).metric in families]
         machines = [pattern for pattern in _machines_of(disputed) if pattern not in listed]
         if not machines:
             return []
@@ -170,7 +155,7 @@ class _Survey:
         return Listed(list(self.cloud_quotas.info(metric).rules))
 
     def _quota_requests(self) -> Listed[QuotaRequest]:
-        return Listed([preference.request() for preference in self.cloud_quotas.preferences()])
+        return Listed(self.cloud_quotas.requests())
 
 
 def machine_pattern(name: str) -> str:

@@ -118,9 +118,7 @@ class Transport:
             host = "/".join(call.url.split("/")[:3])
             failure = Failure(cause=Cause.NETWORK, message=f"No answer from {host}: {causes[-1]['message']}.")
             reached = not isinstance(error, ConnectError | ConnectTimeoutError)
-            raise _TryError(
-                failure, reached=reached, timed_out=isinstance(error, RequestTimeoutError)
-            ) from None
+            raise _TryError(failure, reached=reached, timed_out=isinstance(error, RequestTimeoutError)) from None
         finally:
             took = f"{(time.monotonic() - started) * 1000:.0f} ms"
             line = f"{call.method} {call.url} -> {status or 'no reply'} in {took}, as {token.identity}"
@@ -167,7 +165,5 @@ class Transport:
                         builder = builder.add_root_certificate_pem(Path(bundle).read_bytes())
                     self._client = builder.build()
                 except (OSError, ValueError) as error:
-                    raise InputError(
-                        f"Cannot set up TLS (core/custom_ca_certs_file is {bundle}): {error}"
-                    ) from None
+                    raise InputError(f"Cannot set up TLS (core/custom_ca_certs_file is {bundle}): {error}") from None
             return self._client

@@ -30,9 +30,7 @@ def create_call(compute: Compute, spec: VmSpec) -> Call:
     if len(spec.names) == 1:
         body = {"name": spec.names[0], **_properties(spec, zonal=True)}
         if spec.queue_for is not None:
-            body["params"] = {
-                "requestValidForDuration": {"seconds": str(int(spec.queue_for.total_seconds()))}
-            }
+            body["params"] = {"requestValidForDuration": {"seconds": str(int(spec.queue_for.total_seconds()))}}
         return Call("POST", url, template, body)
     bulk = {
         "count": str(len(spec.names)),
@@ -61,9 +59,7 @@ def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:
             "diskSizeGb": str(boot.size_gb),
             "diskType": typed("diskTypes", boot.type),
         }
-        disks.append(
-            {"boot": True, "autoDelete": True, "type": "PERSISTENT", "initializeParams": _set(params)}
-        )
+        disks.append({"boot": True, "autoDelete": True, "type": "PERSISTENT", "initializeParams": _set(params)})
         scratch = {"diskType": typed("diskTypes", "local-ssd"), "diskSizeGb": str(LOCAL_SSD_GB)}
         ssd = {"type": "SCRATCH", "autoDelete": True, "interface": shape.local_ssd_interface}
         disks += [ssd | {"initializeParams": scratch}] * shape.local_ssds
@@ -96,9 +92,7 @@ def _nic(nic: Nic, spec: VmSpec) -> dict[str, Any]:
             "network": path("global/networks", nic.network or (None if nic.subnet else "default")),
             "subnetwork": path(f"regions/{region_of(spec.zone)}/subnetworks", nic.subnet),
             "nicType": nic.type,
-            "accessConfigs": [{"name": "external-nat", "type": "ONE_TO_ONE_NAT"}]
-            if nic.external_address
-            else None,
+            "accessConfigs": [{"name": "external-nat", "type": "ONE_TO_ONE_NAT"}] if nic.external_address else None,
         }
     )
 

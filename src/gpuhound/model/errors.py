@@ -12,12 +12,6 @@ class GpuhoundError(Exception):
         self.remedy = remedy
 
 
-class BlockedError(GpuhoundError):
-    """The rules show that the request cannot succeed, so it was not sent."""
-
-    exit_status = 1
-
-
 class InputError(GpuhoundError):
     """A bad option, file or command."""
 

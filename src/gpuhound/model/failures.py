@@ -121,9 +121,7 @@ class Failure(Struct, frozen=True, kw_only=True):
 
     @property
     def global_quota(self) -> bool:
-        return self.cause is Cause.QUOTA and (
-            "ALL_REGIONS" in (self.metric or "") or "globally" in self.message
-        )
+        return self.cause is Cause.QUOTA and ("ALL_REGIONS" in (self.metric or "") or "globally" in self.message)
 
 
 class ApiError(CloudError):

@@ -75,9 +75,7 @@ _TABLE = msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), t
 SERIES = _TABLE.series
 IMAGES = _TABLE.images
 GPUS = _TABLE.gpus | {
-    f"{name}-vws": msgspec.structs.replace(
-        gpu, metric=f"{gpu.metric}_VWS", quota="region", aliases=(), sku=None
-    )
+    f"{name}-vws": msgspec.structs.replace(gpu, metric=f"{gpu.metric}_VWS", quota="region", aliases=(), sku=None)
     for name, gpu in _TABLE.gpus.items()
     if gpu.vws
 }

@@ -29,7 +29,7 @@ class Plan(Answer, frozen=True, kw_only=True):
     commit_name: str | None = None
     """Set when the action cannot be undone: the name to type."""
     changes_nothing: bool = False
-    """What was asked for is there already."""
+    """It is blocked, or what was asked for is there already."""
 
 
 class Event(Struct, frozen=True):
@@ -64,8 +64,8 @@ class Instance(Struct, frozen=True, kw_only=True):
 class Outcome(Answer, frozen=True, kw_only=True):
     """What an action left behind. Each action fills the fields that are its own."""
 
-    done: bool
-    """False when nothing could be had: no stock, or blocked."""
+    done: bool | None
+    """False when it was blocked or out of stock; None when what happened could not be found out."""
     message: str
     attempts: tuple[Attempt, ...] = ()
     instances: tuple[Instance, ...] = ()

@@ -102,9 +102,7 @@ def remedy(failure: Failure, project: str | None = None) -> str:
         case Cause.STOCKOUT if failure.zones_available:
             return f"Google says that there is stock in {', '.join(failure.zones_available)}."
         case Cause.API_DISABLED:
-            return (
-                f"gcloud services enable {failure.service or 'compute.googleapis.com'} --project {project_id}"
-            )
+            return f"gcloud services enable {failure.service or 'compute.googleapis.com'} --project {project_id}"
         case Cause.BILLING_DISABLED:
             return f"gcloud billing projects link {project_id} --billing-account ACCOUNT"
         case Cause.PERMISSION:
@@ -125,8 +123,6 @@ def _quota_remedy(failure: Failure, project: str | None) -> str:
     metric = failure.metric or "GPUS"
     if "GPUS" not in metric:
         return f"Free some {metric}, or raise it at {quota_page(project)}"
-    gpu = next(
-        (name for name, facts in GPUS.items() if metric in (facts.standard_metric, facts.spot_metric)), "GPU"
-    )
+    gpu = next((name for name, facts in GPUS.items() if metric in (facts.standard_metric, facts.spot_metric)), "GPU")
     flags = ["--spot"] if metric.startswith("PREEMPTIBLE") else []
     return quota_request_command(gpu, failure.needed or "N", failure.region or "REGION", project, *flags)

@@ -43,6 +43,7 @@ class QuotaRequest(Struct, frozen=True, kw_only=True):
     """pending, granted, partly granted or denied."""
     detail: str = ""
     updated_at: Moment | None = None
+    etag: str = ""
 
 
 class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):

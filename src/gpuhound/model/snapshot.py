@@ -123,9 +123,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
             if concerned and (not name or re.fullmatch(gap.key or ".*", listed_twin(name))):
                 return gap
         if name and not self.machine(name) and not self._was_scanned(listed_twin(name)):
-            return Gap(
-                Part.MACHINE_TYPES, f"{name} is not in this snapshot.", "Ask without --snapshot or --demo."
-            )
+            return Gap(Part.MACHINE_TYPES, f"{name} is not in this snapshot.", "Ask without --snapshot or --demo.")
         return None
 
     def is_self(self, project: str | None) -> bool:

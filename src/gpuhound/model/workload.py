@@ -11,6 +11,8 @@ from gpuhound.model.shape import Provisioning, Shape
 
 SKIP_QUOTA_LABEL = "goog-batch-skip-quota-check"
 NO_RESERVATION = "NO_RESERVATION"
+PREFERRED_DISK = "preferred"
+"""As a disk type: the one that gpuhound picks for the series."""
 _RESERVATION_PATH = re.compile(r"projects/([^/]+)/(?:zones/[^/]+/)?reservations/([^/]+)")
 
 
@@ -127,6 +129,8 @@ class Workload(Struct, frozen=True, kw_only=True):
     """It has a maximum run time or a termination time."""
     disks: tuple[Disk, ...] = ()
     external_address: bool = True
+    restart: bool = False
+    """It is a stopped VM, which holds its place in the instance quota already."""
     template: str | None = None
     """An instance template that supplies every setting that is not in `stated`."""
     stated: dict[Setting, int] = {}

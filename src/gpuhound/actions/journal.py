@@ -1,0 +1,79 @@
+"""The record of a create that is in flight, and the lock that lets one run at a time write it."""
+
+import contextlib
+from collections.abc import Iterator
+
+import msgspec
+
+from gpuhound.cloud import store
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.plans import Call, Event
+from gpuhound.model.times import Moment
+
+LOCK_PATIENCE_SECONDS = 120
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = 1
+    zone: str
+    call: Call
+    request_id: str
+    sent_at: Moment
+    intent: str = ""
+    """Equal for two runs of the same command."""
+    operation: str | None = None
+
+
+class Journal:
+    def __init__(self, source: Source, collection: str, name: str) -> None:
+        self._source = source
+        self._name = name
+        self._path = store.folder("state") / f"{collection}-{name}-{store.digest(source.compute.url())}.json"
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system frees the lock when its holder dies, however it dies."""
+        import filelock
+
+        lock = filelock.FileLock(self._path.with_suffix(".lock"))
+        try:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except filelock.Timeout:
+                self._source.report(Event(f"Waiting for another run on this machine that is creating {self._name}"))
+                lock.acquire(timeout=LOCK_PATIENCE_SECONDS)
+        except filelock.Timeout:
+            message = f"Another run on this machine is still creating {self._name}, so this one sent nothing."
+            raise UndecidedError(message, "Wait for it, or stop it.") from None
+        except OSError as error:
+            raise self._unwritable(error) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def read(self) -> Entry | None:
+        try:
+            return msgspec.json.decode(self._path.read_bytes(), type=Entry)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (OSError, ValueError) as error:
+            message = f"The record of an earlier attempt to create {self._name} cannot be read: {error}."
+            raise UndecidedError(message, f"Look for {self._name} in the console, then delete {self._path}.") from None
+
+    def write(self, entry: Entry) -> None:
+        try:
+            store.write_atomically(self._path, msgspec.json.encode(entry), 0o600)
+        except OSError as error:
+            raise self._unwritable(error) from None
+
+    def clear(self) -> None:
+        """An entry that is left behind is only settled once more."""
+        with contextlib.suppress(OSError):
+            self._path.unlink()
+
+    def _unwritable(self, error: OSError) -> CloudError:
+        message = f"Cannot write in {self._path.parent} ({error.strerror}), and no create is sent without a record."
+        return CloudError(message, "Make room there, or set GPUHOUND_HOME to a folder that you can write.")

@@ -1,0 +1,89 @@
+"""Which place to try next, given what the failures so far have said."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from gpuhound.model.failures import Cause, Failure
+from gpuhound.model.findings import Option
+from gpuhound.model.places import region_of
+from gpuhound.model.plans import Call
+
+_ANOTHER_PLACE_MAY_WORK = (
+    Cause.STOCKOUT,
+    Cause.QUOTA,
+    Cause.NOT_OFFERED,
+    Cause.LOCATION_POLICY,
+    Cause.SUBNET,
+    Cause.RESERVATION_FULL,
+    Cause.RESERVATION_MISSING,
+    Cause.RESERVATION_NOT_READY,
+)
+
+
+class Candidate(Struct, frozen=True):
+    option: Option
+    call: Call
+    preference: int = 0
+    """The place of its GPU in the user's order."""
+
+
+def another_place_may_work(failure: Failure) -> bool:
+    return failure.cause in _ANOTHER_PLACE_MAY_WORK and not failure.global_quota
+
+
+class Route:
+    def __init__(self, *, spread: bool) -> None:
+        """`spread` leaves a region after a stockout; without it the given order, by price or odds, stands."""
+        self._spread = spread
+        self._never: set[tuple[str, str | None]] = set()
+        self.start_round([])
+
+    def start_round(self, candidates: Iterable[Candidate]) -> None:
+        """Stock and quota may have changed since the last round; policies and offerings have not."""
+        self._left = list(candidates)
+        self._not_now: set[tuple[str, str | None]] = set()
+        self._hinted: set[tuple[str, str | None]] = set()
+        self._stockouts: Counter[tuple[str, str | None]] = Counter()
+
+    def next(self) -> Candidate | None:
+        self._left = [each for each in self._left if not self._excluded(each.option, self._never | self._not_now)]
+        if not self._left:
+            return None
+        best = min(self._left, key=self._promise)
+        self._left.remove(best)
+        return best
+
+    def ruled_out(self, candidates: list[Candidate]) -> bool:
+        return bool(candidates) and all(self._excluded(each.option, self._never) for each in candidates)
+
+    def learn(self, option: Option, failure: Failure) -> None:
+        region = region_of(option.zone)
+        match failure.cause:
+            case Cause.STOCKOUT:
+                self._hinted |= {(zone, option.gpu) for zone in failure.zones_available}
+                self._stockouts[region, option.gpu] += self._spread
+            case Cause.QUOTA:
+                self._not_now.add((region, option.gpu if "GPU" in (failure.metric or "") else None))
+            case Cause.SUBNET:
+                self._not_now.add((region, None))
+            case Cause.NOT_OFFERED:
+                self._never.add((option.zone, option.gpu))
+            case Cause.LOCATION_POLICY:
+                # A policy may name single zones, but a second refusal shows that it is the region.
+                again = any(region_of(place) == region and gpu is None for place, gpu in self._never)
+                names_zone = option.zone in failure.message
+                self._never.add((option.zone if names_zone and not again else region, None))
+
+    def _promise(self, candidate: Candidate) -> tuple[int, int, bool, bool, int]:
+        option = candidate.option
+        hinted = (option.zone, option.gpu) in self._hinted
+        stockouts = self._stockouts[region_of(option.zone), option.gpu]
+        return option.verdict.rank, candidate.preference, not hinted, not option.reserved_vms, stockouts
+
+    @staticmethod
+    def _excluded(option: Option, places: set[tuple[str, str | None]]) -> bool:
+        return any(
+            (place, gpu) in places for place in (option.zone, region_of(option.zone)) for gpu in (option.gpu, None)
+        )

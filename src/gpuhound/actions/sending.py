@@ -1,0 +1,112 @@
+"""Sending one change and finding out what became of it."""
+
+import uuid
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from gpuhound.actions.journal import Entry
+from gpuhound.cloud import operations
+from gpuhound.cloud.operations import Operation
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.failures import ApiError, Cause, Failure
+from gpuhound.model.plans import Call
+from gpuhound.model.remedies import remedy
+
+PATIENCE = timedelta(minutes=30)
+RESENDS = 2
+MOST_FAILED_POLLS = 5
+# A request that has no operation after this long never arrived.
+ARRIVAL = timedelta(minutes=2)
+# Google does not say how long it remembers a request id; Batch promises an hour.
+REMEMBERED = timedelta(hours=1)
+_SAYS_NOTHING = (Cause.UNAUTHENTICATED, Cause.PERMISSION, Cause.ALREADY_EXISTS, Cause.UNRECOGNISED)
+
+
+def new_entry(source: Source, zone: str, call: Call, intent: str = "") -> Entry:
+    return Entry(zone=zone, call=call, request_id=str(uuid.uuid4()), sent_at=source.clock.now(), intent=intent)
+
+
+def deliver(source: Source, entry: Entry, *, in_doubt: bool = False) -> Operation | Failure:
+    """The request's operation, or the failure that shows that it has none.
+
+    Once a try is in doubt, a later refusal such as a 401 no longer shows that nothing happened.
+    """
+    problem = ""
+    for _ in range(1 + RESENDS):
+        try:
+            return operations.start(source.compute, entry.call, entry.request_id)
+        except ApiError as error:
+            failure, problem = error.failure, error.message
+            if not (in_doubt := in_doubt or error.maybe_applied):
+                return replace(failure, message=error.message)
+        except CloudError as error:  # the token could not be renewed, perhaps after a try
+            raise _unknown(entry, error.message) from None
+        try:
+            if operation := operations.find_operation(source.compute, entry.zone, entry.request_id):
+                return operation
+            if not (failure.transient or failure.cause in _SAYS_NOTHING):
+                return failure
+        except CloudError:
+            pass
+        source.clock.sleep(2)
+    raise _unknown(entry, problem)
+
+
+def follow(source: Source, entry: Entry, operation: Operation, patience: timedelta = PATIENCE) -> Failure | None:
+    """Waits for the operation to end. None means that it succeeded."""
+    deadline, pause, failed_polls = source.clock.now() + patience, 0.25, 0
+    while not operation.done:
+        if source.clock.now() > deadline:
+            raise _unknown(entry, f"Operation {operation.name} has not ended.")
+        source.clock.sleep(pause)
+        pause = min(pause * 1.5, 3)
+        try:
+            operation = source.compute.get(f"zones/{entry.zone}/operations/{operation.name}", Operation)
+            failed_polls = 0
+        except CloudError as error:
+            failed_polls += 1
+            if failed_polls >= MOST_FAILED_POLLS:
+                raise _unknown(entry, error.message) from None
+    return operation.failure
+
+
+def recover(source: Source, entry: Entry, *, still_wanted: bool) -> Operation | Failure | None:
+    """The operation of an earlier run's entry. None if nothing of it can still be under way."""
+    compute, age = source.compute, source.clock.now() - entry.sent_at
+    try:
+        if entry.operation:
+            return operations.read_operation(compute, entry.zone, entry.operation)
+        if operation := operations.find_operation(compute, entry.zone, entry.request_id):
+            return operation
+        if age >= ARRIVAL:
+            return None
+        if not still_wanted:
+            source.clock.sleep(min(ARRIVAL - age, ARRIVAL).total_seconds())
+            return operations.find_operation(compute, entry.zone, entry.request_id)
+    except CloudError as error:
+        if age >= REMEMBERED:
+            return None  # whatever it made is listed by now
+        if not still_wanted:
+            raise _unknown(entry, error.message) from None
+    return deliver(source, entry, in_doubt=True)
+
+
+def change(source: Source, zone: str, call: Call, advice: str = "") -> None:
+    """For what is not a create, and so cannot buy twice. `advice` is the remedy if Google calls it invalid."""
+    entry = new_entry(source, zone, call)
+    sent = deliver(source, entry)
+    if failure := follow(source, entry, sent) if isinstance(sent, Operation) else sent:
+        raise refusal(source, failure, advice if failure.cause is Cause.BAD_REQUEST else "")
+
+
+def refusal(source: Source, failure: Failure, advice: str = "") -> ApiError:
+    return ApiError(failure, failure.message, advice or remedy(failure, source.project))
+
+
+def _unknown(entry: Entry, problem: str) -> UndecidedError:
+    return UndecidedError(
+        f"Could not find out what became of the request in {entry.zone}. {problem}",
+        f"Look in {entry.zone}, or run the same command again: it settles this first and buys nothing twice.",
+    )

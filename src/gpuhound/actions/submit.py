@@ -1,0 +1,135 @@
+"""Submitting a Batch job that has been checked and mended."""
+
+import contextlib
+import random
+import uuid
+from collections.abc import Callable
+from datetime import timedelta
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gpuhound.actions.action import Action, blockers, cost_of, refused
+from gpuhound.actions.review import Review
+from gpuhound.cloud.batch import Batch
+from gpuhound.cloud.source import Source
+from gpuhound.inputs.batch import JobFile
+from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.failures import ApiError, Cause
+from gpuhound.model.findings import Assessment, Severity, Verdict, error, note, unique
+from gpuhound.model.names import region_name, resource_name
+from gpuhound.model.plans import Call, Event, Outcome, Plan
+from gpuhound.model.times import duration_text
+from gpuhound.model.words import counted
+
+POLL_SECONDS = 30
+_SLOTS_LACKING = ("reservation-full", "reservation-not-ready")
+
+
+class _Mended(NamedTuple):
+    job: JobFile
+    fixes: list[str]
+    answer: Assessment
+
+    @property
+    def lacks_slots(self) -> bool:
+        """Whether free slots in its reservation are all that it waits for."""
+        findings = self.answer.deciding_findings
+        others = [
+            each
+            for each in findings
+            if each.severity is Severity.ERROR and each.code not in (*_SLOTS_LACKING, "batch-quota-precheck")
+        ]
+        return not others and any(
+            each.code in _SLOTS_LACKING and each.severity is not Severity.NOTE for each in findings
+        )
+
+
+def plan_submit(
+    source: Source, name: str, job: JobFile, *, use_reservation: str | None, force: bool, wait: timedelta | None
+) -> Action:
+    resource_name(name, "a job")
+
+    def mended() -> _Mended:
+        review = Review(source, use_reservation=use_reservation)
+        fixed, fixes = review.mend(job)
+        return _Mended(fixed, fixes, review.judge(fixed))
+
+    first = mended()
+    placed = Review(source).in_context(replace(first.job.workload, template=None)).batch
+    region = region_name(placed.region or "" if placed else "")
+    batch, request_id = Batch(source.transport, source.project, region), str(uuid.uuid4())
+    answer, held_back = first.answer, bool(wait and first.lacks_slots)
+    if answer.verdict is Verdict.BLOCKED and not (force or held_back):
+        hint = (
+            "--wait DURATION holds it back until slots are free" if first.lacks_slots else "--force submits it anyway"
+        )
+        return refused(source, f"{name} was not submitted, because it is blocked; {hint}.", blockers(answer))
+
+    def call_for(state: _Mended) -> Call:
+        return batch.create_call(name, state.job.body(), request_id)
+
+    facts = {"Verdict": answer.verdict.value, "Runs on": f"{counted(answer.vms, 'VM')} at once"}
+    facts["Cost"] = cost_of([each for each in answer.options if each.verdict is answer.verdict], answer.vms, None)
+    if first.fixes:
+        facts["Mended"] = f"{'; '.join(first.fixes)} (in what is sent; the file stays as it is)"
+    if wait and held_back:
+        facts["Held back"] = f"until its reservation has the slots, for up to {duration_text(wait)}"
+    plan = Plan(
+        project=source.project,
+        title=f"Submit {name} to Batch in {region}",
+        facts=facts,
+        findings=answer.deciding_findings,
+        requests=(call_for(first),),
+    )
+
+    def run() -> Outcome:
+        state = _await_slots(source, first, mended, wait) if wait and held_back else first
+        if held_back and (state.lacks_slots or state.answer.verdict is not Verdict.RESERVED) and not force:
+            message = f"{name} was not submitted: its reservation did not get the slots in time."
+            return Outcome(project=source.project, done=False, message=message, findings=state.answer.deciding_findings)
+        return _create(source, batch, call_for(state), name, region, state.fixes)
+
+    return Action(plan, run)
+
+
+def _await_slots(source: Source, state: _Mended, mended: Callable[[], _Mended], wait: timedelta) -> _Mended:
+    clock = source.clock
+    deadline = clock.now() + wait
+    while (state.lacks_slots or state.answer.verdict is Verdict.UNKNOWN) and (
+        left := deadline - clock.now()
+    ) > timedelta(0):
+        source.report(Event(f"Waiting for free slots; {duration_text(left)} left"))
+        clock.sleep(min(left.total_seconds(), POLL_SECONDS * random.uniform(0.75, 1.25)))
+        with contextlib.suppress(CloudError):  # a bad minute must not end a long wait
+            state = mended()
+    return state
+
+
+def _create(source: Source, batch: Batch, call: Call, name: str, region: str, fixes: list[str]) -> Outcome:
+    where = f"{name} --location {region} --project {source.project}"
+    try:
+        batch.create(call)
+    except ApiError as failure:
+        if failure.failure.cause is Cause.ALREADY_EXISTS and not failure.maybe_applied:
+            taken = error("already-exists", f"{region} has a job called {name}.", f"gpuhound why job {where}")
+            return Outcome(project=source.project, done=False, message="Nothing was submitted.", findings=(taken,))
+        if not failure.maybe_applied:
+            raise
+        if not _is_there(batch, name):
+            message = f"Could not find out whether {name} reached Batch in {region}. {failure.message}"
+            raise UndecidedError(message, "Run the same command again: a job's name is taken only once.") from None
+    return Outcome(
+        project=source.project,
+        done=True,
+        message=f"{name} is submitted.",
+        job=f"projects/{source.project}/locations/{region}/jobs/{name}",
+        findings=unique(note("mended", f"In what was sent, gpuhound {fix}.") for fix in fixes),
+        commands={"follow": f"gpuhound why job {where}", "delete": f"gcloud batch jobs delete {where}"},
+    )
+
+
+def _is_there(batch: Batch, name: str) -> bool:
+    with contextlib.suppress(CloudError):
+        return batch.job(name) is not None
+    return False

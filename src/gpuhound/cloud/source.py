@@ -1,0 +1,48 @@
+"""One project, live or saved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from gpuhound.cloud.compute import Compute
+from gpuhound.cloud.survey import survey
+from gpuhound.cloud.transport import Transport
+from gpuhound.cloud.wave import Pending
+from gpuhound.model.errors import InputError
+from gpuhound.model.plans import Event
+from gpuhound.model.prices import PriceList
+from gpuhound.model.snapshot import Needs, Snapshot
+from gpuhound.model.times import Clock
+
+
+@dataclass(frozen=True)
+class Source:
+    project: str
+    transport: Transport
+    report: Callable[[Event], None]
+    prices: Callable[[], PriceList | None]
+    saved: Snapshot | None = None
+    owners: tuple[str, ...] = ()
+    refresh: bool = False
+
+    @property
+    def clock(self) -> Clock:
+        return self.transport.clock
+
+    @property
+    def compute(self) -> Compute:
+        return Compute(self.transport, self.project)
+
+    def live(self, what: str) -> Compute:
+        if self.saved:
+            raise InputError(f"A snapshot does not hold {what}.", "Run it without --demo or --snapshot.")
+        return self.compute
+
+    def survey(self, needs: Needs) -> Snapshot:
+        if self.saved:
+            return self.saved
+        prices = Pending(self.prices)
+        owners = tuple(dict.fromkeys(self.owners + needs.owners))
+        snapshot = survey(self.compute, replace(needs, owners=owners), refresh=self.refresh)
+        return replace(snapshot, prices=prices.result())

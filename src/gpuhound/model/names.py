@@ -1,0 +1,35 @@
+"""Names and numbers that users give, checked before they reach a URL, a filter or a command."""
+
+import re
+
+from gpuhound.model.errors import InputError
+
+_RESOURCE = r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?"
+MOST_VMS = 5000
+
+
+def resource_name(name: str, what: str) -> str:
+    if not re.fullmatch(_RESOURCE, name):
+        raise InputError(
+            f"{name!r} is not a valid name for {what}.",
+            "Use up to 63 lower-case letters, digits and hyphens; start with a letter and do not end with a hyphen.",
+        )
+    return name
+
+
+def project_id(project: str) -> str:
+    if not re.fullmatch(r"(?:[a-z][a-z0-9.-]{0,99}:)?[a-z0-9][a-z0-9-]{0,62}", project):
+        raise InputError(f"{project!r} is not a project id.", "gcloud projects list")
+    return project
+
+
+def region_name(region: str) -> str:
+    if not re.fullmatch(r"[a-z]+-[a-z]+[0-9]+", name := region.strip().lower()):
+        raise InputError(f"{region!r} is not the name of a region, such as us-central1.")
+    return name
+
+
+def vm_count(vms: int) -> int:
+    if not 1 <= vms <= MOST_VMS:
+        raise InputError(f"The number of VMs is from 1 to {MOST_VMS}, not {vms}.")
+    return vms

@@ -1,0 +1,20 @@
+"""A question with the shape left open: where can I get this GPU?"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from gpuhound.model.workload import Workload
+
+Order = Literal["room", "price"]
+
+
+class Search(Struct, frozen=True, kw_only=True):
+    gpus: tuple[str, ...]
+    """Each is PATTERN[:COUNT], in order of preference."""
+    like: Workload
+    """All but the GPU. Its machine type may be open, and the name of its reservation a glob."""
+    take_specific: bool = True
+    """Whether specific reservations count without being named."""
+    max_price: float | None = None
+    order: Order = "room"

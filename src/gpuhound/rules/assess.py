@@ -1,0 +1,186 @@
+"""The engine: given a project, where does this workload run, and what stops it elsewhere?"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from gpuhound.model.findings import (
+    Assessment,
+    Finding,
+    Option,
+    Severity,
+    Verdict,
+    error,
+    unique,
+    worst_verdict,
+)
+from gpuhound.model.places import Places, region_of
+from gpuhound.model.shape import Provisioning
+from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.workload import ReservationRef, Setting, Workload
+from gpuhound.rules import batch, booking, offering, targeting, workbench
+from gpuhound.rules.claims import Claim, claim
+from gpuhound.rules.demands import demands
+from gpuhound.rules.match import differences
+from gpuhound.rules.pools import Ledger
+from gpuhound.rules.pricing import hourly_price
+from gpuhound.rules.quota import most_vms, quota_findings
+from gpuhound.rules.shapes import shape_findings
+
+
+def assess(workload: Workload, snapshot: Snapshot, syntax: Iterable[Finding] = ()) -> Assessment:
+    """`syntax` is what the workload's dialect found wrong with it."""
+    ledger, syntax = Ledger(snapshot), tuple(syntax)
+    choices = workload.batch.machine_choices if workload.batch else ()
+    variants = [replace(workload, shape=replace(workload.shape, machine_type=name)) for name in choices]
+    answers = (_assess(resolved(variant, snapshot), ledger, syntax) for variant in variants or [workload])
+    return min(answers, key=lambda answer: answer.verdict.rank)
+
+
+def resolved(workload: Workload, snapshot: Snapshot) -> Workload:
+    """The workload with what its machine type and its job imply filled in."""
+    workload = replace(workload, shape=snapshot.complete(workload.shape))
+    region = workload.workspace_region
+    if job := workload.batch:
+        workload = replace(workload, vms=batch.vm_count(job, snapshot.machine(workload.shape.machine_type)))
+        region = job.region
+    return replace(workload, places=Places((region,))) if region and not workload.places else workload
+
+
+def _assess(workload: Workload, ledger: Ledger, syntax: tuple[Finding, ...]) -> Assessment:
+    snapshot = ledger.snapshot
+    general = [*syntax, *general_findings(workload, snapshot)]
+    zones = targeting.named_zones(workload, snapshot)
+    if not zones:
+        zones = offering.candidate_zones(workload.shape, workload.places, snapshot)
+        if workload.reservation:
+            general += targeting.out_of_reach(workload, workload.reservation, snapshot)
+    options = sorted((judge(workload, zone, ledger, general) for zone in zones), key=rank)
+    if options:
+        general += _in_hindsight(workload, options, snapshot)
+    else:
+        general.append(nowhere(str(workload.shape), workload.places, snapshot))
+    answer = conclude(snapshot, workload, general, options)
+    if not any(workload.stated.values()):
+        return answer
+    located = tuple(replace(option, findings=_with_lines(option.findings, workload)) for option in answer.options)
+    return replace(answer, findings=_with_lines(answer.findings, workload), options=located)
+
+
+def general_findings(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+    """Those that are the same in every zone."""
+    judged = workload
+    if job := workload.batch:
+        yield from batch.job_findings(workload, job)
+        if batch.queues_like_flex_start(workload):
+            judged = replace(workload, model=Provisioning.FLEX_START)
+    yield from shape_findings(judged, snapshot)
+    yield from targeting.ignored_name(workload)
+    if workload.booking:
+        yield from booking.booking_findings(workload, workload.booking, snapshot.taken_at)
+
+
+def judge(
+    workload: Workload, zone: str, ledger: Ledger, general: Iterable[Finding], *, name_as_needed: bool = False
+) -> Option:
+    """One zone's verdict. `general` counts towards it, but is not repeated in the option."""
+    snapshot = ledger.snapshot
+    held = claim(workload, zone, snapshot, name_as_needed=name_as_needed)
+    findings = [*offering.zone_findings(zone, snapshot), *workbench.outside_region(workload, zone)]
+    if held.slots:  # a slot proves that the zone has the hardware
+        findings = [finding for finding in findings if finding.code != "unreadable"]
+    elif zone in snapshot.zones or not any(finding.code == "not-offered" for finding in findings):
+        findings += offering.hardware_findings(workload.shape, zone, snapshot)
+    offered = not any(finding.code == "not-offered" for finding in findings)
+    possible = worst_verdict([*general, *findings]) is not Verdict.BLOCKED
+    needs = demands(workload, region_of(zone), ledger) if offered else []
+    findings += [*held.findings, *quota_findings(workload, zone, held, needs, snapshot)]
+    if job := workload.batch:
+        per_vm = batch.tasks_per_vm(job, snapshot.machine(workload.shape.machine_type))
+        findings += batch.precheck(workload, job, held, needs, per_vm)
+    if workload.booking:
+        findings += booking.absorption(workload, workload.booking, zone, snapshot)
+    verdict = worst_verdict([*general, *findings]) or (Verdict.RESERVED if held.slots >= workload.vms else Verdict.FITS)
+    return Option(
+        **asdict(workload.shape),
+        **_reservation_fields(workload, held, snapshot),
+        project=snapshot.project,
+        zone=zone,
+        verdict=verdict,
+        provisioning_model=workload.model,
+        max_vms=None if verdict is Verdict.UNKNOWN else most_vms(held, needs) if possible else 0,
+        usd_per_hour=hourly_price(workload.shape, workload.model, zone, snapshot) if offered else None,
+        findings=unique(findings),
+    )
+
+
+def _reservation_fields(workload: Workload, held: Claim, snapshot: Snapshot) -> dict[str, Any]:
+    named, left = {}, workload.vms
+    for reservation in held.reservations:
+        if reservation.specific and left > 0:
+            named[str(reservation.ref_from(snapshot.project))] = min(left, reservation.free)
+        left -= reservation.free
+    first = held.reservations[0] if held.reservations else None
+    ref: ReservationRef | None = first.ref_from(snapshot.project) if first else workload.reservation
+    return {
+        "reservation": ref and ref.name,
+        "reservation_project": ref.project if ref and not snapshot.is_self(ref.project) else None,
+        "specific": first.specific if first else held.exclusive,
+        "reserved_vms": held.slots,
+        "named_slots": named,
+    }
+
+
+def rank(option: Option) -> tuple[int, bool, bool, float, str]:
+    """Best first: what is already paid for, then the most room, then by name."""
+    room = option.max_vms if option.max_vms is not None else 0 if not option.verdict.usable else float("inf")
+    absent = any(finding.code == "not-offered" for finding in option.findings)
+    return option.verdict.rank, not option.reserved_vms, absent, -room, option.zone
+
+
+def nowhere(what: str, places: Places, snapshot: Snapshot) -> Finding:
+    if gap := snapshot.gap(Part.GPU_TYPES) or snapshot.gap(Part.ZONES):
+        return gap.finding()
+    return error("not-offered", f"No zone in {places} offers {what}.", "gpuhound zones GPU", setting=Setting.ZONE)
+
+
+def conclude(snapshot: Snapshot, workload: Workload, general: list[Finding], options: list[Option]) -> Assessment:
+    if workload.may_consume:
+        told = {finding.message for finding in general}
+        unread = (gap for gap in snapshot.gaps if gap.part in (Part.RESERVATIONS, Part.FUTURE_RESERVATIONS))
+        notes = (gap.finding(Severity.NOTE) for gap in unread)
+        general = [*general, *(note for note in notes if not any(note.message in each for each in told))]
+    ruled = worst_verdict(general)
+    verdict = options[0].verdict if options and ruled is not Verdict.BLOCKED else ruled or Verdict.BLOCKED
+    return Assessment(
+        project=snapshot.project,
+        verdict=verdict,
+        vms=workload.vms,
+        findings=unique(general),
+        options=tuple(options),
+    )
+
+
+def _in_hindsight(workload: Workload, options: list[Option], snapshot: Snapshot) -> Iterator[Finding]:
+    best = options[0]
+    if job := workload.batch:
+        per_vm = batch.tasks_per_vm(job, snapshot.machine(workload.shape.machine_type))
+        yield from batch.outcome_findings(workload, job, options, per_vm)
+    if workload.booking or workload.reservation or workload.ignored_reservation or best.reserved_vms >= workload.vms:
+        return
+    yield from targeting.near_miss(workload, snapshot, will_run=best.verdict is Verdict.FITS)
+    yield from targeting.upcoming(
+        snapshot,
+        lambda future: workload.places.allows(future.zone) and not differences(workload.shape, future.shape),
+    )
+
+
+def _with_lines(findings: tuple[Finding, ...], workload: Workload) -> tuple[Finding, ...]:
+    """A setting that the file leaves out is pointed at through the hardware that it belongs with."""
+    stated = workload.stated
+    fallback = stated.get(Setting.MACHINE_TYPE) or stated.get(Setting.GPU) or None
+    return tuple(
+        replace(each, line=stated.get(each.setting) or fallback) if each.setting and not each.line else each
+        for each in findings
+    )

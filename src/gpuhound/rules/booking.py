@@ -1,0 +1,127 @@
+"""Rules for making a reservation, now or for the future."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from gpuhound.model.findings import Finding, error, note, warning
+from gpuhound.model.hardware import series_of
+from gpuhound.model.resources import FutureReservation, Vm
+from gpuhound.model.shape import Shape, short_gpu
+from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.times import duration_text, local_and_utc
+from gpuhound.model.words import counted, some
+from gpuhound.model.workload import Booking, Kind, Setting, Workload
+from gpuhound.rules import workbench
+from gpuhound.rules.match import differences
+
+MOST_VMS = 1000
+MOST_CALENDAR_VMS = 80
+SHORTEST = timedelta(hours=24)
+LONGEST_CALENDAR = timedelta(days=90)
+CALENDAR_LEAD = timedelta(hours=87)
+CALENDAR_HORIZON = timedelta(days=60)
+REQUEST_HORIZON = timedelta(days=365)
+LOCK_BEFORE_START = timedelta(days=56)
+
+
+def booking_findings(workload: Workload, booking: Booking, now: datetime) -> Iterator[Finding]:
+    yield from _series(workload, booking)
+    yield from terms(booking, workload.vms, now)
+    if workload.workspace_region and (found := workbench.extras(workload.shape)):
+        message = f"No Workbench app can consume a reservation with {' and '.join(found)}."
+        yield error("workbench-reservation", message, "Leave that out.")
+    if not booking.expires:
+        after = "after its end, " if workload.kind is Kind.FUTURE else ""
+        yield warning("reservation-no-expiry", f"The reservation bills {after}used or not, until someone deletes it.")
+    if workload.kind is Kind.FUTURE and booking.draft:
+        yield note("future-draft", "A draft reserves nothing until it is submitted.", "gpuhound future submit NAME")
+
+
+def future_modes(shape: Shape) -> list[str]:
+    bookings = [each.rstrip("?") for each in series_of(shape.machine_type).bookings]
+    return [mode for mode in ("calendar", "request") if mode in bookings]
+
+
+def _series(workload: Workload, booking: Booking) -> Iterator[Finding]:
+    shape = workload.shape
+    bookings = series_of(shape.machine_type).bookings
+    way = "on-demand" if workload.kind is Kind.RESERVATION else "calendar" if booking.calendar else "request"
+    if f"{way}?" in bookings:
+        message = f"Google's pages do not agree that {shape.machine_type} can be reserved ahead; it may be declined."
+        yield warning("model-unsupported", message, "An on-demand reservation works: gpuhound reservations create")
+    elif way not in bookings:
+        what = {
+            "on-demand": "on demand",
+            "calendar": "in calendar mode",
+            "request": "by an ordinary request",
+        }[way]
+        if "calendar" in bookings:
+            gpu = short_gpu(shape.gpu or "")
+            remedy = (
+                f"gpuhound future slots {gpu} --duration 7d --vms {workload.vms}   (it gives the "
+                "`gpuhound future create` command for each window)"
+            )
+        elif "on-demand" in bookings:
+            remedy = "Use an on-demand reservation, or --mode request."
+        else:
+            remedy = "Ask Google's account team for a capacity block." if bookings else "Use Spot or flex-start."
+        yield error(
+            "model-unsupported",
+            f"{shape.machine_type} cannot be reserved {what}.",
+            remedy,
+            setting=Setting.MACHINE_TYPE,
+        )
+
+
+def terms(booking: Booking, vms: int, now: datetime) -> Iterator[Finding]:
+    """Count, lead time and length, which need nothing read."""
+    most = MOST_CALENDAR_VMS if booking.calendar else MOST_VMS
+    if vms > most:
+        yield error("booking-terms", f"Such a reservation holds at most {most} VMs, not {vms}.", "Split it.")
+    if booking.calendar and not (booking.specific and booking.expires and not booking.draft):
+        message = (
+            "A calendar-mode request must be submitted at once, be specific, and delete its reservation at the end."
+        )
+        yield error("booking-terms", message, "`gpuhound future create` sets these.")
+    if not booking.start:
+        return
+    earliest = now + CALENDAR_LEAD if booking.calendar else now
+    if booking.start < earliest:
+        lead = "at least 87 hours from now" if booking.calendar else "in the future"
+        yield error("booking-terms", f"The start must be {lead}.", f"Start after {local_and_utc(earliest)}.")
+    elif booking.start > now + REQUEST_HORIZON:
+        yield error("booking-terms", "The start must be within a year.", "Start earlier.")
+    elif booking.calendar and booking.start > now + CALENDAR_HORIZON:
+        yield warning("booking-terms", "Google shows calendar-mode capacity only 60 days ahead.", "Start earlier.")
+    if booking.end:
+        length = booking.end - booking.start
+        if length < SHORTEST or (booking.calendar and length > LONGEST_CALENDAR):
+            allowed = "from 24 hours to 90 days" if booking.calendar else "at least 24 hours"
+            actual = duration_text(length) if length > timedelta(0) else "no time"
+            yield error("booking-terms", f"The reservation must last {allowed}, not {actual}.", "Change its length.")
+
+
+def absorption(workload: Workload, booking: Booking, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
+    if booking.specific or workload.kind is Kind.FUTURE:
+        return
+    if gap := snapshot.gap(Part.VMS, zone):
+        message = f"Running VMs that match would take its slots at once. {gap.finding().message}"
+        yield warning("reservation-absorbs", message, "Make it --specific to keep the slots for new VMs.")
+    elif names := [vm.name for vm in snapshot.vms if vm.zone == zone and _absorbed(vm, workload.shape)]:
+        message = f"{counted(len(names), 'running VM')} in {zone} would take its slots at once: {some(names)}."
+        yield warning("reservation-absorbs", message, "Make it --specific to keep the slots for new VMs.")
+
+
+def _absorbed(vm: Vm, shape: Shape) -> bool:
+    unreserved = vm.any_reservation and not (vm.targets or vm.consumes or vm.model.preemptible)
+    return vm.holds_hardware and unreserved and not differences(vm.shape, shape)
+
+
+def cancellable_until(future: FutureReservation, approved_at: datetime) -> datetime | None:
+    """The last moment to back out, given when it was or will be approved. None if there is none."""
+    if future.calendar:
+        grace = min(approved_at + timedelta(hours=24), future.start - timedelta(days=4))
+        deadline = max(future.start - timedelta(days=30), grace)
+    else:
+        deadline = future.lock_at or future.start - LOCK_BEFORE_START
+    return deadline if deadline > approved_at else None

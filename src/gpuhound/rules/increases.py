@@ -1,0 +1,84 @@
+"""Which limits are too low for some more GPUs, and what to raise them to."""
+
+import math
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gpuhound.model.errors import UndecidedError
+from gpuhound.model.findings import Finding, error, warning
+from gpuhound.model.places import GLOBAL, region_of
+from gpuhound.model.resources import QuotaRequest
+from gpuhound.model.shape import Provisioning, Shape, short_gpu
+from gpuhound.model.snapshot import Gap, Part, Snapshot
+from gpuhound.model.workload import Setting, Workload
+from gpuhound.rules.choices import default_shapes
+from gpuhound.rules.demands import demands
+from gpuhound.rules.offering import gpu_zones
+from gpuhound.rules.pools import Ledger, Pool
+from gpuhound.rules.shapes import shape_findings
+
+
+class Wish(Struct, frozen=True, kw_only=True):
+    gpu: str
+    more: int
+    """GPUs beyond those in use."""
+    region: str
+    spot: bool = False
+    machine_type: str | None = None
+    gpus_per_vm: int | None = None
+
+    def workload(self, snapshot: Snapshot) -> Workload:
+        model = Provisioning.SPOT if self.spot else Provisioning.STANDARD
+        like = Workload(shape=Shape(machine_type=self.machine_type), model=model)
+        shape = default_shapes(self.gpu, self.gpus_per_vm, like, snapshot)[0]
+        return replace(like, shape=shape, vms=math.ceil(self.more / shape.gpu_count))
+
+
+class Increase(Struct, frozen=True):
+    pool: Pool
+    target: int
+    earlier: QuotaRequest | None
+
+    @property
+    def subject(self) -> str:
+        return self.pool.label if self.pool.region == GLOBAL else f"{self.pool.label} in {self.pool.region}"
+
+    @property
+    def already_asked(self) -> bool:
+        """A pending request for as much or more is left alone, since a new figure would lower it."""
+        earlier = self.earlier
+        return bool(earlier and earlier.state == "pending" and not 0 <= earlier.requested < self.target)
+
+
+def increases(wish: Wish, snapshot: Snapshot) -> list[Increase]:
+    ledger, workload, found = Ledger(snapshot), wish.workload(snapshot), []
+    for demand in demands(workload, wish.region, ledger):
+        if not (demand.binding and demand.reservable):
+            continue
+        pool = ledger.spot(wish.gpu, wish.region) if demand.pool.instead_of else demand.pool
+        _require_read(pool.gap)
+        needed = wish.more if demand.setting is Setting.GPU else demand.per_vm * workload.vms
+        if pool.limit is not None and pool.limit < pool.usage + needed:
+            _require_read(snapshot.gap(Part.QUOTA_REQUESTS))
+            earlier = next(filter(pool.is_subject_of, snapshot.quota_requests), None)
+            granted = earlier.granted or 0 if earlier else 0  # a grant may be ahead of the limit that we read
+            found.append(Increase(pool, max(pool.usage + needed, granted), earlier))
+    return found
+
+
+def cautions(wish: Wish, snapshot: Snapshot) -> Iterator[Finding]:
+    offered = any(region_of(zone) == wish.region for zone in gpu_zones(wish.gpu, snapshot))
+    if not offered and not snapshot.gap(Part.GPU_TYPES):
+        yield error("not-offered", f"{wish.region} does not offer {wish.gpu}.", f"gpuhound zones {short_gpu(wish.gpu)}")
+    yield from shape_findings(wish.workload(snapshot), snapshot)
+    spot = Ledger(snapshot).spot(wish.gpu, wish.region)
+    if wish.spot and spot.limit == 0 and not any(map(spot.is_subject_of, snapshot.quota_requests)):
+        message = "This is a first request for Spot quota. After it, Spot VMs can never again use standard quota."
+        yield warning("spot-fallback-ends", message, "Without --spot, one standard limit serves both.")
+
+
+def _require_read(gap: Gap | None) -> None:
+    if gap:
+        raise UndecidedError(f"Nothing was filed. {gap.finding().message}", gap.remedy)

@@ -1,0 +1,47 @@
+"""Finding one thing by its name, and what belongs to it."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from gpuhound.model.errors import InputError, UndecidedError
+from gpuhound.model.patterns import did_you_mean
+from gpuhound.model.places import Places
+from gpuhound.model.resources import FutureReservation, Reservation, Vm
+from gpuhound.model.snapshot import Gap, Part, Snapshot
+from gpuhound.model.workload import ReservationRef
+
+T = TypeVar("T", Reservation, FutureReservation, Vm)
+
+
+def only_one(what: str, name: str, items: Iterable[T], places: Places, gap: Gap | None) -> T:
+    """A name is enough, unless it stands in two zones."""
+    allowed = [item for item in items if places.allows(item.zone)]
+    found = [item for item in allowed if item.name == name]
+    if len(found) > 1:
+        zones = ", ".join(item.zone for item in found)
+        raise InputError(f"There are {len(found)} {what}s called {name}, in {zones}.", "Choose one with --zone.")
+    if found:
+        return found[0]
+    if gap:
+        raise UndecidedError(f"No {what} called {name} was seen. {gap.finding().message}", gap.remedy)
+    where = f" in {places}" if places else ""
+    raise InputError(f"There is no {what} called {name}{where}.{did_you_mean(name, {item.name for item in allowed})}")
+
+
+def reservation_named(text: str, places: Places, snapshot: Snapshot) -> Reservation:
+    """The project's own comes before a shared one of the same name."""
+    ref = ReservationRef.parse(text)
+    exact = [each for each in snapshot.reservations if snapshot.refers_to(ref, each)]
+    pool = exact if exact or ref.project else snapshot.reservations
+    return only_one("reservation", ref.name, pool, places, snapshot.gap(Part.RESERVATIONS))
+
+
+def future_named(name: str, places: Places, snapshot: Snapshot) -> FutureReservation:
+    gap = snapshot.gap(Part.FUTURE_RESERVATIONS)
+    return only_one("future reservation", name, snapshot.future_reservations, places, gap)
+
+
+def consumers(reservation: Reservation, snapshot: Snapshot) -> list[Vm]:
+    """Those in this project; a shared reservation may have others."""
+    here = (vm for vm in snapshot.vms if vm.zone == reservation.zone and vm.holds_hardware)
+    return [vm for vm in here if vm.consumes and snapshot.refers_to(vm.consumes, reservation)]

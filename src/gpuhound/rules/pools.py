@@ -1,0 +1,166 @@
+"""Which quota a resource is charged to, and how much of it is left."""
+
+from collections import Counter
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gpuhound.model.hardware import FAMILY_METRIC, Gpu, gpu_facts
+from gpuhound.model.places import GLOBAL, region_of
+from gpuhound.model.remedies import quota_page
+from gpuhound.model.resources import LimitRule, QuotaRequest, Vm
+from gpuhound.model.snapshot import Gap, Part, Snapshot
+
+
+class Pool(Struct, frozen=True, kw_only=True):
+    metric: str
+    region: str
+    family: str | None = None
+    limit: int | None = None
+    """None is unlimited, unless there is a `limit_gap`."""
+    usage: int = 0
+    limit_gap: Gap | None = None
+    usage_gap: Gap | None = None
+    """With one, `usage` is only the part that could be counted."""
+    instead_of: str | None = None
+    """The preemptible metric whose limit of zero sends the charge here."""
+    rival: "Pool | None" = None
+    """Another quota that may be the one in force, and has less room."""
+
+    @property
+    def room(self) -> int | None:
+        return None if self.limit is None else max(0, self.limit - self.usage)
+
+    @property
+    def gap(self) -> Gap | None:
+        return self.limit_gap or self.usage_gap
+
+    @property
+    def label(self) -> str:
+        return f"{self.metric} ({self.family})" if self.family else self.metric
+
+    def is_subject_of(self, request: QuotaRequest) -> bool:
+        return (request.metric, request.family, request.region or GLOBAL) == (self.metric, self.family, self.region)
+
+
+class Ledger:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+    def reported(self, metric: str, region: str) -> Pool | None:
+        """A row of Compute Engine's own. None if the place was read and has no such row."""
+        if quota := self.snapshot.quotas.get(region, {}).get(metric):
+            return Pool(metric=metric, region=region, limit=quota.limit, usage=quota.usage)
+        part = Part.GLOBAL_QUOTA if region == GLOBAL else Part.REGIONAL_QUOTA
+        if region in self.snapshot.quotas:
+            return None
+        gap = self.snapshot.gap(part, region) or Gap(part, "Google lists none.", "Try again.", (region,))
+        return Pool(metric=metric, region=region, limit_gap=gap)
+
+    def preferring(self, preemptible_metric: str, metric: str, region: str) -> Pool | None:
+        """The preemptible quota where the project has some, else the standard one."""
+        pool = self.reported(preemptible_metric, region)
+        return pool if pool and pool.limit != 0 else self.reported(metric, region)
+
+    def charged(self, gpu: str, region: str, *, preemptible: bool) -> Pool:
+        if not preemptible:
+            return self.standard(gpu, region)
+        spot = self.spot(gpu, region)
+        return replace(self.standard(gpu, region), instead_of=spot.metric) if spot.limit == 0 else spot
+
+    def spot(self, gpu: str, region: str) -> Pool:
+        return self._by_metric(gpu, _facts(gpu).spot_metric, region, preemptible=True)
+
+    def standard(self, gpu: str, region: str) -> Pool:
+        facts = _facts(gpu)
+        if facts.quota == "family":
+            return self._counted(gpu, FAMILY_METRIC, facts.metric, region, preemptible=False)
+        regional = self._by_metric(gpu, facts.standard_metric, region, preemptible=False)
+        rule = self._rule(FAMILY_METRIC, facts.metric, region) if facts.quota == "either" else None
+        if not rule or rule.family is None:
+            return regional
+        family = self._counted(gpu, FAMILY_METRIC, facts.metric, region, preemptible=False)
+        if regional.limit_gap:
+            return regional if region not in self.snapshot.quotas else family
+        roomier, tighter = sorted([regional, family], key=lambda pool: -(1e18 if pool.room is None else pool.room))
+        return replace(roomier, rival=tighter)
+
+    def idle_gpus(self, gpu: str | None, region: str) -> int | None:
+        """GPUs that reservations hold with no VM on them; of any type for None."""
+        if self.snapshot.gap(Part.RESERVATIONS, None if region == GLOBAL else region, self.snapshot.project):
+            return None
+        return self._tally["idle", gpu, region]
+
+    def _by_metric(self, gpu: str, metric: str, region: str, *, preemptible: bool) -> Pool:
+        reported = self.reported(metric, region)
+        if reported and not (reported.limit_gap and self._rule(metric, None, region)):
+            return reported
+        return self._counted(gpu, metric, None, region, preemptible=preemptible)
+
+    def _counted(self, gpu: str, metric: str, family: str | None, region: str, *, preemptible: bool) -> Pool:
+        """Cloud Quotas gives a limit and no usage."""
+        snapshot = self.snapshot
+        pool = Pool(metric=metric, region=region, family=family)
+        if not (rule := self._rule(metric, family, region)):
+            unsourced = Gap(
+                Part.CLOUD_QUOTAS,
+                f"no API gives {pool.label}.",
+                f"Look it up at {quota_page(snapshot.project)}",
+            )
+            return replace(pool, limit_gap=snapshot.gap(Part.CLOUD_QUOTAS, key=metric) or unsourced)
+        gap = snapshot.gap(Part.VMS, region) or (
+            snapshot.machine_gap(None) if self._tally["unsized", gpu, region] else None
+        )
+        usage = self._tally["preemptible" if preemptible else "standard", gpu, region]
+        if not preemptible:
+            gap = gap or snapshot.gap(Part.RESERVATIONS, region, snapshot.project)
+            if spot_usage := self._tally["preemptible", gpu, region]:
+                spot = self.spot(gpu, region)
+                usage += spot_usage if spot.limit == 0 else 0
+                gap = gap or spot.limit_gap
+        return replace(pool, limit=rule.limit, usage=usage, usage_gap=gap)
+
+    def _rule(self, metric: str, family: str | None, region: str) -> LimitRule | None:
+        fitting = (
+            rule
+            for rule in self.snapshot.limits.get(metric, ())
+            if rule.region in (None, region)
+            and rule.family in (None, family)
+            and (not rule.locations or region in rule.locations or GLOBAL in rule.locations)
+        )
+        return min(fitting, key=lambda rule: (rule.region is None, rule.family is None), default=None)
+
+    @cached_property
+    def _tally(self) -> Counter[tuple[str, str | None, str]]:
+        """GPUs by what holds them, type and region."""
+        snapshot = self.snapshot
+        tally: Counter[tuple[str, str | None, str]] = Counter()
+        own = [each for each in snapshot.reservations if each.project == snapshot.project]
+        prepaid = {(each.zone, each.name) for each in own if each.dense or not each.shared_with}
+        for held in own:
+            gpu, count, region = held.shape.gpu, held.shape.gpu_count, region_of(held.zone)
+            if gpu and not held.dense:
+                tally["standard", gpu, region] += held.count * count
+                tally["idle", gpu, region] += held.idle * count
+                tally["idle", None, GLOBAL] += held.idle * count
+                tally["unsized", gpu, region] += not count
+        for vm in snapshot.vms:
+            slot = vm.consumes
+            inside = slot and snapshot.is_self(slot.project) and (vm.zone, slot.name) in prepaid
+            if vm.holds_hardware and not inside:
+                tally[_pool_of(vm), vm.shape.gpu, region_of(vm.zone)] += vm.shape.gpu_count
+                tally["unsized", vm.shape.gpu, region_of(vm.zone)] += not vm.shape.gpu_count
+        return tally
+
+
+def _pool_of(vm: Vm) -> str:
+    if vm.model.preemptible or (vm.deleted_on_time and not vm.any_reservation):
+        return "preemptible"
+    return vm.model.lower()
+
+
+def _facts(gpu: str) -> Gpu:
+    """A GPU that the table lacks may still have a regional row under the usual name."""
+    facts = gpu_facts(gpu)
+    return facts if facts.metric else replace(facts, metric=gpu.upper().replace("-", "_"))

@@ -1,0 +1,45 @@
+"""List prices of whole VMs. Where a part is missing there is no price."""
+
+from gpuhound.model.hardware import LOCAL_SSD_GB, series_of
+from gpuhound.model.places import region_of
+from gpuhound.model.prices import CALENDAR, rate_key
+from gpuhound.model.resources import Reservation
+from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.snapshot import CUSTOM_MACHINE, Snapshot
+
+
+def hourly_price(shape: Shape, model: str, zone: str, snapshot: Snapshot) -> float | None:
+    """US dollars for one VM, less its disks, addresses and licences. `model` may also be CALENDAR."""
+    if not snapshot.prices or not (machine := snapshot.machine(shape.machine_type)):
+        return None
+    series = series_of(machine.name)
+    # Custom sizes, fractions of a GPU and the memory-heavy N1 types are billed by other rules.
+    special = CUSTOM_MACHINE.fullmatch(machine.name) or machine.name in series.fractions
+    if series.sku is None or special or "megamem" in machine.name or "ultramem" in machine.name:
+        return None
+    model = CALENDAR if model == Provisioning.RESERVATION_BOUND else model
+    amounts = {rate_key(model, "gpu", shape.gpu or ""): float(shape.gpu_count)}
+    if series.sku:
+        amounts[rate_key(model, "core", series.sku)] = machine.vcpus
+        amounts[rate_key(model, "ram", series.sku)] = machine.memory_mb / 1024
+        if series.bundled_ssd and not machine.bundled_ssds:
+            return None
+        ssd_model = model if model == Provisioning.SPOT else Provisioning.STANDARD
+        amounts[rate_key(ssd_model, "ssd")] = (machine.bundled_ssds + shape.local_ssds) * LOCAL_SSD_GB
+    total = 0.0
+    for key, amount in amounts.items():
+        rate = snapshot.prices.rates.get(key, {}).get(region_of(zone))
+        if amount and rate is None:
+            return None
+        total += amount * (rate or 0)
+    return round(total, 5)
+
+
+def slot_price(reservation: Reservation, snapshot: Snapshot) -> float | None:
+    model = CALENDAR if reservation.dense else Provisioning.STANDARD
+    return hourly_price(reservation.shape, model, reservation.zone, snapshot)
+
+
+def idle_cost_per_day(reservation: Reservation, snapshot: Snapshot) -> float | None:
+    price = slot_price(reservation, snapshot)
+    return None if price is None else round(price * reservation.free * 24, 2)

@@ -1,0 +1,108 @@
+"""Is there room in every quota?"""
+
+from collections.abc import Iterator
+
+from gpuhound.model.findings import Finding, Severity, note
+from gpuhound.model.hardware import series_of
+from gpuhound.model.places import GLOBAL, region_of
+from gpuhound.model.remedies import quota_page, quota_request_command
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.workload import Setting, Workload
+from gpuhound.rules.claims import Claim
+from gpuhound.rules.demands import Demand
+from gpuhound.rules.pools import Pool
+
+
+def quota_findings(
+    workload: Workload, zone: str, claim: Claim, demands: list[Demand], snapshot: Snapshot
+) -> Iterator[Finding]:
+    vms = min(workload.vms, claim.slots) if claim.exclusive and claim.slots else workload.vms
+    for demand in demands:
+        pool = demand.pool
+        prepaid = claim.prepaid if demand.reservable else 0
+        if vms <= prepaid or (demand.reservable and claim.exclusive and not claim.slots):
+            continue  # the reservation holds this quota, or else the trouble is with the reservation
+        needed = (vms - prepaid) * demand.per_vm
+        least = (workload.fewest_vms - prepaid) * demand.per_vm
+        certain_room = pool.limit if pool.usage_gap else pool.room
+        if certain_room is not None and certain_room < needed:
+            blocks = demand.binding and certain_room < least
+            unsure = blocks and demand.reservable and claim.gap
+            severity = Severity.ERROR if blocks and not unsure else Severity.WARNING
+            yield _short(workload, zone, demand, needed, severity, snapshot)
+            if unsure and claim.gap:
+                yield claim.gap.finding()
+            if blocks:
+                continue
+        if pool.gap and demand.binding and (pool.limit_gap or pool.limit is not None):
+            yield pool.gap.finding(Severity.NOTE if claim.slots >= workload.fewest_vms else Severity.WARNING)
+        elif pool.instead_of and demand.binding:
+            message = "With no preemptible quota in the region, the VM should draw on standard quota."
+            yield note("spot-fallback", message)
+
+
+def most_vms(claim: Claim, demands: list[Demand]) -> int | None:
+    """Free slots and free quota together. None if unlimited, or unknown beyond no slots at all."""
+    bounds = [claim.slots] if claim.exclusive and not claim.gap else []
+    for demand in demands:
+        pool = demand.pool
+        if not demand.binding:
+            continue
+        if pool.gap and pool.limit != 0:
+            if not claim.slots:
+                return None
+            bounds.append(claim.slots)
+        elif pool.room is not None:
+            bounds.append(pool.room // demand.per_vm + (claim.prepaid if demand.reservable else 0))
+    return min(bounds, default=None)
+
+
+def shortage(pool: Pool, needed: int) -> str:
+    where = "across all regions" if pool.region == GLOBAL else f"in {pool.region}"
+    used = f"{'at least ' if pool.usage_gap else ''}{pool.usage} in use"
+    return f"{pool.label} {where}: limit {pool.limit}, {used}, {needed} needed."
+
+
+def _short(
+    workload: Workload, zone: str, demand: Demand, needed: int, severity: Severity, snapshot: Snapshot
+) -> Finding:
+    pool = demand.pool
+    message = shortage(pool, needed)
+    if pool.instead_of:
+        message += f" It applies because {pool.instead_of} is 0."
+    if not demand.binding:
+        message += (
+            " It is needed 14 days before the start."
+            if workload.booking and workload.booking.start
+            else " Google may not enforce it."
+        )
+    for request in snapshot.quota_requests:
+        if pool.is_subject_of(request):
+            message += f" A request for {request.requested} is {request.state}."
+    return Finding(
+        "quota-short",
+        severity,
+        message,
+        _remedy(workload, region_of(zone), demand, needed, snapshot.project),
+        setting=demand.setting,
+        region=pool.region,
+        metric=pool.metric,
+        family=pool.family,
+        limit=pool.limit,
+        usage=pool.usage,
+        needed=needed,
+    )
+
+
+def _remedy(workload: Workload, region: str, demand: Demand, needed: int, project: str) -> str:
+    shape = workload.shape
+    if shape.gpu and demand.setting in (Setting.GPU, Setting.MACHINE_TYPE):
+        flags = ["--spot"] if workload.model.preemptible else []
+        if shape.machine_type and series_of(shape.machine_type).cpu_metric == "CPUS":
+            flags.append(f"--machine-type {shape.machine_type}")
+            flags += [f"--gpus-per-vm {shape.gpu_count}"] if shape.gpu_count > 1 else []
+        more = needed // demand.per_vm * (shape.gpu_count or 1)
+        return quota_request_command(shape.gpu, more, region, project, *flags)
+    ways = {Setting.ADDRESS: "Do without external addresses", Setting.DISKS: "Use smaller disks"}
+    first = ways.get(demand.setting, "Free some") if demand.setting else "Delete VMs (stopped ones count too)"
+    return f"{first}, or raise the limit at {quota_page(project)}"

@@ -1,0 +1,126 @@
+"""Rules that hold in every zone: does this hardware go together, and is it sold this way?"""
+
+from collections.abc import Iterator
+
+from gpuhound.model.findings import Edit, Finding, error, note, warning
+from gpuhound.model.hardware import Series, base_gpu, gpu_facts, series_of, series_with
+from gpuhound.model.resources import MachineType
+from gpuhound.model.shape import Provisioning, Shape, short_gpu
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.words import either
+from gpuhound.model.workload import PREFERRED_DISK, Kind, Setting, Workload
+
+
+def shape_findings(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+    shape = workload.shape
+    series, machine = series_of(shape.machine_type), snapshot.machine(shape.machine_type)
+    if shape.gpu:
+        yield from _retirement(shape.gpu, snapshot)
+        yield from _gpu_fit(shape, shape.gpu, series, machine, snapshot)
+    yield from _local_ssds(shape, series)
+    if workload.booking is None:
+        yield from _disks(workload, series)
+        yield from _model(workload, series)
+    if shape.gpu and workload.kind is Kind.VM:
+        yield from _maintenance(workload)
+
+
+def gpu_counts(gpu: str, snapshot: Snapshot) -> list[int]:
+    machines = snapshot.machine_types.values()
+    return sorted(gpu_facts(gpu).n1 or {machine.gpu_count for machine in machines if machine.gpu == base_gpu(gpu)})
+
+
+def _retirement(gpu: str, snapshot: Snapshot) -> Iterator[Finding]:
+    facts = gpu_facts(gpu)
+    if facts.retired(snapshot.taken_at.date()):
+        yield error("not-offered", f"{gpu} was retired on {facts.retires}.", "gpuhound types", setting=Setting.GPU)
+    elif facts.retires:
+        yield note("gpu-retiring", f"Google retires {gpu} on {facts.retires}.", setting=Setting.GPU)
+
+
+def _gpu_fit(
+    shape: Shape, gpu: str, series: Series, machine: MachineType | None, snapshot: Snapshot
+) -> Iterator[Finding]:
+    counts, homes = gpu_counts(gpu, snapshot), [each.name for each in series_with(gpu)]
+    brought = (machine and machine.gpu) or series.gpu
+    name, count = shape.machine_type, shape.gpu_count
+    if name and (brought != base_gpu(gpu) if brought else homes and series.name not in homes):
+        where = f"{gpu} goes with {either(sorted(set(homes)))} machines." if homes else ""
+        what = f"comes with {brought}" if brought else f"cannot take {gpu}"
+        yield error("invalid-shape", f"{name} {what}.", where, setting=Setting.MACHINE_TYPE)
+    elif machine and machine.gpu and machine.gpu_count != count:
+        message = f"{name} comes with {machine.gpu_count} x {gpu}, not {count}."
+        yield error("invalid-shape", message, "Change the count or the machine type.", setting=Setting.GPU_COUNT)
+    elif counts and count and count not in counts:
+        message = f"No VM has {count} x {gpu}: it comes in counts of {either(counts)}."
+        nearest = min(counts, key=lambda each: (abs(each - count), each))
+        yield error("invalid-shape", message, f"Ask for {short_gpu(gpu)}:{nearest}.", setting=Setting.GPU_COUNT)
+    elif machine and (limits := gpu_facts(gpu).n1.get(count)):
+        vcpus, memory_gb = limits
+        if machine.vcpus > vcpus or machine.memory_mb > memory_gb * 1024:
+            message = f"With {count} x {gpu} a VM has at most {vcpus} vCPUs and {memory_gb} GB; {name} has more."
+            yield error("invalid-shape", message, "Take a smaller machine or more GPUs.", setting=Setting.MACHINE_TYPE)
+    if fraction := series.fractions.get(name or ""):
+        message = f"{name} has 1/{1 / fraction:g} of a GPU, and needs a vGPU driver and a service account."
+        yield warning("fractional-gpu", message, "g4-standard-48 has a whole one.", setting=Setting.MACHINE_TYPE)
+
+
+def _local_ssds(shape: Shape, series: Series) -> Iterator[Finding]:
+    most = series.ssd_most
+    if series.ssd_per_gpu and shape.gpu_count:
+        most = int(series.ssd_per_gpu * series.fractions.get(shape.machine_type or "", shape.gpu_count))
+    if most is not None and shape.local_ssds > most:
+        message = f"{shape.machine_type} takes at most {most} local SSDs, not {shape.local_ssds}."
+        yield error("invalid-shape", message, "Ask for fewer.", setting=Setting.LOCAL_SSD)
+
+
+def _disks(workload: Workload, series: Series) -> Iterator[Finding]:
+    for disk in workload.disks:
+        # The table lists boot disk types; a data disk may also be another kind of Hyperdisk.
+        judged = disk.type and (disk.boot or disk.type in ("pd-standard", "pd-balanced", "pd-ssd"))
+        if judged and series.disks and disk.type not in (*series.disks, PREFERRED_DISK):
+            role = "boot from" if disk.boot else "attach"
+            message = f"{series.name} machines cannot {role} {disk.type}."
+            level = warning if series.name == "N1" else error  # N1's list is not confirmed
+            yield level("invalid-shape", message, f"Use {either(series.disks)}.", setting=Setting.DISKS)
+
+
+def _model(workload: Workload, series: Series) -> Iterator[Finding]:
+    shape, model = workload.shape, workload.model
+    candidates = [series] if shape.machine_type or not shape.gpu else series_with(shape.gpu) or [series]
+    # A named reservation decides the model, and the reservation rules judge that.
+    left_to_reservation = workload.reservation and not model.preemptible and series.bookings
+    if not (left_to_reservation or any(each.sells(model) for each in candidates)):
+        sold = [] if workload.kind is Kind.WORKBENCH else [each.label for each in candidates[0].models]
+        if "calendar" in candidates[0].bookings:
+            sold.append(f"a future reservation (gpuhound future slots {short_gpu(shape.gpu or '')} --duration 7d)")
+        elif "block" in candidates[0].bookings:
+            sold.append("a capacity block from Google's account team")
+        message = f"{shape.machine_type or shape.gpu} is not sold as a {model.label} VM."
+        yield error(
+            "model-unsupported",
+            message,
+            f"Use {either(sold or ['a larger machine'])}.",
+            setting=Setting.MODEL,
+        )
+    if model is Provisioning.RESERVATION_BOUND and workload.reservation is None:
+        message = "A reservation-bound VM has to name its reservation."
+        yield error("reservation-model", message, "Pass --use-reservation NAME.", setting=Setting.MODEL)
+    if workload.kind is not Kind.VM:
+        return
+    if model is Provisioning.RESERVATION_BOUND and not workload.termination_action:
+        message = "A reservation-bound VM has to say what happens to it when the reservation ends."
+        edits = (Edit(Setting.TERMINATION_ACTION, "STOP"),)
+        yield error("reservation-model", message, "Add --instance-termination-action=STOP.", edits=edits)
+    if model is Provisioning.FLEX_START and not workload.time_limited:
+        yield error("model-unsupported", "A flex-start VM needs a time limit.", "Add --max-run-duration.")
+
+
+def _maintenance(workload: Workload) -> Iterator[Finding]:
+    facts = {"setting": Setting.MAINTENANCE, "edits": (Edit(Setting.MAINTENANCE, "TERMINATE"),)}
+    remedy = "Set --maintenance-policy=TERMINATE."
+    if workload.maintenance == "MIGRATE":
+        yield error("maintenance-policy", "A VM with GPUs cannot live-migrate.", remedy, **facts)
+    elif workload.maintenance is None and not workload.model.preemptible:
+        message = "The maintenance policy defaults to live migration, which a VM with GPUs cannot do."
+        yield warning("maintenance-policy", message, remedy, **facts)
