@@ -27,9 +27,7 @@ def main() -> None:
             project = scenarios.many(cloud, args.projects)
         else:
             project = getattr(scenarios, args.scenario)(cloud)
-        for name, value in (
-            cloud.env() | {"CLOUDSDK_CONFIG": config, "CLOUDSDK_CORE_PROJECT": project.id}
-        ).items():
+        for name, value in (cloud.env() | {"CLOUDSDK_CONFIG": config, "CLOUDSDK_CORE_PROJECT": project.id}).items():
             print(f"export {name}={shlex.quote(value)}")
         print(f"# Serving {args.scenario} at {cloud.url}. Ctrl-C stops it.", flush=True)
         with contextlib.suppress(KeyboardInterrupt):

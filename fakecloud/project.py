@@ -52,9 +52,7 @@ class Project(ProjectState):
         description: str = "",
     ) -> Reservation:
         gpu = gpu and catalog.gpu_named(gpu)
-        shape = hardware.shape(
-            machine_type, gpu, gpu_count, local_ssds, ssd_interface, min_cpu_platform, placement
-        )
+        shape = hardware.shape(machine_type, gpu, gpu_count, local_ssds, ssd_interface, min_cpu_platform, placement)
         reservation = Reservation(
             project=self,
             name=name,
@@ -94,9 +92,7 @@ class Project(ProjectState):
     ) -> Vm:
         """`reservation` is one to name, or "NO_RESERVATION". `fields` go into the instance as they are."""
         gpu = gpu and catalog.gpu_named(gpu)
-        shape = hardware.shape(
-            machine_type, gpu, gpu_count, local_ssds, ssd_interface, min_cpu_platform, placement
-        )
+        shape = hardware.shape(machine_type, gpu, gpu_count, local_ssds, ssd_interface, min_cpu_platform, placement)
         disks = hardware.series(shape.machine).boot_disks
         body: Json = {"scheduling": {"onHostMaintenance": "TERMINATE"}} if shape.gpu else {}
         vm = Vm(
@@ -171,9 +167,7 @@ class Project(ProjectState):
             return self.future_reservations.add(zone, future)
 
     def add_template(self, name: str, properties: Json, region: str | None = None) -> Template:
-        return self.templates.add(
-            region or "global", Template(name, region, next(self.world.ids), properties)
-        )
+        return self.templates.add(region or "global", Template(name, region, next(self.world.ids), properties))
 
     def add_subnet(self, name: str, region: str, network: str = "default") -> Subnet:
         return self.subnets.add(region, Subnet(name, region, network))

@@ -40,9 +40,7 @@ def demo(cloud: FakeCloud) -> Project:
     project.set_quota("GPUS_ALL_REGIONS", 128)
     project.quota_warning_regions.add("asia-southeast1")
 
-    project.add_reservation(
-        "h100-train", "us-central1-a", "a3-highgpu-8g", count=2, delete_at=today + 21 * DAY
-    )
+    project.add_reservation("h100-train", "us-central1-a", "a3-highgpu-8g", count=2, delete_at=today + 21 * DAY)
     project.add_vm("llm-train-1", "us-central1-a", "a3-highgpu-8g", disk_gb=500)
     project.add_vm("llm-eval", "us-east4-a", "a3-highgpu-8g", disk_gb=500)
     project.add_vm("protein-fold", "us-west1-a", "a3-highgpu-8g", disk_gb=500)
@@ -109,8 +107,7 @@ def large(cloud: FakeCloud, vms: int = 20_000, reservations: int = 2_000) -> Pro
         (name, gpu): [
             zone
             for zone in project.zones()
-            if zone in catalog.machines()[name].zones
-            and (not gpu or zone in catalog.accelerators()[gpu].zones)
+            if zone in catalog.machines()[name].zones and (not gpu or zone in catalog.accelerators()[gpu].zones)
         ]
         for name, gpu in plain + with_gpus
     }

@@ -88,9 +88,7 @@ def _request(request):
     document, method = _method(request.name, "beta" if request.path.startswith("/compute/beta/") else "v1")
     schemas, declared = document["schemas"], document["parameters"] | method.get("parameters", {})
     template = "/" + document["servicePath"] + method.get("flatPath", method["path"])
-    if request.method != method["httpMethod"] or not re.fullmatch(
-        re.sub(r"\{.*?\}", "[^/]+", template), request.path
-    ):
+    if request.method != method["httpMethod"] or not re.fullmatch(re.sub(r"\{.*?\}", "[^/]+", template), request.path):
         yield f"{request.method} {request.path} is not {method['httpMethod']} {template}"
     for key, value in request.query.items():
         if declared.get(key, {}).get("location") == "query":
@@ -153,9 +151,7 @@ def _valid_string(schema, value):
             return datetime.fromisoformat(value).tzinfo is not None
         except ValueError:
             return False
-    return value in schema.get("enum", [value]) and re.fullmatch(
-        FORMATS.get(schema.get("format"), "(?s).*"), value
-    )
+    return value in schema.get("enum", [value]) and re.fullmatch(FORMATS.get(schema.get("format"), "(?s).*"), value)
 
 
 def _camel(key):

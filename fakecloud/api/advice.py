@@ -116,9 +116,7 @@ def capacity(call: Call) -> Json:
         if charges.in_stock(project, zone, shape, 0)
     ]
     if not options or len(shapes) > 5:
-        raise invalid(
-            "instanceFlexibilityPolicy", "", "Must name 1 to 5 machine types that these zones offer."
-        )
+        raise invalid("instanceFlexibilityPolicy", "", "Must name 1 to 5 machine types that these zones offer.")
     odds, zone, machine_type = max(options)
     shard = {
         "zone": f"{API}/projects/{project.id}/zones/{zone}",
@@ -127,6 +125,4 @@ def capacity(call: Call) -> Json:
         "provisioningModel": model,
     }
     uptime = "3600s" if odds >= 0.7 else "600s" if odds >= 0.4 else "60s"
-    return {
-        "recommendations": [{"scores": {"obtainability": odds, "estimatedUptime": uptime}, "shards": [shard]}]
-    }
+    return {"recommendations": [{"scores": {"obtainability": odds, "estimatedUptime": uptime}, "shards": [shard]}]}

@@ -91,9 +91,7 @@ def all_subnets(call: Call) -> Json:
 
 @route("compute.subnetworks.list", "GET", REGION + "/subnetworks")
 def list_subnets(call: Call) -> Json:
-    return _subnets(call.project).page(
-        call.query, call.path, call.region, assets.subnets(call.project, call.region)
-    )
+    return _subnets(call.project).page(call.query, call.path, call.region, assets.subnets(call.project, call.region))
 
 
 @route("compute.subnetworks.get", "GET", REGION + "/subnetworks/{name}")

@@ -73,9 +73,7 @@ def create(call: Call) -> Json:
         raise ApiError(409, f"Resource '{call.path}/{name}' already exists")
     _fill_defaults(call, body, name)
     uid = f"{name[:18]}-{catalog.stable_id(number):08x}"
-    job = Job(
-        name=name, region=call.region, uid=uid, body=body, state="QUEUED", created=call.world.clock.now()
-    )
+    job = Job(name=name, region=call.region, uid=uid, body=body, state="QUEUED", created=call.world.clock.now())
     project.jobs.add(call.region, job)
     if call.request_id:
         project.requested[key] = job

@@ -92,9 +92,7 @@ def _skus() -> list[Sku]:
     for region in catalog.data("prices"):
         for part, (standard, spot) in _rates(region).items():
             for sku in _rows(part, standard, spot):
-                place = {"us": "Americas", "europe": "EMEA", "asia": "APAC"}.get(
-                    region.partition("-")[0], region
-                )
+                place = {"us": "Americas", "europe": "EMEA", "asia": "APAC"}.get(region.partition("-")[0], region)
                 shared.setdefault((sku, place), []).append(region)
     skus = [
         sku._replace(description=f"{sku.description} {place}", regions=tuple(regions))

@@ -56,9 +56,7 @@ def _read(call: Call, body: Json) -> FutureReservation:
     window, sku = body.get("timeWindow", {}), body.get("specificSkuProperties", {})
     start = moment("resource.timeWindow.startTime", window.get("startTime"))
     if "duration" in window:
-        end = start + timedelta(
-            seconds=integer("resource.timeWindow.duration", window["duration"].get("seconds"))
-        )
+        end = start + timedelta(seconds=integer("resource.timeWindow.duration", window["duration"].get("seconds")))
     else:
         end = moment("resource.timeWindow.endTime", window.get("endTime"))
     future = FutureReservation(
@@ -102,9 +100,7 @@ def _rules(future: FutureReservation) -> dict[str, object]:
         "Calendar mode needs deploymentType DENSE.": body.get("deploymentType") == "DENSE",
         "Calendar mode needs planningStatus SUBMITTED.": future.status != "DRAFTING",
         "Calendar mode needs specificReservationRequired.": body.get("specificReservationRequired"),
-        "Calendar mode needs autoDeleteAutoCreatedReservations.": body.get(
-            "autoDeleteAutoCreatedReservations"
-        ),
+        "Calendar mode needs autoDeleteAutoCreatedReservations.": body.get("autoDeleteAutoCreatedReservations"),
         "Calendar mode needs reservationName.": body.get("reservationName"),
         "Calendar mode takes no instance template.": "instanceProperties" in body["specificSkuProperties"],
         "The start time must be at least 87 hours away.": lead >= futures.CALENDAR_LEAD,
@@ -132,9 +128,7 @@ def insert(call: Call) -> Operation:
     zonal.require_new(future, call.project.future_reservations)
     future.listed = call.world.list_pending
     refusal = operations.attempt(call, lambda: _decide(future))
-    return operations.conclude(
-        call, operations.begin(call, future), lambda: setattr(future, "listed", True), refusal
-    )
+    return operations.conclude(call, operations.begin(call, future), lambda: setattr(future, "listed", True), refusal)
 
 
 def _patched(resource: Json, body: Json, paths: list[str]) -> Json:
@@ -154,9 +148,7 @@ def _patched(resource: Json, body: Json, paths: list[str]) -> Json:
 def update(call: Call) -> Operation:
     future = zonal.find(call, call.project.future_reservations)
     if future.calendar or future.status not in ("DRAFTING", "APPROVED", "DECLINED", "PROCURING"):
-        raise ApiError(
-            400, f"Future reservation '{future.name}' cannot be modified in status {future.status}."
-        )
+        raise ApiError(400, f"Future reservation '{future.name}' cannot be modified in status {future.status}.")
     if not (mask := call.query.get("updateMask")):
         raise invalid("updateMask", "", "Must name the fields to update.")
     paths = mask.split(",")
@@ -189,9 +181,7 @@ def update(call: Call) -> Operation:
 def cancel(call: Call) -> Operation:
     future = zonal.find(call, call.project.future_reservations)
     if not futures.can_cancel(future):
-        raise ApiError(
-            400, f"Future reservation '{future.name}' cannot be cancelled in status {future.status}."
-        )
+        raise ApiError(400, f"Future reservation '{future.name}' cannot be cancelled in status {future.status}.")
     futures.enter(future, "CANCELLED")
     return operations.conclude(call, operations.begin(call, future), lambda: None)
 
@@ -205,6 +195,4 @@ def delete(call: Call) -> Operation:
         why = f"is locked, and cannot be deleted before its end time {utc(future.end)}"
         raise ApiError(400, f"Future reservation '{future.name}' {why}.")
     future.epoch += 1
-    return operations.conclude(
-        call, operations.begin(call, future), lambda: table.discard(future.zone, future)
-    )
+    return operations.conclude(call, operations.begin(call, future), lambda: table.discard(future.zone, future))

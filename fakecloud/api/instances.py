@@ -24,17 +24,11 @@ def render(vm: Vm, _: str = "") -> Json:
     if vm.target:
         affinity |= {"key": specs.AFFINITY_KEY, "values": [vm.target]}
     document: Json = {
-        **{
-            key: value
-            for key, value in vm.body.items()
-            if value and key not in ("params", "resourceManagerTags")
-        },
+        **{key: value for key, value in vm.body.items() if value and key not in ("params", "resourceManagerTags")},
         **head,
         "machineType": _machine_url(vm),
         "status": vm.status,
-        "cpuPlatform": (shape.min_cpu_platform or "Intel Cascade Lake")
-        if vm.holds
-        else "Unknown CPU Platform",
+        "cpuPlatform": (shape.min_cpu_platform or "Intel Cascade Lake") if vm.holds else "Unknown CPU Platform",
         "disks": _disks(vm, head["zone"]),
         "networkInterfaces": _interfaces(vm),
         "metadata": {"kind": "compute#metadata", **vm.body.get("metadata", {})},
@@ -53,8 +47,7 @@ def render(vm: Vm, _: str = "") -> Json:
         "guestAccelerators": vm.gpu and [cards],
         "minCpuPlatform": shape.min_cpu_platform,
         "resourcePolicies": shape.placement and [f"{base}/resourcePolicies/{shape.placement}"],
-        "resourceStatus": vm.consumed
-        and {"reservationConsumptionInfo": {"consumedReservation": vm.consumed.path}},
+        "resourceStatus": vm.consumed and {"reservationConsumptionInfo": {"consumedReservation": vm.consumed.path}},
         "lastStartTimestamp": vm.started and pacific(vm.started),
         "lastStopTimestamp": vm.stopped and pacific(vm.stopped),
     }
@@ -115,9 +108,7 @@ zonal.serve_reads(Listing[Vm]("instances", render, CHEAP), lambda project: proje
 def delete(call: Call) -> Operation:
     vm = zonal.find(call, call.project.vms)
     if vm.body.get("deletionProtection"):
-        raise ApiError(
-            400, "Invalid resource usage: 'Resource cannot be deleted if it's protected against deletion.'."
-        )
+        raise ApiError(400, "Invalid resource usage: 'Resource cannot be deleted if it's protected against deletion.'.")
     if vm.creation and not vm.creation.ended:
         vm.creation.ended = call.world.clock.now()
         vm.creation.error = Refusal(400, "OPERATION_CANCELED_BY_USER", "Operation was canceled by user.")

@@ -31,9 +31,7 @@ def _check_types(call: Call, body: Json, bare: bool) -> None:
     """One VM takes zonal URLs for its types. Many take bare names."""
     types = [("machineType", body.get("machineType"))]
     types += [("acceleratorType", each.get("acceleratorType")) for each in body.get("guestAccelerators", ())]
-    types += [
-        ("diskType", each.get("initializeParams", {}).get("diskType")) for each in body.get("disks", ())
-    ]
+    types += [("diskType", each.get("initializeParams", {}).get("diskType")) for each in body.get("disks", ())]
     for field, value in types:
         if value and bare and "/" in value:
             raise invalid(f"resource.instanceProperties.{field}", value, "Must be a name, not a URL.")
@@ -99,18 +97,14 @@ def _names(call: Call) -> list[str]:
     names = list(body.get("perInstanceProperties", ()))
     count = integer("resource.count", body.get("count", len(names)))
     if not 1 <= count <= 5000 or (names and count != len(names)):
-        raise invalid(
-            "resource.count", count, "Must be from 1 to 5000, and agree with perInstanceProperties."
-        )
+        raise invalid("resource.count", count, "Must be from 1 to 5000, and agree with perInstanceProperties.")
     if names:
         return names
     pattern = re.fullmatch(r"([^#]+)(#+)([^#]*)", body.get("namePattern", ""))
     if not pattern:
         raise invalid("resource.namePattern", body.get("namePattern", ""), "Must hold one run of #.")
     numbered = (f"{pattern[1]}{n:0{len(pattern[2])}}{pattern[3]}" for n in itertools.count(1))
-    return list(
-        itertools.islice((name for name in numbered if not call.project.vms.get(call.zone, name)), count)
-    )
+    return list(itertools.islice((name for name in numbered if not call.project.vms.get(call.zone, name)), count))
 
 
 @mutation("compute.instances.bulkInsert", "POST", ZONE + "/instances/bulkInsert")
@@ -135,9 +129,7 @@ def bulk_insert(call: Call) -> Operation:
         _register(call, vm, operations.conclude(call, own, partial(vms.run, vm)))
     progress = {"status": "DONE", "targetVmCount": len(wanted), "createdVmCount": len(made)}
     progress |= {"failedToCreateVmCount": len(wanted) - len(made), "deletedVmCount": 0}
-    operation.extra = {
-        "instancesBulkInsertOperationMetadata": {"perLocationStatus": {f"zones/{call.zone}": progress}}
-    }
+    operation.extra = {"instancesBulkInsertOperationMetadata": {"perLocationStatus": {f"zones/{call.zone}": progress}}}
     return operations.conclude(call, operation, lambda: None, refusal)
 
 

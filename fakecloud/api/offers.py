@@ -52,9 +52,9 @@ def _accelerator(accelerator: Accelerator, zone: str) -> Json:
         "id": str(catalog.stable_id(accelerator.name)),
         "creationTimestamp": EPOCH,
         "name": accelerator.name,
-        "description": " ".join(
-            w.title() if len(w) > 4 and w.isalpha() else w.upper() for w in words
-        ).replace("Nvidia", "NVIDIA"),
+        "description": " ".join(w.title() if len(w) > 4 and w.isalpha() else w.upper() for w in words).replace(
+            "Nvidia", "NVIDIA"
+        ),
         "zone": f"{ZONES}/{zone}",
         "selfLink": f"{ZONES}/{zone}/acceleratorTypes/{accelerator.name}",
         "maximumCardsPerInstance": accelerator.cards,
@@ -73,14 +73,10 @@ def _serve(listing: Listing[Any], known: Callable[[], dict[str, Any]], lookup: C
         """A filter on the name alone is settled once for each type, not once for each of 42,000 pairs."""
         parsed = filters.parse(condition)
         by_name = parsed and parsed.fields == {"name"}
-        return [
-            each for name, each in known().items() if not (parsed and by_name) or parsed.test({"name": name})
-        ]
+        return [each for name, each in known().items() if not (parsed and by_name) or parsed.test({"name": name})]
 
     @lru_cache(maxsize=512)
-    def page(
-        query: tuple[tuple[str, str], ...], zones: tuple[str, ...], unreachable: frozenset[str]
-    ) -> Shared:
+    def page(query: tuple[tuple[str, str], ...], zones: tuple[str, ...], unreachable: frozenset[str]) -> Shared:
         asked = dict(query)
         return Shared(
             lambda: listing.aggregated(
@@ -90,9 +86,7 @@ def _serve(listing: Listing[Any], known: Callable[[], dict[str, Any]], lookup: C
 
     @route(f"compute.{collection}.aggregatedList", "GET", f"{COMPUTE}/aggregated/{collection}")
     def aggregated(call: Call) -> Shared:
-        return page(
-            tuple(call.query.items()), call.project.zones(), frozenset(call.project.unreachable_zones)
-        )
+        return page(tuple(call.query.items()), call.project.zones(), frozenset(call.project.unreachable_zones))
 
     @route(f"compute.{collection}.list", "GET", f"{ZONE}/{collection}")
     def in_zone(call: Call) -> Json:

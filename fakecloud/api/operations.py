@@ -75,9 +75,7 @@ def begin(call: Call, target: Zonal | None) -> Operation:
     return call.project.operations.add(call.zone, operation)
 
 
-def conclude(
-    call: Call, operation: Operation, effect: Callable[[], object], error: Refusal | None = None
-) -> Operation:
+def conclude(call: Call, operation: Operation, effect: Callable[[], object], error: Refusal | None = None) -> Operation:
     """Let the operation run its time, and then take effect."""
     clock = call.world.clock
 

@@ -14,10 +14,7 @@ from fakecloud.web.routes import COMPUTE, REGION, ZONE, Call, route
 
 EPOCH = "1969-12-31T16:00:00.000-08:00"
 PLATFORMS = [
-    *(
-        f"Intel {name}"
-        for name in ("Broadwell", "Cascade Lake", "Haswell", "Ice Lake", "Sandy Bridge", "Skylake")
-    ),
+    *(f"Intel {name}" for name in ("Broadwell", "Cascade Lake", "Haswell", "Ice Lake", "Sandy Bridge", "Skylake")),
     *("Intel Emerald Rapids", "Intel Sapphire Rapids", "AMD Genoa", "AMD Milan", "AMD Rome"),
 ]
 

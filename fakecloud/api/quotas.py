@@ -32,11 +32,7 @@ def _regional_rows(project: Project, metric: str, dimensions: dict[str, str]) ->
     if not limits:
         return []
     usual = Counter(limits.values()).most_common(1)[0][0]
-    rows = [
-        _row({"region": name, **dimensions}, limit, [name])
-        for name, limit in limits.items()
-        if limit != usual
-    ]
+    rows = [_row({"region": name, **dimensions}, limit, [name]) for name, limit in limits.items() if limit != usual]
     return [*rows, _row(dimensions, usual, [name for name, limit in limits.items() if limit == usual])]
 
 
@@ -116,9 +112,7 @@ def _render(project: Project, preference: Preference) -> Json:
 
 @route(f"{ID}.quotaPreferences.list", "GET", BASE + "/quotaPreferences")
 def list_preferences(call: Call) -> Json:
-    return pages.simple(
-        call.query, "quotaPreferences", [_render(call.project, p) for p in call.project.preferences]
-    )
+    return pages.simple(call.query, "quotaPreferences", [_render(call.project, p) for p in call.project.preferences])
 
 
 @route(f"{ID}.quotaPreferences.get", "GET", BASE + "/quotaPreferences/{name}")
@@ -142,9 +136,7 @@ def _new(call: Call, name: str) -> Preference:
         raise ApiError(400, f"Invalid quota preference id {name}.")
     for other in project.preferences:
         if other.name == name or (other.quota_id, other.dimensions) == (quota_id, dimensions):
-            raise ApiError(
-                409, f"Quota preference {other.name} already exists for this quota and dimensions."
-            )
+            raise ApiError(409, f"Quota preference {other.name} already exists for this quota and dimensions.")
     return Preference(
         name=name, quota_id=quota_id, dimensions=dimensions, preferred=0, granted=0, created=now, updated=now
     )

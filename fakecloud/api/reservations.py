@@ -19,9 +19,7 @@ def render(reservation: Reservation, _: str = "") -> Json:
     project, shape = reservation.project, reservation.shape
     region = f"{API}/projects/{project.id}/regions/{region_of(reservation.zone)}"
     # Google answers with project numbers, whatever it was given.
-    numbers = [
-        known.number if (known := project.world.find(each)) else each for each in reservation.shared_with
-    ]
+    numbers = [known.number if (known := project.world.find(each)) else each for each in reservation.shared_with]
     shared = {"shareType": "SPECIFIC_PROJECTS", "projectMap": {each: {"projectId": each} for each in numbers}}
     document = {
         **zonal.head(reservation),
@@ -92,9 +90,7 @@ def insert(call: Call) -> Operation:
     )
     if "reservation" not in hardware.series(reservation.shape.machine).sold_as:
         why = "On-demand reservations are not supported for this machine type."
-        raise invalid(
-            "resource.specificReservation.instanceProperties.machineType", reservation.machine_type, why
-        )
+        raise invalid("resource.specificReservation.instanceProperties.machineType", reservation.machine_type, why)
     zonal.require_new(reservation, project.reservations)
 
     def claim() -> None:
@@ -116,9 +112,7 @@ def _changeable(call: Call, verb: str) -> Reservation:
     if reservation.status in ("CREATING", "DELETING"):
         raise ApiError(400, f"The resource '{reservation.path}' is not ready", "resourceNotReady")
     if reservation.commitment:
-        raise ApiError(
-            400, f"Cannot {verb} reservation '{reservation.name}': it is attached to a commitment."
-        )
+        raise ApiError(400, f"Cannot {verb} reservation '{reservation.name}': it is attached to a commitment.")
     if reservation.locked_until and call.world.clock.now() < reservation.locked_until:
         why = f"it was created by a future reservation that ends at {utc(reservation.locked_until)}"
         raise ApiError(400, f"Cannot {verb} reservation '{reservation.name}': {why}.")
@@ -130,9 +124,7 @@ def resize(call: Call) -> Operation:
     reservation = _changeable(call, "resize")
     count = _count("specificSkuCount", call.body.get("specificSkuCount"))
     if reservation.specific and count < reservation.in_use:
-        raise invalid(
-            "specificSkuCount", count, f"Must not be below the {reservation.in_use} instances in use."
-        )
+        raise invalid("specificSkuCount", count, f"Must not be below the {reservation.in_use} instances in use.")
 
     def claim() -> None:
         charges.require_room(reservation, charges.for_reservation(reservation, count))
@@ -174,6 +166,4 @@ def delete(call: Call) -> Operation:
         message = f"The reservation resource '{reservation.path}' is already being used by '{user}'"
         raise ApiError(400, message, "resourceInUseByAnotherResource")
     reservation.status = "DELETING"
-    return operations.conclude(
-        call, operations.begin(call, reservation), lambda: reservations.delete(reservation)
-    )
+    return operations.conclude(call, operations.begin(call, reservation), lambda: reservations.delete(reservation))

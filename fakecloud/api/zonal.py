@@ -69,9 +69,7 @@ def reserved_properties(project: Project, shape: Shape) -> Json:
     machine = shape.machine
     properties: Json = {"machineType": machine.name}
     if shape.gpu and (project.echo_bundled or shape.gpu != machine.gpu):
-        properties["guestAccelerators"] = [
-            {"acceleratorType": shape.gpu, "acceleratorCount": shape.gpu_count}
-        ]
+        properties["guestAccelerators"] = [{"acceleratorType": shape.gpu, "acceleratorCount": shape.gpu_count}]
     if shape.local_ssds and (project.echo_bundled or not machine.local_ssds):
         properties["localSsds"] = [{"diskSizeGb": "375", "interface": shape.ssd_interface}] * shape.local_ssds
     optional = {"minCpuPlatform": shape.min_cpu_platform, "locationHint": shape.location_hint}

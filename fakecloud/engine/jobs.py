@@ -176,9 +176,7 @@ def _pick_machine(cards: list[Json]) -> str:
 
 def _disks(policy: Json) -> list[Json]:
     def persistent(disk: Json, kind: str, size: int) -> Json:
-        return {
-            "initializeParams": {"diskType": disk.get("type", kind), "diskSizeGb": disk.get("sizeGb", size)}
-        }
+        return {"initializeParams": {"diskType": disk.get("type", kind), "diskSizeGb": disk.get("sizeGb", size)}}
 
     disks = [persistent(policy.get("bootDisk", {}), "pd-balanced", 30) | {"boot": True}]
     for new in (each["newDisk"] for each in policy.get("disks", ()) if "newDisk" in each):

@@ -29,9 +29,7 @@ def choose(vm: Vm) -> Reservation | None:
 
 
 def lookup(vm: Vm) -> Reservation | None:
-    parts = re.fullmatch(
-        r"(?:projects/([^/]+)/reservations/)?([^/]+)(/reservationBlocks/.+)?", vm.target or ""
-    )
+    parts = re.fullmatch(r"(?:projects/([^/]+)/reservations/)?([^/]+)(/reservationBlocks/.+)?", vm.target or "")
     owner = parts and vm.project.world.find(parts[1] or vm.project.id)
     found = owner.reservations.get(vm.zone, parts[2]) if parts and owner else None
     return found if found and (owner is vm.project or vm.project.id in found.shared_with) else None
@@ -57,9 +55,7 @@ def _named(vm: Vm) -> Reservation:
     if not matches(vm, reservation):
         raise ReservationRefusal(f"No available resources in specified reservations [{label}].")
     if reservation.in_use >= reservation.count:
-        raise ReservationRefusal(
-            f"Specified reservation '{label}' does not have available resources for the request."
-        )
+        raise ReservationRefusal(f"Specified reservation '{label}' does not have available resources for the request.")
     if not reservation.free:
         raise charges.stockout(vm.project, vm.zone, vm.shape)  # its other slots are degraded
     return reservation

@@ -123,11 +123,9 @@ def _check_scheduling(vm: Vm) -> None:
     keeps_ssd = vm.shape.local_ssds and not scheduling.get("onInstanceStopAction", {}).get("discardLocalSsd")
     preemptible = vm.model in hardware.PREEMPTIBLE
     rules = {
-        "Unknown provisioning model.": vm.model
-        not in ("STANDARD", "RESERVATION_BOUND", *hardware.PREEMPTIBLE),
+        "Unknown provisioning model.": vm.model not in ("STANDARD", "RESERVATION_BOUND", *hardware.PREEMPTIBLE),
         "Only one of maxRunDuration and terminationTime can be set.": duration and end,
-        "maxRunDuration must be from 30 seconds to 120 days.": duration
-        and not 30 <= (seconds or 0) <= 120 * 86400,
+        "maxRunDuration must be from 30 seconds to 120 days.": duration and not 30 <= (seconds or 0) <= 120 * 86400,
         "terminationTime must be in the future.": end
         and moment(f"{field}.terminationTime", end) <= vm.project.world.clock.now(),
         "FLEX_START needs a run time from 10 minutes to 7 days.": vm.model == "FLEX_START"

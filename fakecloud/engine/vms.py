@@ -13,9 +13,7 @@ def acquire(vm: Vm, batch: int = 1) -> None:
     charges.require_place(project, vm.zone, shape, vm.path)
     default = "MIGRATE" if vm.model == "STANDARD" else "TERMINATE"
     if vm.gpu and vm.scheduling.get("onHostMaintenance", default) != "TERMINATE":
-        raise Refusal(
-            400, "INVALID_USAGE", "Instances with guest accelerators do not support live migration."
-        )
+        raise Refusal(400, "INVALID_USAGE", "Instances with guest accelerators do not support live migration.")
     reservation = slots.choose(vm)
     if not reservation and vm.model not in hardware.series(shape.machine).sold_as:
         if vm.machine_type.startswith("a3-highgpu"):

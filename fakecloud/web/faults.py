@@ -40,9 +40,7 @@ def takes_empty_page(request: Request) -> bool:
 
 def error(fault: Fault, call: Call) -> ApiError:
     api, *_, collection, verb = call.request.name.split(".")
-    project = call.world.find(
-        call.parts.get("project") or call.request.headers.get("x-goog-user-project", "")
-    )
+    project = call.world.find(call.parts.get("project") or call.request.headers.get("x-goog-user-project", ""))
     number = project.number if project else "0"
     match fault:
         case "rate_limit":

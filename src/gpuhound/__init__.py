@@ -1,0 +1,51 @@
+"""Get GPUs on Google Cloud without trial and error.
+
+>>> import gpuhound
+>>> gpuhound.find(gpuhound.Session(demo=True), "t4").best.zone
+'us-central1-f'
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gpuhound.actions.action import Action as Action
+    from gpuhound.api import future as future, quota as quota, reservations as reservations, why as why
+    from gpuhound.api.catalog import types as types, zones as zones
+    from gpuhound.api.checking import check_command as check_command, check_job as check_job, submit as submit
+    from gpuhound.api.doctor import doctor as doctor
+    from gpuhound.api.finding import emit as emit, find as find, launch as launch
+    from gpuhound.api.overview import report as report, snapshot as snapshot
+    from gpuhound.api.session import Session as Session
+    from gpuhound.model.errors import GpuhoundError as GpuhoundError
+    from gpuhound.model.findings import Assessment as Assessment, Verdict as Verdict
+    from gpuhound.model.vm import VmSettings as VmSettings
+
+# Each name is imported when first used, since start-up is most of a command's time.
+_NAMES = {
+    "actions.action": ["Action"],
+    "api.catalog": ["types", "zones"],
+    "api.checking": ["check_command", "check_job", "submit"],
+    "api.doctor": ["doctor"],
+    "api.finding": ["emit", "find", "launch"],
+    "api.overview": ["report", "snapshot"],
+    "api.session": ["Session"],
+    "model.errors": ["GpuhoundError"],
+    "model.findings": ["Assessment", "Verdict"],
+    "model.vm": ["VmSettings"],
+}
+_MODULES = ["future", "quota", "reservations", "why"]
+__all__ = [*_MODULES, *(name for names in _NAMES.values() for name in names)]
+
+
+def __getattr__(name: str) -> object:
+    if name in _MODULES:
+        return import_module(f"gpuhound.api.{name}")
+    for module, names in _NAMES.items():
+        if name in names:
+            return getattr(import_module(f"gpuhound.{module}"), name)
+    raise AttributeError(f"module 'gpuhound' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -21,9 +21,7 @@ class Client:
         path = path if path.startswith("/") else f"/compute/v1/projects/acme/{path}".rstrip("/")
         connection = http.client.HTTPConnection(self.cloud.url.removeprefix("http://"), timeout=5)
         try:
-            connection.request(
-                method, f"{path}?{urlencode(query, True)}", body and json.dumps(body), self.headers
-            )
+            connection.request(method, f"{path}?{urlencode(query, True)}", body and json.dumps(body), self.headers)
             response = connection.getresponse()
             data = response.read()
         finally:

@@ -79,17 +79,12 @@ def test_a_stockout_names_the_zones_that_have_stock(api, project, hints, zones):
     project.set_stock("us-central1-b", "nvidia-l4", 0)
     assert api.create("a") == "ok"
     assert "enough resources" in api.create("b")
-    assert (
-        api.operation["error"]["errors"][0]["errorDetails"][1]["errorInfo"]["metadatas"]["zonesAvailable"]
-        == zones
-    )
+    assert api.operation["error"]["errors"][0]["errorDetails"][1]["errorInfo"]["metadatas"]["zonesAvailable"] == zones
 
 
 def test_a_request_id_acts_once_and_finds_its_operation(api, cloud, project):
     cloud.operation_seconds, cloud.list_pending, request_id = 30, False, str(uuid.uuid4())
-    first, second = (
-        api.call("POST", f"{ZONE}/instances", api.vm("a"), requestId=request_id) for _ in range(2)
-    )
+    first, second = (api.call("POST", f"{ZONE}/instances", api.vm("a"), requestId=request_id) for _ in range(2))
     assert first == second and len(project.vms) == 1
     assert not api.listed("instances")
     assert "already exists" in api.create("a")

@@ -63,9 +63,7 @@ def test_the_batch_client(connect, project):
 
     job = batch.Job(
         task_groups=[{"task_spec": {"runnables": [{"script": {"text": "true"}}]}, "task_count": 3}],
-        allocation_policy={
-            "instances": [{"policy": {"machine_type": "g2-standard-4", "provisioning_model": "SPOT"}}]
-        },
+        allocation_policy={"instances": [{"policy": {"machine_type": "g2-standard-4", "provisioning_model": "SPOT"}}]},
     )
     client = connect(batch.BatchServiceClient)
     made = client.create_job(parent="projects/acme/locations/us-central1", job=job, job_id="j")
@@ -76,9 +74,7 @@ def test_the_batch_client(connect, project):
 def test_the_billing_client(connect):
     from google.cloud import billing_v1 as billing
 
-    skus = connect(billing.CloudCatalogClient).list_skus(
-        {"parent": "services/6F81-5844-456A", "page_size": 10}
-    )
+    skus = connect(billing.CloudCatalogClient).list_skus({"parent": "services/6F81-5844-456A", "page_size": 10})
     assert next(iter(skus)).pricing_info[0].pricing_expression.tiered_rates
 
 
@@ -96,9 +92,7 @@ def test_gcloud(cloud, project, tmp_path):
     project.add_reservation("r", "us-central1-a", "g2-standard-4")
     (vm,) = gcloud(f"compute instances create a {shape} --maintenance-policy TERMINATE")
     assert vm["status"] == "RUNNING" and project.vms["a"].reservation == "r"
-    bulk = gcloud(
-        f"compute instances bulk create --predefined-names b,c {shape} --on-host-maintenance TERMINATE"
-    )
+    bulk = gcloud(f"compute instances bulk create --predefined-names b,c {shape} --on-host-maintenance TERMINATE")
     assert bulk["createdInstanceCount"] == 2
     for request in cloud.requests:
         discovery.check_request(request)
@@ -108,9 +102,7 @@ def test_gcloud(cloud, project, tmp_path):
 
 def test_the_command_prints_what_to_export():
     command = [sys.executable, "-m", "fakecloud", "--scenario", "many", "--projects", "3"]
-    with subprocess.Popen(
-        command, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, text=True
-    ) as server:
+    with subprocess.Popen(command, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, text=True) as server:
         try:
             exported = {}
             while (line := server.stdout.readline()).startswith("export"):

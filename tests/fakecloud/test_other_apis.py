@@ -98,17 +98,13 @@ def test_a_granted_preference_raises_the_limit(api, project):
 def test_the_parts_add_up_to_the_list_price(api):
     path, skus, token = "/v1/services/6F81-5844-456A/skus", [], None
     assert len(api.get(path, pageSize=50)["skus"]) == 50
-    mask = (
-        "nextPageToken,skus(description,serviceRegions,pricingInfo/pricingExpression/tieredRates/unitPrice)"
-    )
+    mask = "nextPageToken,skus(description,serviceRegions,pricingInfo/pricingExpression/tieredRates/unitPrice)"
     while token != "":
         page = api.send("GET", path, pageToken=token or "", fields=mask)[1]
         skus, token = skus + page["skus"], page["nextPageToken"]
 
     def rate(start):
-        (sku,) = (
-            s for s in skus if s["description"].startswith(start) and "us-central1" in s["serviceRegions"]
-        )
+        (sku,) = (s for s in skus if s["description"].startswith(start) and "us-central1" in s["serviceRegions"])
         price = sku["pricingInfo"][0]["pricingExpression"]["tieredRates"][0]["unitPrice"]
         return int(price["units"]) + price["nanos"] / 1e9
 

@@ -75,10 +75,7 @@ def test_every_read_of_the_demo_holds_against_discovery(api, cloud):
     demo.add_template("t", {"machineType": "g2-standard-4"}, region="us-east4")
     base = "/compute/v1/projects/acme-ml"
     for path in (
-        *(
-            f"/aggregated/{each}"
-            for each in ("instances", "reservations", "futureReservations", "subnetworks")
-        ),
+        *(f"/aggregated/{each}" for each in ("instances", "reservations", "futureReservations", "subnetworks")),
         *("", "/regions", "/zones/us-east4-a", "/regions/us-east4/instanceTemplates/t"),
     ):
         api.get(base + path)
@@ -91,9 +88,7 @@ def test_every_read_of_the_demo_holds_against_discovery(api, cloud):
 
 
 def test_the_checker_names_every_fault(api, cloud):
-    body = api.vm(
-        "a", scheduling={"provisioningModel": "CHEAP", "maxRunDuration": {"seconds": 5}}, colour="red"
-    )
+    body = api.vm("a", scheduling={"provisioningModel": "CHEAP", "maxRunDuration": {"seconds": 5}}, colour="red")
     api.send("POST", "zones/us-central1-a/instances", body, dryRun="true", fields="nam")
     with pytest.raises(AssertionError) as caught:
         discovery.check_request(cloud.requests[-1])

@@ -3,8 +3,7 @@ import shlex
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from gpuhound.inputs.command import read_command
 from gpuhound.inputs.shell import statements
@@ -70,18 +69,14 @@ def test_a_reservation_counts_only_with_a_specific_affinity():
 
 
 def test_bulk_creation():
-    workload = read(
-        f"{BULK} --count=8 --min-count=2 --region=us-east1 --location-policy=us-east1-b=deny"
-    ).workload
+    workload = read(f"{BULK} --count=8 --min-count=2 --region=us-east1 --location-policy=us-east1-b=deny").workload
     assert (workload.vms, workload.min_vms) == (8, 2)
     assert [workload.places.allows(f"us-east1-{zone}") for zone in "bc"] == [False, True]
     assert read(f"{BULK} --predefined-names=a,b").workload.vms == 2
 
 
 def test_reservations():
-    now = read(
-        f"{RESERVATION} --require-specific-reservation --local-ssd=interface=nvme,size=375,count=2"
-    ).workload
+    now = read(f"{RESERVATION} --require-specific-reservation --local-ssd=interface=nvme,size=375,count=2").workload
     assert (now.kind, now.vms, now.shape.local_ssd) == (Kind.RESERVATION, 2, "2 x NVME")
     assert now.booking == Booking(specific=True)
     later = read(
@@ -95,9 +90,7 @@ def test_reservations():
 
 def test_a_workbench_app_reads_back_as_it_was_emitted():
     shape = {"machine_type": T4.machine_type, "gpu": T4.gpu, "gpu_count": 2}
-    option = Option(
-        project="p", zone="us-east1-c", verdict=Verdict.FITS, reservation="r", specific=True, **shape
-    )
+    option = Option(project="p", zone="us-east1-c", verdict=Verdict.FITS, reservation="r", specific=True, **shape)
     command = read_command([*emit_app(option, "a"), "--workspace", "w"])
     workload = command.workload
     assert (workload.kind, workload.shape, workload.reservation) == (Kind.WORKBENCH, T4, option.target)

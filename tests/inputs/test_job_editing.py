@@ -3,8 +3,7 @@ import io
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from ruamel.yaml import YAML
 
 from gpuhound.inputs.batch import read_job
@@ -160,9 +159,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize(
-    ("bom", "newline", "end"), [("", "\n", "\n"), ("", "\n", ""), ("\ufeff", "\r\n", "\r\n")]
-)
+@pytest.mark.parametrize(("bom", "newline", "end"), [("", "\n", "\n"), ("", "\n", ""), ("\ufeff", "\r\n", "\r\n")])
 def test_only_the_lines_that_must_change_do(name, bom, newline, end):
     edits, diff = CASES[name]
     lines = diff.replace("LABEL", SKIP_QUOTA_LABEL).split("\n")[1:]
@@ -268,11 +265,7 @@ def test_edits_take_and_are_idempotent(text, edits):
     assert after.edited(edits) is after
     assert read(after.data.decode()).workload == after.workload
     # Another parser, the one that gcloud uses, agrees on what the file now says.
-    reread = (
-        json.loads(after.data)
-        if text.startswith('{"') or "\n}" in text
-        else YAML(typ="safe").load(after.data)
-    )
+    reread = json.loads(after.data) if text.startswith('{"') or "\n}" in text else YAML(typ="safe").load(after.data)
     reference = read(json.dumps(reread))
     assert reference.workload.shape == after.workload.shape
     assert reference.workload.batch == after.workload.batch

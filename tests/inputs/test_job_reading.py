@@ -123,9 +123,7 @@ def test_the_body_is_normalised():
     assert job.body() == {"priority": "5", "taskGroups": [{"taskSpec": spec}]}
 
 
-@pytest.mark.parametrize(
-    "extra", ["priority: ${P}", "labels: {a: 1}", "labels: {a: 2027-01-01}", "labels: {a: n}"]
-)
+@pytest.mark.parametrize("extra", ["priority: ${P}", "labels: {a: 1}", "labels: {a: 2027-01-01}", "labels: {a: n}"])
 def test_the_body_is_refused_where_gcloud_refuses_it(extra):
     job = read(TASKS + extra)
     with pytest.raises(InputError, match="job, line 2"):
@@ -190,8 +188,7 @@ BAD = {
     "line 1: this is not a Batch job: it is empty": "# nothing\n",
     "line 1: this is not a Batch job": "[1, 2]",
     r"line 3: .*taskCount holds .* \$\{N\}": "taskGroups:\n- parallelism: 1\n  taskCount: ${N}",
-    "line 2: allocationPolicy holds the unfilled placeholder <FILL IN>": TASKS
-    + "allocationPolicy: <FILL IN>",
+    "line 2: allocationPolicy holds the unfilled placeholder <FILL IN>": TASKS + "allocationPolicy: <FILL IN>",
     r"line 2: .*placeholder \$\{N\}": '{"taskGroups":\n[{"taskCount": ${N}}]}',
     "line 3: did not find expected ','": '{\n"taskGroups": []\n"labels": {}\n}',
     "line 2: .*quoted scalar": 'a: 1\nb: "open\n\n',

@@ -78,8 +78,6 @@ def plan_launch(source: Source, name: str, search: Search, settings: VmSettings,
 
 def _check_timing(timing: Timing, model: Provisioning, now: datetime) -> None:
     length = timing.length(now)
-    if sum(map(bool, (timing.run_for, timing.until, timing.keep))) > 1:
-        raise InputError("Give only one of --for, --until and --keep.")
     if length is not None and not timedelta(seconds=30) <= length <= timedelta(days=120):
         raise InputError("A VM's time limit is from 30 seconds to 120 days from now.")
     if model is Provisioning.FLEX_START and not (length and FLEX_START_RUN[0] <= length <= FLEX_START_RUN[1]):

@@ -1,7 +1,6 @@
 """Judging a job or a command against its project, and mending it."""
 
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from typing import Protocol, Self, TypeVar
 
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from gpuhound.model.snapshot import Needs, Snapshot
 from gpuhound.model.workload import SKIP_QUOTA_LABEL, Kind, ReservationRef, Setting, Workload
 from gpuhound.rules.assess import assess, resolved
 from gpuhound.rules.batch import location_regions
-from gpuhound.rules.lookup import reservation_named
+from gpuhound.rules.lookup import reservation_named, reservations_matching
 from gpuhound.rules.match import all_differences, reshaping_edits
 from gpuhound.rules.needs import workload_needs
 from gpuhound.rules.templates import with_template
@@ -50,9 +49,19 @@ class Review:
         self._snapshots: dict[Needs, Snapshot] = {}
         self._templates: dict[str, Workload] = {}
 
-    def judge(self, document: Document) -> Assessment:
-        workload = self.in_context(document.workload)
-        return assess(workload, self._snapshot(workload), document.findings)
+    def judge(self, workload: Workload, syntax: Iterable[Finding] = ()) -> Assessment:
+        workload = self._in_context(workload)
+        if workload.batch and not workload.batch.region:
+            raise InputError("The job's region is not known.", "Pass --location REGION.")
+        return assess(workload, self._snapshot(workload), syntax)
+
+    def check(self, document: Document) -> Assessment:
+        return self.judge(document.workload, document.findings)
+
+    def resolved(self, workload: Workload) -> Workload:
+        """As the rules see it: with its region, template, whole shape and number of VMs."""
+        workload = self._in_context(workload)
+        return resolved(workload, self._snapshot(workload))
 
     def mend(self, document: D, *, name_reservation: bool = False) -> tuple[D, list[str]]:
         """The document after the safe edits, and what they were.
@@ -68,7 +77,7 @@ class Review:
         for _ in range(MOST_PASSES):  # one edit can uncover the need for another
             edits = [
                 edit
-                for finding in self.judge(document).deciding_findings
+                for finding in self.check(document).deciding_findings
                 for edit in finding.edits
                 if (edit.safe or (name_reservation and finding.code == "reservation-not-named"))
                 and edit not in tried
@@ -85,15 +94,13 @@ class Review:
             done += map(_described, dict.fromkeys(edits))
         return document, done
 
-    def in_context(self, workload: Workload) -> Workload:
+    def _in_context(self, workload: Workload) -> Workload:
         """With what its surroundings supply: gcloud's defaults, the workspace and the template."""
         settings = self._source.transport.settings
         workload = replace(workload, workspace_region=self._workspace_region)
         region = next(iter(workload.places.regions or map(region_of, workload.places.zones)), None)
         if job := workload.batch:
             region = job.region or settings.get("batch/location") or next(iter(location_regions(job)), None)
-            if not region:
-                raise InputError("The job's region is not known.", "Pass --location REGION.")
             workload = replace(workload, batch=replace(job, region=region))
         elif not workload.places and workload.kind is not Kind.WORKBENCH and (zone := settings.get("compute/zone")):
             workload = replace(workload, places=Places(zones=(zone,)))
@@ -112,18 +119,12 @@ class Review:
         return self._snapshots[needs]
 
     def _reshaping(self, document: Document, wanted: ReservationRef) -> list[Edit]:
-        workload = self.in_context(document.workload)
+        workload = self.resolved(document.workload)
         if workload.booking or (workload.batch and workload.template):
             what = "A reservation" if workload.booking else "A job that takes its VM from a template"
             raise InputError(f"{what} cannot be reshaped with --use-reservation.")
         snapshot = self._snapshot(workload)
-        workload = resolved(workload, snapshot)
-        owner = snapshot.owner_of(wanted) if wanted.project else None
-        named = [
-            each
-            for each in snapshot.reservations
-            if fnmatchcase(each.name, wanted.name) and owner in (None, each.project)
-        ]
+        named = reservations_matching(wanted, snapshot)
         best = min(named, key=lambda each: (not each.free, len(all_differences(workload, each))), default=None)
         return reshaping_edits(workload, best or reservation_named(str(wanted), Places(), snapshot), snapshot.project)
 

@@ -5,13 +5,14 @@ from msgspec.structs import replace
 from gpuhound.cloud import advice
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
-from gpuhound.model.errors import InputError
+from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Assessment, Option, Verdict
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.rules.needs import require_places, search_needs
+from gpuhound.rules.ranking import order_key
 
 MOST_ODDS = 64
 
@@ -29,19 +30,15 @@ def with_spot_odds(source: Source, search: Search, answer: Assessment) -> Assess
     usable = [option for option in answer.options if option.verdict.usable]
 
     def scored(option: Option) -> Option:
-        odds = advice.spot_odds(source.compute, option.zone, option.shape, answer.vms)
+        try:
+            odds = advice.spot_odds(source.compute, option.zone, option.shape, answer.vms)
+        except CloudError:
+            return option
         return replace(option, obtainability=odds.obtainability, expected_uptime_seconds=odds.uptime_seconds)
 
     asked = [*each(scored, usable[:MOST_ODDS]), *usable[MOST_ODDS:]]
-    if search.order != "price":
-        asked.sort(key=by_odds)
+    asked.sort(key=lambda option: order_key(option, search.order))
     return replace(answer, options=(*asked, *answer.options[len(usable) :]))
-
-
-def by_odds(option: Option) -> tuple[float, int]:
-    """A place with no advice stands between good odds and bad."""
-    odds = option.obtainability
-    return -(0.35 if odds is None else odds), -(option.expected_uptime_seconds or 0)
 
 
 def bounded(source: Source, places: Places) -> Places:

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from gpuhound.actions.action import Action, blockers, cost_of, refused
 from gpuhound.actions.review import Review
 from gpuhound.cloud.batch import Batch
@@ -30,6 +28,7 @@ class _Mended(NamedTuple):
     job: JobFile
     fixes: list[str]
     answer: Assessment
+    region: str
 
     @property
     def lacks_slots(self) -> bool:
@@ -53,11 +52,11 @@ def plan_submit(
     def mended() -> _Mended:
         review = Review(source, use_reservation=use_reservation)
         fixed, fixes = review.mend(job)
-        return _Mended(fixed, fixes, review.judge(fixed))
+        placed = review.resolved(fixed.workload).batch
+        return _Mended(fixed, fixes, review.check(fixed), placed.region or "" if placed else "")
 
     first = mended()
-    placed = Review(source).in_context(replace(first.job.workload, template=None)).batch
-    region = region_name(placed.region or "" if placed else "")
+    region = region_name(first.region)
     batch, request_id = Batch(source.transport, source.project, region), str(uuid.uuid4())
     answer, held_back = first.answer, bool(wait and first.lacks_slots)
     if answer.verdict is Verdict.BLOCKED and not (force or held_back):

@@ -9,11 +9,9 @@ from gpuhound.cloud import instances
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.shape import last_segment
-from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, VmSettings
+from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, MOST_METADATA_BYTES, VmSettings
 from gpuhound.model.workload import Workload
 from gpuhound.rules.blueprint import plain_vm, subnet_in
-
-MOST_METADATA_BYTES = 256 * 1024
 
 
 def checked_settings(source: Source, settings: VmSettings) -> VmSettings:

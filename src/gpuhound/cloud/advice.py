@@ -48,7 +48,7 @@ class _Advice(Wire):
 
 
 def spot_odds(compute: Compute, zone: str, shape: Shape, vms: int) -> Odds:
-    """Only a hint, so it gets one short try and a failure gives no odds."""
+    """Only a hint, so it gets one short try."""
     selection: dict[str, Any] = {"machineTypes": [shape.machine_type]}
     if gpu_facts(shape.gpu).n1:
         selection["guestAccelerators"] = [{"acceleratorType": shape.gpu, "acceleratorCount": shape.gpu_count}]
@@ -58,10 +58,7 @@ def spot_odds(compute: Compute, zone: str, shape: Shape, vms: int) -> Odds:
         "distributionPolicy": {"targetShape": "ANY_SINGLE_ZONE", "zones": [{"zone": f"zones/{zone}"}]},
         "instanceFlexibilityPolicy": {"instanceSelections": {"wanted": selection}},
     }
-    try:
-        advice = _ask(compute, region_of(zone), "capacity", body, tries=1, timeout=ODDS_PATIENCE)
-    except ApiError:
-        return Odds()
+    advice = _ask(compute, region_of(zone), "capacity", body, tries=1, timeout=ODDS_PATIENCE)
     return advice[0].scores if advice else Odds()
 
 

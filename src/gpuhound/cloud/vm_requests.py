@@ -12,15 +12,26 @@ from gpuhound.model.vm import Nic, VmSpec
 
 RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 _SCOPE_URL = "https://www.googleapis.com/auth/"
-_GCLOUD_SCOPES = (
-    "devstorage.read_only",
-    "logging.write",
-    "monitoring.write",
-    "pubsub",
-    "service.management.readonly",
-    "servicecontrol",
-    "trace.append",
-)
+# gcloud's names for scopes, where they differ from the end of the URL.
+_SCOPE_ALIASES = {
+    "default": "devstorage.read_only logging.write monitoring.write pubsub service.management.readonly "
+    "servicecontrol trace.append",
+    "storage-ro": "devstorage.read_only",
+    "storage-rw": "devstorage.read_write",
+    "storage-full": "devstorage.full_control",
+    "compute-ro": "compute.readonly",
+    "compute-rw": "compute",
+    "logging-write": "logging.write",
+    "monitoring-read": "monitoring.read",
+    "monitoring-write": "monitoring.write",
+    "service-control": "servicecontrol",
+    "service-management": "service.management.readonly",
+    "cloud-source-repos": "source.full_control",
+    "cloud-source-repos-ro": "source.read_only",
+    "sql-admin": "sqlservice.admin",
+    "trace": "trace.append",
+    "userinfo-email": "userinfo.email",
+}
 
 
 def create_call(compute: Compute, spec: VmSpec) -> Call:
@@ -124,7 +135,8 @@ def _service_accounts(spec: VmSpec) -> list[dict[str, Any]] | None:
         return []
     if settings.template and not (settings.service_account or settings.scopes):
         return None
-    scopes = [scope if "://" in scope else _SCOPE_URL + scope for scope in settings.scopes or _GCLOUD_SCOPES]
+    names = [name for scope in settings.scopes or ["default"] for name in _SCOPE_ALIASES.get(scope, scope).split()]
+    scopes = {name if "://" in name else _SCOPE_URL + name for name in names}
     return [{"email": settings.service_account or "default", "scopes": sorted(scopes)}]
 
 

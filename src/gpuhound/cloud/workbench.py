@@ -18,9 +18,10 @@ class Workspace(Struct, frozen=True, rename="camel"):
         return location if re.fullmatch(r"[a-z]+-[a-z]+[0-9]+", location) else None
 
 
-def describe_workspace(workspace_id: str | None = None) -> Workspace:
+def describe_workspace(workspace_id: str | None = None) -> Workspace | None:
+    """None where `wb` is not installed."""
     if not programs.installed("wb"):
-        return Workspace(properties={"terra-default-location": ""})
+        return None
     arguments = ["workspace", "describe", *([f"--workspace={workspace_id}"] if workspace_id else [])]
     remedy = "Run `wb auth login` and `wb workspace set`, or pass --project and --workspace-region."
     return programs.ask("wb", arguments, Workspace, remedy)

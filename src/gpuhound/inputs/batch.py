@@ -139,11 +139,13 @@ def job_workload(job: dict[str, Any], region: str) -> Workload:
     return read_workload(Fields(normalised.body, lambda _: 0), normalised.skip_labels, region)
 
 
-def emit_job(option: Option, *, skip_quota_check: bool, boot_disk_type: str | None) -> str:
+def emit_job(
+    option: Option, *, skip_quota_check: bool, boot_disk_type: str | None, any_reservation: bool = True
+) -> str:
     """The allocation policy and the labels of a job that runs as this option."""
     model = option.provisioning_model
     attached = option.gpu and not series_of(option.machine_type).gpu
-    reservation = NO_RESERVATION if model is Provisioning.FLEX_START else option.target
+    reservation = NO_RESERVATION if model is Provisioning.FLEX_START or not any_reservation else option.target
     settings = {
         Setting.DRIVERS: bool(option.gpu),
         Setting.MACHINE_TYPE: option.machine_type,

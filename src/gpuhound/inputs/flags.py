@@ -100,9 +100,7 @@ class Flags:
         model = present[-1] if present else Flag(names[0], None, end, end)
         valued = [flag for flag in present or self._flags if flag.value is not None]
         apart = bool(valued) and all(flag.end - flag.start == 2 for flag in valued)
-        new = [
-            word for value in values for word in ([model.name, value] if apart else [f"{model.name}={value}"])
-        ]
+        new = [word for value in values for word in ([model.name, value] if apart else [f"{model.name}={value}"])]
         dropped = {index for flag in present for index in range(flag.start, flag.end)}
         before = [word for index, word in enumerate(self.words[: model.start]) if index not in dropped]
         return Flags([*before, *new, *self.words[model.end :]])
@@ -118,9 +116,7 @@ def _is_flag(word: str) -> bool:
 def filled(name: str, value: str) -> str:
     if placeholder := placeholder_in(value):
         message = f"{name} holds the unfilled placeholder {placeholder}."
-        raise InputError(
-            message, "Put the value in its place, or leave it unquoted for your shell to expand."
-        )
+        raise InputError(message, "Put the value in its place, or leave it unquoted for your shell to expand.")
     return value
 
 

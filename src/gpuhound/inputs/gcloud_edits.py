@@ -46,9 +46,7 @@ def _edit_hardware(flags: Flags, workload: Workload, edit: Edit) -> Flags:
         case Setting.LOCAL_SSD:
             count, interface = local_ssds_in(edit)
             disk = f"interface={interface.lower()},size={LOCAL_SSD_GB}"
-            return flags.with_values(
-                [disk if workload.booking else f"interface={interface}"] * count, "--local-ssd"
-            )
+            return flags.with_values([disk if workload.booking else f"interface={interface}"] * count, "--local-ssd")
         case Setting.PLACEMENT if value and workload.booking:
             return flags.with_value(f"placement={value}", "--resource-policies")
         case Setting.PLACEMENT | Setting.MIN_CPU_PLATFORM:

@@ -58,7 +58,8 @@ _SIGNS = {
     Cause.RESERVATION_MODEL: r"must use provisioningModel RESERVATION_BOUND",
     Cause.RESERVATION_MISMATCH: r"No available resources in specified reservations",
     Cause.RESERVATION_FULL: r"reservation.{0,300} (?:does not have (?:available|enough) resources|is insufficient)",
-    Cause.RESERVATION_MISSING: r"Specified reservations?.{0,300} do(?:es)? not exist|reservation '[^']{1,99}' not found",
+    Cause.RESERVATION_MISSING: r"Specified reservations?.{0,300} do(?:es)? not exist"
+    r"|reservation '[^']{1,99}' not found",
     Cause.RESERVATION_NOT_READY: r"requires reservation to be in READY",
     Cause.NOT_OFFERED: r"configuration_availability|does not exist in zone"
     r"|/(?:accelerator|machine)Types/[\w-]{1,80}' was not found",
@@ -83,7 +84,8 @@ _SIGNS = {
 }
 # These say little, so they count only when nothing above does.
 _WEAK_SIGNS = {
-    Cause.PERMISSION: r"Required '[\w.]{1,99}' permission|PERMISSIONS?_(?:DENIED|ERROR)|Permission '[\w.]{1,99}' denied",
+    Cause.PERMISSION: r"Required '[\w.]{1,99}' permission|PERMISSIONS?_(?:DENIED|ERROR)"
+    r"|Permission '[\w.]{1,99}' denied",
     Cause.UNAUTHENTICATED: r"UNAUTHENTICATED|invalid authentication credentials",
     Cause.NOT_FOUND: r"NOT_?FOUND|was not found",
     Cause.BAD_REQUEST: r"BAD_?REQUEST|INVALID_(?:ARGUMENT|FIELD_VALUE)|Invalid value for field",

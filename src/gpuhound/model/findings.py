@@ -55,6 +55,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     edits: tuple[Edit, ...] = ()
     project: str | None = None
     reservation: str | None = None
+    vm: str | None = None
     region: str | None = None
     metric: str | None = None
     family: str | None = None

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from gpuhound.model.findings import Answer, Assessment, Verdict
-from gpuhound.model.resources import FutureReservation, Reservation, Vm
+from gpuhound.model.resources import FutureReservation, QuotaRequest, Reservation, Vm
 from gpuhound.model.shape import Provisioning
 
 T = TypeVar("T")
@@ -130,6 +130,12 @@ class Explanation(Answer, frozen=True, kw_only=True):
     reservation: str | None = None
 
 
+class Emitted(Assessment, frozen=True, kw_only=True):
+    dialect: str
+    emitted: str | None
+    """None when every place is blocked."""
+
+
 class Checked(Assessment, frozen=True, kw_only=True):
     source: str
     fixes: tuple[str, ...] = ()
@@ -146,3 +152,16 @@ class Probe(Struct, frozen=True):
     """ok, failed, differs (from what gpuhound assumes), or unseen (nothing here to tell by)."""
     detail: str = ""
     remedy: str = ""
+
+
+ROW_TYPES: dict[str, type[Struct]] = {
+    "types": GpuRow,
+    "zones": ZoneRow,
+    "quotas": QuotaRow,
+    "quota_requests": QuotaRequest,
+    "reservations": ReservationRow,
+    "future_reservations": FutureRow,
+    "slots": Slot,
+    "checks": Probe,
+}
+"""By the key that each list has in JSON."""

@@ -33,3 +33,11 @@ def vm_count(vms: int) -> int:
     if not 1 <= vms <= MOST_VMS:
         raise InputError(f"The number of VMs is from 1 to {MOST_VMS}, not {vms}.")
     return vms
+
+
+def machine_name(machine_type: str | None) -> str | None:
+    if machine_type is None:
+        return None
+    if not re.fullmatch(r"[a-z][a-z0-9]*(?:-[a-z0-9]+){1,6}", name := machine_type.strip().lower()):
+        raise InputError(f"{machine_type!r} is not the name of a machine type, such as g2-standard-8.")
+    return name

@@ -111,7 +111,7 @@ def remedy(failure: Failure, project: str | None = None) -> str:
 
 
 def quota_request_command(gpu: str, more: int | str, region: str, project: str | None, *flags: str) -> str:
-    words = ["gpuhound quota request", short_gpu(gpu), f"--more {more} --region {region}", *flags]
+    words = ["gpuhound quota request", gpu, f"--more {more} --region {region}", *flags]
     return " ".join([*words, f"--project {project}"] if project else words)
 
 
@@ -125,4 +125,4 @@ def _quota_remedy(failure: Failure, project: str | None) -> str:
         return f"Free some {metric}, or raise it at {quota_page(project)}"
     gpu = next((name for name, facts in GPUS.items() if metric in (facts.standard_metric, facts.spot_metric)), "GPU")
     flags = ["--spot"] if metric.startswith("PREEMPTIBLE") else []
-    return quota_request_command(gpu, failure.needed or "N", failure.region or "REGION", project, *flags)
+    return quota_request_command(short_gpu(gpu), failure.needed or "N", failure.region or "REGION", project, *flags)

@@ -13,6 +13,8 @@ _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _TERM = r"([0-9]{1,9}(?:\.[0-9]+)?)([wdhms])"
 LONGEST_DURATION = timedelta(days=3660)
 
+Duration = str | timedelta
+Time = str | datetime
 Moment = Annotated[datetime, Meta(tz=True)]
 """A time that is refused when read without an offset."""
 
@@ -31,7 +33,7 @@ class SystemClock:
         time.sleep(seconds)
 
 
-def parse_duration(value: str | timedelta) -> timedelta:
+def parse_duration(value: Duration) -> timedelta:
     if isinstance(value, timedelta):
         seconds = value.total_seconds()
     elif re.fullmatch(f"(?:{_TERM})+", text := value.replace(" ", "").lower()):
@@ -43,7 +45,7 @@ def parse_duration(value: str | timedelta) -> timedelta:
     return timedelta(seconds=round(seconds))
 
 
-def parse_time(value: str | datetime) -> datetime:
+def parse_time(value: Time) -> datetime:
     """ISO 8601; local when it has no offset."""
     try:
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(value.strip().upper())

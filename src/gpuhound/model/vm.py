@@ -8,6 +8,7 @@ from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import ReservationRef
 
 DEFAULT_BOOT_DISK_GB = 100
+MOST_METADATA_BYTES = 256 * 1024
 
 
 class VmSettings(Struct, frozen=True, kw_only=True):

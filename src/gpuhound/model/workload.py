@@ -148,3 +148,13 @@ class Workload(Struct, frozen=True, kw_only=True):
         """Whether it could take a slot in a reservation."""
         wanted = self.any_reservation or self.reservation is not None
         return wanted and self.booking is None and not self.model.preemptible
+
+
+class SubmittedJob(Struct, frozen=True, kw_only=True):
+    name: str
+    state: str
+    events: tuple[str, ...]
+    """Oldest first."""
+    engine: str | None
+    """The workflow engine that wrote the job."""
+    workload: Workload

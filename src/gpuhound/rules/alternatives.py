@@ -61,7 +61,8 @@ def _single_region(answer: Assessment) -> Iterator[Finding]:
     ]
     if len(usable) == 1 and wanting:
         regions = list(dict.fromkeys(region for region, _ in wanting))
-        message = f"Only {usable.pop()} is usable, so a stockout there leaves nowhere to go. Ask for quota in {some(regions)}."
+        message = f"Only {usable.pop()} is usable, so a stockout leaves nowhere to go."
+        message += f" Ask for quota in {some(regions)}."
         yield warning("single-region", message, wanting[0][1].remedy)
 
 

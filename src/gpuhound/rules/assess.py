@@ -26,6 +26,7 @@ from gpuhound.rules.match import differences
 from gpuhound.rules.pools import Ledger
 from gpuhound.rules.pricing import hourly_price
 from gpuhound.rules.quota import most_vms, quota_findings
+from gpuhound.rules.ranking import rank
 from gpuhound.rules.shapes import shape_findings
 
 
@@ -130,13 +131,6 @@ def _reservation_fields(workload: Workload, held: Claim, snapshot: Snapshot) -> 
         "reserved_vms": held.slots,
         "named_slots": named,
     }
-
-
-def rank(option: Option) -> tuple[int, bool, bool, float, str]:
-    """Best first: what is already paid for, then the most room, then by name."""
-    room = option.max_vms if option.max_vms is not None else 0 if not option.verdict.usable else float("inf")
-    absent = any(finding.code == "not-offered" for finding in option.findings)
-    return option.verdict.rank, not option.reserved_vms, absent, -room, option.zone
 
 
 def nowhere(what: str, places: Places, snapshot: Snapshot) -> Finding:

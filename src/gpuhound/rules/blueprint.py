@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from gpuhound.model.findings import Finding, Option, warning
 from gpuhound.model.hardware import IMAGES, gpu_facts, series_of
 from gpuhound.model.places import region_of
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, BootDisk, Nic, VmSettings, VmSpec
-from gpuhound.model.workload import PREFERRED_DISK, Disk, Workload
+from gpuhound.model.workload import PREFERRED_DISK, Disk, ReservationRef, Workload
 from gpuhound.rules.match import is_attached
 
 FLEX_START_RUN = (timedelta(minutes=10), timedelta(days=7))
@@ -96,3 +98,14 @@ def driver_findings(shape: Shape, settings: VmSettings) -> Iterator[Finding]:
         return
     message = f"{shape} needs {needs}, which the default image may lack."
     yield warning("image-driver", message, "If nvidia-smi fails, install that driver, or pass --image.")
+
+
+def split_by_reservation(option: Option, name: str, vms: int) -> Iterator[tuple[Option, tuple[str, ...]]]:
+    """One request names one reservation at most. Those that name none come last."""
+    names = vm_names(name, vms)
+    for path, count in option.named_slots.items():
+        ref = ReservationRef.parse(path)
+        yield replace(option, reservation=ref.name, reservation_project=ref.project, specific=True), names[:count]
+        names = names[count:]
+    if names:
+        yield replace(option, specific=False) if option.named_slots else option, names

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from gpuhound.model.findings import Finding, error, note, warning
-from gpuhound.model.hardware import series_of
+from gpuhound.model.hardware import Series, series_of
 from gpuhound.model.resources import FutureReservation, Vm
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.snapshot import Part, Snapshot
@@ -37,8 +37,8 @@ def booking_findings(workload: Workload, booking: Booking, now: datetime) -> Ite
         yield note("future-draft", "A draft reserves nothing until it is submitted.", "gpuhound future submit NAME")
 
 
-def future_modes(shape: Shape) -> list[str]:
-    bookings = [each.rstrip("?") for each in series_of(shape.machine_type).bookings]
+def future_modes(series: Series) -> list[str]:
+    bookings = [each.rstrip("?") for each in series.bookings]
     return [mode for mode in ("calendar", "request") if mode in bookings]
 
 

@@ -61,5 +61,5 @@ def _is_plain(machine: MachineType) -> bool:
 def _is_sold(machine: MachineType, like: Workload) -> bool:
     series = series_of(machine.name)
     if like.kind is Kind.FUTURE:
-        return bool(future_modes(Shape(machine_type=machine.name)))
+        return bool(future_modes(series))
     return "on-demand" in series.bookings if like.kind is Kind.RESERVATION else series.sells(like.model)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.model.errors import UndecidedError
-from gpuhound.model.findings import Finding, error, warning
+from gpuhound.model.findings import Finding, Severity, error, warning
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.resources import QuotaRequest
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
@@ -72,7 +72,9 @@ def cautions(wish: Wish, snapshot: Snapshot) -> Iterator[Finding]:
     offered = any(region_of(zone) == wish.region for zone in gpu_zones(wish.gpu, snapshot))
     if not offered and not snapshot.gap(Part.GPU_TYPES):
         yield error("not-offered", f"{wish.region} does not offer {wish.gpu}.", f"gpuhound zones {short_gpu(wish.gpu)}")
-    yield from shape_findings(wish.workload(snapshot), snapshot)
+    for finding in shape_findings(wish.workload(snapshot), snapshot):
+        # Standard quota serves Spot VMs too, so it is worth having even for a machine that is sold only so.
+        yield replace(finding, severity=Severity.WARNING) if finding.code == "model-unsupported" else finding
     spot = Ledger(snapshot).spot(wish.gpu, wish.region)
     if wish.spot and spot.limit == 0 and not any(map(spot.is_subject_of, snapshot.quota_requests)):
         message = "This is a first request for Spot quota. After it, Spot VMs can never again use standard quota."

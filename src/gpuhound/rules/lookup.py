@@ -1,6 +1,7 @@
 """Finding one thing by its name, and what belongs to it."""
 
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from gpuhound.model.errors import InputError, UndecidedError
@@ -34,6 +35,16 @@ def reservation_named(text: str, places: Places, snapshot: Snapshot) -> Reservat
     exact = [each for each in snapshot.reservations if snapshot.refers_to(ref, each)]
     pool = exact if exact or ref.project else snapshot.reservations
     return only_one("reservation", ref.name, pool, places, snapshot.gap(Part.RESERVATIONS))
+
+
+def reservations_matching(ref: ReservationRef | None, snapshot: Snapshot) -> list[Reservation]:
+    """A bare name or glob also reaches the reservations of other owners that were read."""
+    if ref is None:
+        return []
+    owner = snapshot.owner_of(ref) if ref.project else None
+    return [
+        each for each in snapshot.reservations if fnmatchcase(each.name, ref.name) and owner in (None, each.project)
+    ]
 
 
 def future_named(name: str, places: Places, snapshot: Snapshot) -> FutureReservation:

@@ -109,6 +109,12 @@ class Ledger:
                 f"Look it up at {quota_page(snapshot.project)}",
             )
             return replace(pool, limit_gap=snapshot.gap(Part.CLOUD_QUOTAS, key=metric) or unsourced)
+        usage, gap = self.count(gpu, region, preemptible=preemptible)
+        return replace(pool, limit=rule.limit, usage=usage, usage_gap=gap)
+
+    def count(self, gpu: str, region: str, *, preemptible: bool) -> tuple[int, Gap | None]:
+        """Usage from reservations and VMs, and what may be missing from it."""
+        snapshot = self.snapshot
         gap = snapshot.gap(Part.VMS, region) or (
             snapshot.machine_gap(None) if self._tally["unsized", gpu, region] else None
         )
@@ -119,7 +125,7 @@ class Ledger:
                 spot = self.spot(gpu, region)
                 usage += spot_usage if spot.limit == 0 else 0
                 gap = gap or spot.limit_gap
-        return replace(pool, limit=rule.limit, usage=usage, usage_gap=gap)
+        return usage, gap
 
     def _rule(self, metric: str, family: str | None, region: str) -> LimitRule | None:
         fitting = (

@@ -6,6 +6,7 @@ from gpuhound.model.findings import Finding, Severity, note
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.remedies import quota_page, quota_request_command
+from gpuhound.model.shape import short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Setting, Workload
 from gpuhound.rules.claims import Claim
@@ -97,12 +98,14 @@ def _short(
 def _remedy(workload: Workload, region: str, demand: Demand, needed: int, project: str) -> str:
     shape = workload.shape
     if shape.gpu and demand.setting in (Setting.GPU, Setting.MACHINE_TYPE):
-        flags = ["--spot"] if workload.model.preemptible else []
+        # Where Spot draws on standard quota, asking for Spot quota would end that for good.
+        spot = demand.pool.metric.startswith("PREEMPTIBLE") or (workload.model.preemptible and demand.pool.limit == 0)
+        gpu, flags = short_gpu(shape.gpu), ["--spot"] if spot else []
         if shape.machine_type and series_of(shape.machine_type).cpu_metric == "CPUS":
             flags.append(f"--machine-type {shape.machine_type}")
-            flags += [f"--gpus-per-vm {shape.gpu_count}"] if shape.gpu_count > 1 else []
+            gpu += f":{shape.gpu_count}" if shape.gpu_count > 1 else ""
         more = needed // demand.per_vm * (shape.gpu_count or 1)
-        return quota_request_command(shape.gpu, more, region, project, *flags)
+        return quota_request_command(gpu, more, region, project, *flags)
     ways = {Setting.ADDRESS: "Do without external addresses", Setting.DISKS: "Use smaller disks"}
     first = ways.get(demand.setting, "Free some") if demand.setting else "Delete VMs (stopped ones count too)"
     return f"{first}, or raise the limit at {quota_page(project)}"

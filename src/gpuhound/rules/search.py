@@ -1,7 +1,6 @@
 """`find`: the best way to get a GPU in each zone, by the same engine that judges a fixed workload."""
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
@@ -9,25 +8,27 @@ from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdi
 from gpuhound.model.hardware import gpu_facts, series_of
 from gpuhound.model.patterns import require_gpus, split_count
 from gpuhound.model.resources import Reservation
-from gpuhound.model.search import Order, Search
+from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.words import counted, dollars
-from gpuhound.model.workload import Kind, ReservationRef, Workload
+from gpuhound.model.workload import Kind, Workload
 from gpuhound.rules import targeting
-from gpuhound.rules.assess import conclude, general_findings, judge, nowhere, rank
+from gpuhound.rules.assess import conclude, general_findings, judge, nowhere
 from gpuhound.rules.choices import can_adopt, default_shapes, shape_for_zone
 from gpuhound.rules.claims import has_slot
+from gpuhound.rules.lookup import reservations_matching
 from gpuhound.rules.match import model_for
 from gpuhound.rules.offering import candidate_zones
 from gpuhound.rules.pools import Ledger
+from gpuhound.rules.ranking import order_key, rank
 
 
 def find(search: Search, snapshot: Snapshot, ledger: Ledger | None = None) -> Assessment:
     finder, like = _Finder(search, ledger or Ledger(snapshot)), search.like
     wanted = wanted_gpus(search, snapshot)
     judged = [(preference, *each) for preference, gpu, count in wanted for each in finder.options(gpu, count)]
-    judged.sort(key=lambda each: _order(each[1], each[0], search.order))
+    judged.sort(key=lambda each: order_key(each[1], search.order, each[0]))
     shared = [finding for finding in judged[0][2] if all(finding in each[2] for each in judged)] if judged else []
     options = [
         replace(option, findings=unique([*(each for each in general if each not in shared), *option.findings]))
@@ -47,7 +48,7 @@ def wanted_gpus(search: Search, snapshot: Snapshot) -> list[tuple[int, str, int 
     """Preference, GPU and count. Of several that match, those that cannot be meant are dropped."""
     like = search.like
     brought = snapshot.complete(Shape(machine_type=like.shape.machine_type)).gpu
-    named = {each.shape.gpu for each in _named(like.reservation, snapshot)}
+    named = {each.shape.gpu for each in reservations_matching(like.reservation, snapshot)}
     wanted: dict[tuple[str, int | None], int] = {}
     for preference, text in enumerate(search.gpus):
         pattern, count = split_count(text)
@@ -56,22 +57,6 @@ def wanted_gpus(search: Search, snapshot: Snapshot) -> list[tuple[int, str, int 
         for gpu in [gpu for gpu in gpus if gpu == brought] or [gpu for gpu in gpus if gpu in named] or gpus:
             wanted.setdefault((gpu, count), preference)
     return [(preference, gpu, count) for (gpu, count), preference in wanted.items()]
-
-
-def _order(option: Option, preference: int, order: Order) -> tuple[object, ...]:
-    verdict, *rest = rank(option)
-    price = (option.usd_per_hour is None, option.usd_per_hour) if order == "price" else ()
-    return verdict, preference, *price, *rest, option.gpu
-
-
-def _named(ref: ReservationRef | None, snapshot: Snapshot) -> list[Reservation]:
-    """A bare name or glob also reaches the reservations of other owners that were read."""
-    if ref is None:
-        return []
-    owner = snapshot.owner_of(ref) if ref.project else None
-    return [
-        each for each in snapshot.reservations if fnmatchcase(each.name, ref.name) and owner in (None, each.project)
-    ]
 
 
 class _Finder:
@@ -86,7 +71,7 @@ class _Finder:
         """Each zone's best option, with the findings that its shape has in every zone."""
         like, snapshot = self.like, self.snapshot
         shapes = default_shapes(gpu, count, like, snapshot)
-        named = _named(like.reservation, snapshot)
+        named = reservations_matching(like.reservation, snapshot)
         by_zone: dict[str, list[Reservation]] = {}
         for each in [each for each in named if each.shape.gpu == gpu] or named:
             if like.places.allows(each.zone):
@@ -183,6 +168,7 @@ class _Finder:
 
     def _idle_note(self, reservation: Reservation) -> Finding:
         name = reservation.name
-        message = f"{name} in {reservation.zone} sits idle, with {counted(reservation.free, 'free slot')} of {reservation.shape}."
+        slots = counted(reservation.free, "free slot")
+        message = f"{name} in {reservation.zone} sits idle, with {slots} of {reservation.shape}."
         code = "reservation-not-named" if reservation.specific else "reservation-idle"
         return note(code, message, f"If it is yours to use, pass --use-reservation {name}.", reservation=name)

@@ -173,9 +173,12 @@ def near_miss(workload: Workload, snapshot: Snapshot, *, will_run: bool) -> Iter
         yield from missed(workload, reservation, snapshot)
         takes_it = exact and workload.may_consume and not reservation.specific
         if will_run and reservation.free and not takes_it:
-            message = (
-                f"You are about to pay twice: this runs outside {reservation.name}, which bills while it sits idle."
-            )
-            remedy = f"Check it with --use-reservation {reservation.name}."
-            yield warning("paying-twice", message, remedy, reservation=reservation.name)
+            yield paying_twice(reservation)
         return
+
+
+def paying_twice(reservation: Reservation) -> Finding:
+    name = reservation.name
+    message = f"That is paying twice: it runs outside {name}, which bills while it sits idle."
+    remedy = f"`gpuhound reservations show {name}` gives the settings that consume it."
+    return warning("paying-twice", message, remedy, reservation=name)

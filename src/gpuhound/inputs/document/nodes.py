@@ -26,9 +26,7 @@ class Node:
 
     __slots__ = ("_children", "end", "key", "start", "style", "value")
 
-    def __init__(
-        self, value: Any, start: int, end: int, style: str = "", children: Sequence["Node"] = ()
-    ) -> None:
+    def __init__(self, value: Any, start: int, end: int, style: str = "", children: Sequence["Node"] = ()) -> None:
         self.value = value
         self.start = start
         self.end = end

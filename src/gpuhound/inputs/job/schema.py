@@ -66,9 +66,7 @@ def home_of(name: str, near: KeyPath) -> KeyPath | None:
         shared = [mine == theirs for mine, theirs in zip(_names(home), _names(near), strict=False)]
         return -[*shared, False].index(False), len(home)
 
-    homes = [
-        path for path, message in _objects((), "Job") if MESSAGES[message].get(name, "output") != "output"
-    ]
+    homes = [path for path, message in _objects((), "Job") if MESSAGES[message].get(name, "output") != "output"]
     return min(homes, key=distance, default=None)
 
 

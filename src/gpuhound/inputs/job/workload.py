@@ -68,9 +68,7 @@ def read_workload(job: Fields, skip_labels: Sequence[KeyPath], region: str | Non
         min_vms=1,
         places=_places(batch.allowed_locations),
         model=_model(job),
-        reservation=ReservationRef.parse(reservation)
-        if reservation and reservation != NO_RESERVATION
-        else None,
+        reservation=ReservationRef.parse(reservation) if reservation and reservation != NO_RESERVATION else None,
         any_reservation=reservation != NO_RESERVATION,
         disks=() if template else _disks(job),
         external_address=not nics or not all(job.flag(*nic, "noExternalIpAddress") for nic in nics),
@@ -158,9 +156,7 @@ def _batch_job(job: Fields, skip_labels: Sequence[KeyPath], region: str | None) 
     return BatchJob(
         region=region,
         allowed_locations=tuple(filter(None, (job.text(*path) for path in job.items(*LOCATIONS)))),
-        task_count=len(environments if isinstance(environments, list) else ())
-        or job.count(*GROUP, "taskCount")
-        or 1,
+        task_count=len(environments if isinstance(environments, list) else ()) or job.count(*GROUP, "taskCount") or 1,
         parallelism=job.count(*PATHS[Setting.PARALLELISM]),
         tasks_per_node=job.count(*GROUP, "taskCountPerNode"),
         cpu_milli=job.count(*RESOURCES, "cpuMilli") or _DEFAULTS.cpu_milli,

@@ -1,0 +1,3 @@
+from gpuhound.cli import main
+
+main()

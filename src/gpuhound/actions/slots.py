@@ -1,0 +1,104 @@
+"""Asking every region at once for its earliest calendar-mode window."""
+
+import shlex
+from datetime import datetime, timedelta
+
+from gpuhound.cloud import advice
+from gpuhound.cloud.source import Source
+from gpuhound.cloud.wave import each
+from gpuhound.model.errors import CloudError, InputError
+from gpuhound.model.findings import Finding, warning
+from gpuhound.model.hardware import series_of
+from gpuhound.model.listings import Slot
+from gpuhound.model.patterns import require_gpus, split_count
+from gpuhound.model.places import region_of
+from gpuhound.model.prices import CALENDAR
+from gpuhound.model.shape import Provisioning, Shape, short_gpu
+from gpuhound.model.snapshot import CATALOG, Needs, Snapshot
+from gpuhound.model.times import rfc3339
+from gpuhound.model.workload import Workload
+from gpuhound.rules.booking import CALENDAR_HORIZON, future_modes
+from gpuhound.rules.choices import default_shapes
+from gpuhound.rules.listings import unread
+from gpuhound.rules.needs import require_places
+from gpuhound.rules.pricing import hourly_price
+
+
+def find_slots(
+    source: Source, gpu: str, like: Workload, earliest: datetime, length: timedelta
+) -> tuple[list[Slot], list[Finding]]:
+    compute = source.live("calendar-mode advice")
+    snapshot = source.survey(Needs(parts=CATALOG))
+    require_places(like.places, snapshot)
+    starts = (earliest, snapshot.taken_at + CALENDAR_HORIZON)
+
+    def ask(question: tuple[Shape, str, list[str]]) -> list[Slot] | CloudError:
+        shape, region, denied = question
+        try:
+            windows = advice.calendar_windows(
+                compute, region, shape.machine_type or "", like.vms, length, starts, denied
+            )
+        except CloudError as error:
+            return error
+        return [
+            _slot(shape, window.zone, like.vms, window.start_time, window.end_time, snapshot)
+            for window in windows
+            if window.start_time and window.end_time and like.places.allows(window.zone)
+        ]
+
+    questions = _questions(gpu, like, snapshot)
+    slots, findings, errors = [], list(unread(snapshot, *CATALOG)), []
+    for (_, region, _), answer in zip(questions, each(ask, questions), strict=True):
+        if isinstance(answer, CloudError):
+            errors.append(answer)
+            findings.append(warning("unreadable", f"No advice for {region}: {answer.message}", answer.remedy))
+        else:
+            slots += answer
+    if errors and len(errors) == len(questions):
+        raise errors[0]
+    return sorted(slots, key=lambda slot: (slot.start, slot.zone)), findings
+
+
+def _questions(gpu: str, like: Workload, snapshot: Snapshot) -> list[tuple[Shape, str, list[str]]]:
+    """Each shape and region, with the zones there that were not asked for."""
+    pattern, count = split_count(gpu)
+    shapes = [default_shapes(name, count, like, snapshot)[0] for name in require_gpus(pattern, snapshot.gpu_zones)]
+    machines = [(shape, snapshot.machine(shape.machine_type)) for shape in shapes]
+    bookable = [
+        (shape, machine)
+        for shape, machine in machines
+        if machine and "calendar" in future_modes(series_of(machine.name))
+    ]
+    if not bookable and not snapshot.machine_gap(None):
+        raise InputError(
+            f"{gpu} cannot be booked in calendar mode, which has 8-GPU H100, H200 and B200 machines.",
+            "Use `gpuhound reservations create`, or `gpuhound future create` for an ordinary request.",
+        )
+    return [
+        (
+            shape,
+            region,
+            sorted(zone for zone in machine.zones if region_of(zone) == region and not like.places.allows(zone)),
+        )
+        for shape, machine in bookable
+        for region in sorted({region_of(zone) for zone in machine.zones if like.places.allows(zone)})
+    ]
+
+
+def _slot(shape: Shape, zone: str, vms: int, start: datetime, end: datetime, snapshot: Snapshot) -> Slot:
+    gpu = short_gpu(shape.gpu or "")
+    flags = {"gpu": f"{gpu}:{shape.gpu_count}", "zone": zone, "start": rfc3339(start), "end": rfc3339(end)}
+    flags |= {"vms": str(vms), "mode": "calendar", "project": snapshot.project}
+    words = [word for name, value in flags.items() for word in (f"--{name}", value)]
+    sold_on_demand = series_of(shape.machine_type).sells(Provisioning.STANDARD)
+    return Slot(
+        zone=zone,
+        machine_type=shape.machine_type or "",
+        gpu=shape.gpu or "",
+        vms=vms,
+        start=start,
+        end=end,
+        usd_per_hour=hourly_price(shape, CALENDAR, zone, snapshot),
+        on_demand_usd_per_hour=hourly_price(shape, Provisioning.STANDARD, zone, snapshot) if sold_on_demand else None,
+        command=shlex.join(["gpuhound", "future", "create", f"{gpu}-{start:%Y%m%d}", *words]),
+    )

@@ -1,0 +1,23 @@
+"""What Google offers, and where."""
+
+from gpuhound.api.session import Names, Session
+from gpuhound.model.listings import GpuRow, Listing, ZoneRow
+from gpuhound.model.places import Places
+from gpuhound.model.snapshot import CATALOG, Needs
+from gpuhound.rules import listings
+from gpuhound.rules.needs import require_places
+
+
+def types(session: Session, pattern: str | None = None) -> Listing[GpuRow]:
+    """GPU types, with their memory, series, counts and purchase models."""
+    snapshot = session.source().survey(Needs(parts=CATALOG))
+    return session.listing(lambda _: (listings.gpu_rows(pattern, snapshot), listings.unread(snapshot, *CATALOG)))
+
+
+def zones(session: Session, pattern: str, *, regions: Names = (), zones: Names = ()) -> Listing[ZoneRow]:
+    """The zones that offer a GPU."""
+    snapshot, places = session.source().survey(Needs(parts=CATALOG)), Places.parse(regions, zones)
+    require_places(places, snapshot)
+    return session.listing(
+        lambda _: (listings.zone_rows(pattern, places, snapshot), listings.unread(snapshot, *CATALOG))
+    )

@@ -1,0 +1,134 @@
+"""Will this job or command run, and use its reservation?"""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import asdict
+
+from gpuhound.actions.review import Review
+from gpuhound.api.session import Session
+from gpuhound.cloud.files import read_file, write_file
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Assessment
+from gpuhound.model.listings import Checked
+from gpuhound.model.names import region_name
+from gpuhound.model.times import Duration, parse_duration
+from gpuhound.model.workload import Kind
+
+if TYPE_CHECKING:
+    from gpuhound.actions.action import Action
+    from gpuhound.inputs.batch import JobFile
+
+Job = str | os.PathLike[str] | bytes
+"""The path of a job file, or its content."""
+
+
+def load_job(job: Job, location: str | None) -> "JobFile":
+    from gpuhound.inputs.batch import MAX_BYTES, read_job
+
+    data = job if isinstance(job, bytes) else read_file(Path(job), MAX_BYTES)
+    return read_job(data, source=_label(job), region=location and region_name(location))
+
+
+def check_job(
+    session: Session,
+    job: Job,
+    *,
+    location: str | None = None,
+    fix: bool = False,
+    diff: bool = False,
+    use_reservation: str | None = None,
+) -> Checked:
+    """Judges a Batch job. `fix` mends the file and judges the result; `diff` only shows how it would."""
+    if fix and diff:
+        raise InputError("Give --fix or --diff, not both.")
+    document = load_job(job, location)
+    if fix and (isinstance(job, bytes) or not Path(job).is_file()):
+        raise InputError("--fix edits a file in place, and this is no file.", "Use --diff.")
+    review = Review(session.source(), use_reservation=use_reservation)
+    if not (fix or diff or use_reservation):
+        return _checked(session, review.check(document), source=_label(job))
+    mended, fixes = review.mend(document)
+    answer = review.check(mended if fix else document)
+    changed = mended.data != document.data
+    if fix and changed and not isinstance(job, bytes):
+        if load_job(job, location).data != document.data:
+            raise InputError(f"{job} changed while it was being checked, so it was left alone.", "Run it again.")
+        write_file(Path(job), mended.data)
+    preview = None if fix else _diff(document.data, mended.data, _label(job))
+    return _checked(session, answer, source=_label(job), fixes=tuple(fixes) if changed else (), diff=preview)
+
+
+def check_command(
+    session: Session,
+    command: str | Sequence[str],
+    *,
+    location: str | None = None,
+    workspace_region: str | None = None,
+    use_reservation: str | None = None,
+    stdin: Callable[[], bytes] | None = None,
+) -> Checked:
+    """Judges a gcloud or wb command, as one string or as words, without running it.
+
+    `location` and `stdin` serve a `gcloud batch jobs submit` that has no --location, or has --config -.
+    """
+    from gpuhound.inputs.command import BatchSubmit, read_command
+
+    parsed = read_command([command] if isinstance(command, str) else command)
+    if isinstance(parsed, BatchSubmit):
+        job = parsed.stdin or (stdin and stdin()) if parsed.config == "-" else parsed.config
+        if not job:
+            raise InputError("The command has no job file to check.", "Give --config FILE, or run `gpuhound check -`.")
+        if use_reservation:
+            raise InputError("--use-reservation edits the job file.", "Run `gpuhound check FILE --fix` with it.")
+        document = load_job(job, parsed.location or location).overridden(parsed.machine_type, parsed.model)
+        return _checked(session, Review(session.source(parsed.project)).check(document), source=_label(job))
+    if parsed.workload.kind is Kind.WORKBENCH:
+        source, region = session.workbench(workspace_region, parsed.workspace)
+    else:
+        source, region = session.source(parsed.project), workspace_region and region_name(workspace_region)
+    review = Review(source, workspace_region=region, use_reservation=use_reservation)
+    mended, fixes = review.mend(parsed, name_reservation=True)
+    mend = {"fixes": tuple(fixes), "fixed_command": mended.words} if mended.words != parsed.words else {}
+    return _checked(session, review.check(parsed), source="the command", **mend)
+
+
+def submit(
+    session: Session,
+    name: str,
+    job: Job,
+    *,
+    location: str | None = None,
+    use_reservation: str | None = None,
+    force: bool = False,
+    wait: Duration | None = None,
+) -> "Action":
+    """Plans a Batch job, with the safe fixes applied to what is sent and not to the file."""
+    from gpuhound.actions.submit import plan_submit
+    from gpuhound.api.planning import stamped
+
+    document, patience = load_job(job, location), None if wait is None else parse_duration(wait)
+    return stamped(
+        session,
+        plan_submit(session.source(), name, document, use_reservation=use_reservation, force=force, wait=patience),
+    )
+
+
+def _label(job: Job) -> str:
+    return "the job" if isinstance(job, bytes) else str(job)
+
+
+def _checked(session: Session, answer: Assessment, **more: Any) -> Checked:
+    return session.stamped(Checked(**asdict(answer), **more))
+
+
+def _diff(before: bytes, after: bytes, name: str) -> str:
+    from difflib import diff_bytes, unified_diff
+
+    label = name.encode(errors="replace")
+    lines = diff_bytes(unified_diff, before.splitlines(True), after.splitlines(True), label, label)
+    return b"".join(
+        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines
+    ).decode()

@@ -1,0 +1,87 @@
+"""A read-only check of the set-up, and of what gpuhound assumes about Google's replies."""
+
+import dataclasses
+import platform
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from functools import partial
+from importlib.metadata import version
+
+from gpuhound.api.overview import read_everything
+from gpuhound.api.session import Session
+from gpuhound.cloud import advice, billing, instances, operations, programs
+from gpuhound.cloud.batch import Batch
+from gpuhound.cloud.source import Source
+from gpuhound.cloud.wave import Pending, each
+from gpuhound.model.errors import GpuhoundError, InputError
+from gpuhound.model.hardware import IMAGES
+from gpuhound.model.listings import Listing, Probe
+from gpuhound.model.shape import Shape
+from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB
+from gpuhound.rules.assumptions import assumption_probes
+
+_ZONE, _REGION = "us-central1-a", "us-central1"
+_NO_SUCH_REQUEST = "00000000-0000-4000-8000-000000000001"
+
+
+def doctor(session: Session) -> Listing[Probe]:
+    """Each check with the command that mends it. Nothing in the answer is secret."""
+    if session.offline:
+        raise InputError("doctor checks the live set-up.", "Run it without --demo or --snapshot.")
+    tools = [name for name in ("gcloud", "wb") if programs.installed(name)]
+    system = f"{version('gpuhound')}, Python {platform.python_version()}, {platform.system()}"
+    probes = [
+        Probe("gpuhound", "ok", f"{system}; on PATH: {', '.join(tools) or 'neither gcloud nor wb'}"),
+        _tried("identity", lambda: session.transport.credentials.token().identity),
+        _tried("project", lambda: session.source().project),
+    ]
+    if any(probe.state == "failed" for probe in probes):
+        return Listing(project="", rows=tuple(probes))
+    source = dataclasses.replace(session.source(), refresh=True)
+    survey = Pending(partial(read_everything, source))
+    others = list(each(lambda check: _tried(*check), _other_reads(source).items()))
+    try:
+        snapshot = survey.result()
+    except GpuhoundError as error:
+        probes += [Probe("Compute Engine", "failed", error.message, error.remedy), *others]
+    else:
+        probes += [*_parts(snapshot), *others, *assumption_probes(snapshot)]
+    return Listing(project=source.project, rows=tuple(probes))
+
+
+def _tried(check: str, read: Callable[[], object]) -> Probe:
+    try:
+        result = read()
+    except GpuhoundError as error:
+        return Probe(check, "failed", error.message, error.remedy)
+    return result if isinstance(result, Probe) else Probe(check, "ok", result if isinstance(result, str) else "")
+
+
+def _parts(snapshot: Snapshot) -> Iterator[Probe]:
+    for part in Part:
+        gap = snapshot.gap(part)
+        yield Probe(part.value, "failed", gap.finding().message, gap.remedy) if gap else Probe(part.value, "ok")
+
+
+def _other_reads(source: Source) -> dict[str, Callable[[], object]]:
+    compute, transport = source.compute, source.transport
+
+    def image(name: str) -> Probe:
+        size = instances.image_size_gb(compute, IMAGES[name])
+        if size is None or size > DEFAULT_BOOT_DISK_GB:
+            return Probe(f"{name} image", "differs", f"{IMAGES[name]} is gone, or has grown.", "Launch with --image.")
+        return Probe(f"{name} image", "ok", f"{size} GB")
+
+    start, day = source.clock.now() + timedelta(days=5), timedelta(days=1)
+    return {
+        "operations (launch)": partial(operations.find_operation, compute, _ZONE, _NO_SUCH_REQUEST),
+        "subnets (launch)": partial(instances.list_subnets, compute),
+        **{f"{name} image": partial(image, name) for name in IMAGES},
+        "Batch (submit, why job)": Batch(transport, source.project, _REGION).probe,
+        "prices": partial(transport.send, billing.sku_call(transport, 1), billing.SkuPage, project=source.project),
+        "Spot advice": partial(advice.spot_odds, compute, _ZONE, Shape(machine_type="g2-standard-4"), 1),
+        "calendar advice": partial(
+            advice.calendar_windows, compute, _REGION, "a3-highgpu-8g", 1, day, (start, start + day), []
+        ),
+    }

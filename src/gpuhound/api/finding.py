@@ -1,0 +1,157 @@
+"""Where a GPU VM can be created, and creating it."""
+
+from typing import TYPE_CHECKING, TypedDict, Unpack
+
+from msgspec.structs import asdict, replace
+
+from gpuhound.actions import searching
+from gpuhound.api.emitting import Dialect, written
+from gpuhound.api.session import Names, Session
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Assessment, Verdict, unique
+from gpuhound.model.listings import Emitted
+from gpuhound.model.names import machine_name, vm_count
+from gpuhound.model.places import Places
+from gpuhound.model.search import Order, Search
+from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.times import Duration, Time, parse_duration
+from gpuhound.model.vm import VmSettings
+from gpuhound.model.workload import Disk, Kind, ReservationRef
+from gpuhound.rules import search as rules
+from gpuhound.rules.alternatives import advice
+from gpuhound.rules.blueprint import plain_vm
+from gpuhound.rules.ranking import merged
+
+if TYPE_CHECKING:
+    from gpuhound.actions.action import Action
+
+
+class Wanted(TypedDict, total=False):
+    """The keyword arguments that `find`, `emit` and `launch` share."""
+
+    vms: int
+    spot: bool
+    flex_start: bool
+    machine_type: str | None
+    regions: Names
+    zones: Names
+    use_reservation: str | None
+    no_reservation: bool
+    max_price: float | None
+    sort: Order
+
+
+def find(session: Session, gpu: str, *, workspace_region: str | None = None, **wanted: Unpack[Wanted]) -> Assessment:
+    """A verdict for each zone, best first. `gpu` is PATTERN[:COUNT]."""
+    search = _search(session, [gpu], wanted)
+    if workspace_region:
+        return _find_for_app(session, search, workspace_region)
+    return _find_across(session, search)
+
+
+def emit(
+    session: Session,
+    gpu: str,
+    dialect: Dialect = "gcloud",
+    *,
+    workspace_region: str | None = None,
+    **wanted: Unpack[Wanted],
+) -> Emitted:
+    """As `find`, with the best option written as a gcloud or wb command, or as part of a Batch job."""
+    search = _search(session, [gpu], wanted)
+    if dialect == "wb":
+        answer = _find_for_app(session, search, workspace_region)
+    elif workspace_region:
+        raise InputError("--workspace-region goes with --emit wb.")
+    else:
+        kind = Kind.BATCH if dialect == "batch" else Kind.VM
+        answer = _find_across(session, replace(search, like=replace(search.like, kind=kind)))
+    best = next(iter(searching.worth_trying(answer)), None)
+    text = written(best, dialect, answer.vms, any_reservation=search.like.any_reservation) if best else None
+    return Emitted(**asdict(answer), dialect=dialect, emitted=text)
+
+
+def launch(
+    session: Session,
+    name: str,
+    gpu: str | list[str],
+    *,
+    settings: VmSettings | None = None,
+    duration: Duration | None = None,
+    until: Time | None = None,
+    keep: bool = False,
+    wait: Duration | None = None,
+    **wanted: Unpack[Wanted],
+) -> "Action":
+    """Plans a hunt for stock. Several GPUs are an order of preference."""
+    from gpuhound.actions.launch import Timing, plan_launch
+    from gpuhound.api.planning import ending, stamped
+
+    source = session.source()
+    search = _search(session, [gpu] if isinstance(gpu, str) else gpu, wanted)
+    run_for, end = ending(source.clock.now(), duration, until, keep)
+    timing = Timing(run_for=run_for, until=end, keep=keep, wait=None if wait is None else parse_duration(wait))
+    return stamped(session, plan_launch(source, name, search, settings or VmSettings(), timing))
+
+
+def _search(session: Session, gpus: list[str], wanted: Wanted) -> Search:
+    if unknown := set(wanted) - set(Wanted.__annotations__):
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+    spot, flex_start, named = wanted.get("spot"), wanted.get("flex_start"), wanted.get("use_reservation")
+    max_price, order = wanted.get("max_price"), wanted.get("sort", "room")
+    if not gpus:
+        raise InputError("Say which GPU.", "gpuhound types")
+    if spot and flex_start:
+        raise InputError("Give --spot or --flex-start, not both.")
+    if named is not None and (wanted.get("no_reservation") or not named.strip()):
+        raise InputError("--use-reservation takes a name, and does not go with --no-reservation.")
+    if max_price is not None and not max_price > 0:
+        raise InputError("--max-price is in dollars an hour for one VM, and above zero.")
+    if max_price or order == "price":
+        session.want_prices()
+    like = replace(
+        plain_vm(VmSettings()),
+        shape=Shape(machine_type=machine_name(wanted.get("machine_type"))),
+        vms=vm_count(wanted.get("vms", 1)),
+        places=Places.parse(wanted.get("regions", ()), wanted.get("zones", ())),
+        model=Provisioning.SPOT if spot else Provisioning.FLEX_START if flex_start else Provisioning.STANDARD,
+        reservation=ReservationRef.parse(named.strip()) if named else None,
+        any_reservation=not wanted.get("no_reservation"),
+    )
+    return Search(gpus=tuple(gpus), like=like, max_price=max_price, order=order)
+
+
+def _find_in(source: Source, search: Search, *, alone: bool = True) -> Assessment:
+    snapshot = searching.survey_for(source, search)
+    answer = searching.with_spot_odds(source, search, rules.find(search, snapshot))
+    return replace(answer, findings=unique([*answer.findings, *advice(search, answer, snapshot)])) if alone else answer
+
+
+def _find_across(session: Session, search: Search) -> Assessment:
+    alone = len(session.projects) == 1
+    answers, failures = session.across(lambda source: _find_in(source, search, alone=alone))
+    if alone:
+        return session.stamped(answers[0])
+    options = merged([option for answer in answers for option in answer.options], search.order)
+    verdicts = [answer.verdict for answer in answers] + [Verdict.UNKNOWN] * bool(failures)
+    return session.stamped(
+        Assessment(
+            project=",".join(session.projects),
+            verdict=min(verdicts, key=lambda verdict: verdict.rank),
+            vms=search.like.vms,
+            options=tuple(options),
+            findings=unique([*failures, *(finding for answer in answers for finding in answer.findings)]),
+        )
+    )
+
+
+def _find_for_app(session: Session, search: Search, workspace_region: str | None) -> Assessment:
+    like = search.like
+    if like.model.preemptible or like.vms > 1 or not like.any_reservation:
+        raise InputError("A Workbench app is one standard VM, and cannot opt out of reservations.")
+    source, region = session.workbench(workspace_region)
+    places = like.places or Places((region,) if region else ())
+    disks = (Disk(100, boot=True), Disk(500))
+    like = replace(like, kind=Kind.WORKBENCH, workspace_region=region, places=places, disks=disks)
+    return session.stamped(_find_in(source, replace(search, like=like)))

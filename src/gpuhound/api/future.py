@@ -1,0 +1,143 @@
+"""Future reservations."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from gpuhound.actions.action import Action
+from gpuhound.api.planning import ending, stamped, workspace_places
+from gpuhound.api.session import Names, Session
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Severity
+from gpuhound.model.hardware import series_of, series_with
+from gpuhound.model.listings import FutureDetail, FutureRow, Listing, Slot
+from gpuhound.model.names import machine_name, resource_name, vm_count
+from gpuhound.model.patterns import require_one_gpu, split_count
+from gpuhound.model.places import Places, is_glob
+from gpuhound.model.resources import FutureReservation
+from gpuhound.model.search import Search
+from gpuhound.model.shape import Shape
+from gpuhound.model.snapshot import CATALOG, Needs, Part, Snapshot
+from gpuhound.model.times import Duration, Time, parse_duration, parse_time
+from gpuhound.model.workload import Booking, Kind, Workload
+from gpuhound.rules.booking import CALENDAR_LEAD, future_modes, terms
+from gpuhound.rules.listings import future_row, unread
+from gpuhound.rules.lookup import future_named
+from gpuhound.rules.needs import require_places
+
+Mode = Literal["calendar", "request"]
+_NEEDS = Needs(parts=CATALOG | {Part.FUTURE_RESERVATIONS})
+
+
+def list(session: Session, *, regions: Names = (), zones: Names = ()) -> Listing[FutureRow]:
+    snapshot, places = session.source().survey(_NEEDS), Places.parse(regions, zones)
+    require_places(places, snapshot)
+    found = sorted(
+        (each for each in snapshot.future_reservations if places.allows(each.zone)), key=lambda each: each.start
+    )
+    return session.listing(lambda _: (map(future_row, found), unread(snapshot, Part.FUTURE_RESERVATIONS)))
+
+
+def show(session: Session, name: str, *, zone: Names = ()) -> FutureDetail:
+    source, future, _ = _named(session, name, zone)
+    return session.stamped(FutureDetail(project=source.project, future_reservation=future))
+
+
+def slots(
+    session: Session, gpu: str, *, duration: Duration, vms: int = 1, regions: Names = (), zones: Names = ()
+) -> Listing[Slot]:
+    """The earliest calendar-mode window in each region that offers the GPU."""
+    from gpuhound.actions.slots import find_slots
+
+    source, length = session.source(), parse_duration(duration)
+    start = source.clock.now() + CALENDAR_LEAD + timedelta(hours=1)  # time to read the answer and book
+    booking = Booking(calendar=True, specific=True, expires=True, start=start, end=start + length)
+    _require_terms(booking, vm_count(vms), source.clock.now())
+    like = Workload(kind=Kind.FUTURE, vms=vms, places=Places.parse(regions, zones), booking=booking)
+    return session.listing(lambda _: find_slots(source, gpu, like, start, length))
+
+
+def create(
+    session: Session,
+    name: str,
+    *,
+    zone: str,
+    start: Time,
+    gpu: str | None = None,
+    machine_type: str | None = None,
+    duration: Duration | None = None,
+    end: Time | None = None,
+    vms: int = 1,
+    mode: Mode | None = None,
+    specific: bool = False,
+    keep: bool = False,
+    workbench: bool = False,
+    workspace_region: str | None = None,
+) -> Action:
+    """Plans a calendar-mode booking, or the draft of an ordinary request.
+
+    `keep` leaves the delivered reservation in place after its end.
+    """
+    from gpuhound.actions.futures import plan_create
+
+    resource_name(name, "a future reservation")
+    begins, places = parse_time(start), Places.parse(zones=zone)
+    length, ends = ending(begins, duration, end)
+    if not (ends := begins + length if length else ends):
+        raise InputError("Give --duration or --end.")
+    if len(places.zones) != 1 or is_glob(places.zones[0]):
+        raise InputError("A future reservation is booked in one zone.", "`gpuhound future slots` helps to choose it.")
+    shape = Shape(machine_type=machine_name(machine_type))
+    calendar = _mode(gpu, shape, mode) == "calendar"
+    booking = Booking(
+        calendar=calendar, specific=specific or calendar, start=begins, end=ends, expires=not keep, draft=not calendar
+    )
+    _require_terms(booking, vm_count(vms), session.transport.clock.now())
+    source, region, _ = workspace_places(session, places, workbench, workspace_region)
+    like = Workload(kind=Kind.FUTURE, shape=shape, vms=vms, places=places, booking=booking, workspace_region=region)
+    return stamped(session, plan_create(source, name, Search(gpus=(gpu,) if gpu else (), like=like), begins, ends))
+
+
+def submit(session: Session, name: str, *, zone: Names = ()) -> Action:
+    from gpuhound.actions.futures import plan_submit
+
+    return stamped(session, plan_submit(*_named(session, name, zone)))
+
+
+def cancel(session: Session, name: str, *, zone: Names = ()) -> Action:
+    from gpuhound.actions.futures import plan_cancel
+
+    return stamped(session, plan_cancel(*_named(session, name, zone)[:2]))
+
+
+def delete(session: Session, name: str, *, zone: Names = ()) -> Action:
+    from gpuhound.actions.futures import plan_delete
+
+    return stamped(session, plan_delete(*_named(session, name, zone)[:2]))
+
+
+def _named(session: Session, name: str, zone: Names) -> tuple[Source, FutureReservation, Snapshot]:
+    source = session.source()
+    snapshot = source.survey(_NEEDS)
+    return source, future_named(name, Places.parse(zones=zone), snapshot), snapshot
+
+
+def _mode(gpu: str | None, shape: Shape, chosen: Mode | None) -> str:
+    if shape.machine_type:
+        candidates = [series_of(shape.machine_type)]
+    elif gpu:
+        candidates = series_with(require_one_gpu(split_count(gpu)[0]))
+    else:
+        raise InputError("Give --gpu or --machine-type.")
+    modes = {mode for series in candidates for mode in future_modes(series)}
+    if chosen is None and len(modes) > 1:
+        raise InputError(
+            f"{shape.machine_type or gpu} can be booked in two ways, so --mode is required.",
+            "--mode calendar books up to 90 days at once; --mode request drafts a request for Google to review.",
+        )
+    return chosen or next(iter(modes), "request")
+
+
+def _require_terms(booking: Booking, vms: int, now: datetime) -> None:
+    if broken := [each for each in terms(booking, vms, now) if each.severity is Severity.ERROR]:
+        raise InputError(" ".join(each.message for each in broken), broken[0].remedy)

@@ -1,0 +1,26 @@
+"""Everything about a project at once: as a snapshot, or as one page."""
+
+import os
+from pathlib import Path
+
+from gpuhound.api.session import Session
+from gpuhound.cloud.snapshot_file import save_snapshot
+from gpuhound.cloud.source import Source
+from gpuhound.model.findings import Answer
+from gpuhound.model.snapshot import Needs, Part, Snapshot
+from gpuhound.rules.listings import unread
+
+
+def snapshot(session: Session, path: str | os.PathLike[str]) -> Answer:
+    """Saves all that the rules read. The answer's findings say what could not be."""
+    taken = read_everything(session.source())
+    save_snapshot(taken, Path(path))
+    return session.stamped(Answer(project=taken.project, findings=unread(taken, *Part)))
+
+
+def read_everything(source: Source) -> Snapshot:
+    return source.survey(Needs(parts=frozenset(Part), everything=True, vm_machines=(".*",)))
+
+
+def report(session: Session) -> Answer:
+    raise NotImplementedError

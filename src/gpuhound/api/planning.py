@@ -1,0 +1,38 @@
+"""What the calls that return an Action have in common."""
+
+from datetime import datetime, timedelta
+
+from gpuhound.actions.action import Action
+from gpuhound.api.session import Session
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import InputError
+from gpuhound.model.places import Places
+from gpuhound.model.times import Duration, Time, parse_duration, parse_time
+
+
+def stamped(session: Session, action: Action) -> Action:
+    """An action on a snapshot says so in its plan, which also keeps it from being applied."""
+    return Action(session.stamped(action.plan), lambda: session.stamped(action.apply(commit=True)))
+
+
+def ending(
+    now: datetime, duration: Duration | None, until: Time | None, keep: bool = False
+) -> tuple[timedelta | None, datetime | None]:
+    if sum([duration is not None, until is not None, keep]) > 1:
+        raise InputError("Give only one of --for, --until and --keep.")
+    end = None if until is None else parse_time(until)
+    if end and end <= now:
+        raise InputError(f"The end, {until}, is not after {now.astimezone():%Y-%m-%d %H:%M %Z}.")
+    return None if duration is None else parse_duration(duration), end
+
+
+def workspace_places(
+    session: Session, places: Places, workbench: bool, region: str | None
+) -> tuple[Source, str | None, Places]:
+    """For Workbench, the workspace's project and region; the region also stands in for missing places."""
+    if not (workbench or region):
+        return session.source(), None, places
+    source, region = session.workbench(region)
+    if not region:
+        raise InputError("The workspace's region is not known.", "Pass --workspace-region REGION, or install wb.")
+    return source, region, places or Places((region,))

@@ -1,0 +1,84 @@
+"""Quota: what there is, and asking for more."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from gpuhound.api.session import Names, Session
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Finding
+from gpuhound.model.hardware import GPUS, base_gpu
+from gpuhound.model.listings import Listing, QuotaRow
+from gpuhound.model.names import machine_name, region_name
+from gpuhound.model.patterns import matching_gpus, require_one_gpu, split_count
+from gpuhound.model.places import Places
+from gpuhound.model.resources import QuotaRequest
+from gpuhound.model.snapshot import CATALOG, QUOTA, Needs, Part
+from gpuhound.rules.listings import quota_rows, unread
+from gpuhound.rules.needs import require_places
+
+if TYPE_CHECKING:
+    from gpuhound.actions.action import Action
+
+
+def limits(
+    session: Session, pattern: str | None = None, *, regions: Names = (), zones: Names = (), everything: bool = False
+) -> Listing[QuotaRow]:
+    """Limit, usage and room. `everything` adds zero limits, committed quota and regions that lack the GPU."""
+    places = Places.parse(regions, zones)
+    gpus = matching_gpus(pattern) if pattern else [gpu for gpu in GPUS if gpu == base_gpu(gpu)]
+
+    def read(source: Source) -> tuple[Iterable[QuotaRow], Iterable[Finding]]:
+        snapshot = source.survey(Needs(parts=CATALOG | QUOTA, gpus=tuple(gpus)))
+        require_places(places, snapshot)
+        return quota_rows(pattern, places, snapshot, everything=everything)
+
+    return session.listing(read)
+
+
+def requests(session: Session) -> Listing[QuotaRequest]:
+    """Requests for Compute Engine quota, and how each was answered."""
+    snapshot = session.source().survey(Needs(parts=frozenset({Part.QUOTA_REQUESTS})))
+    return session.listing(lambda _: (snapshot.quota_requests, unread(snapshot, Part.QUOTA_REQUESTS)))
+
+
+def request(
+    session: Session,
+    gpu: str,
+    *,
+    more: int,
+    region: str,
+    email: str | None = None,
+    spot: bool = False,
+    reason: str | None = None,
+    machine_type: str | None = None,
+) -> "Action":
+    """Plans a request for every limit that is short of `more` GPUs beyond those in use.
+
+    `machine_type` and a count in `gpu` say how many CPUs go with them.
+    """
+    from gpuhound.actions.quota_request import plan_request
+    from gpuhound.api.planning import stamped
+    from gpuhound.rules.increases import Wish
+
+    source, region, machine_type = session.source(), region_name(region), machine_name(machine_type)
+    if not 1 <= more <= 100_000:
+        raise InputError(f"--more is from 1 to 100,000 GPUs, not {more}.")
+    account = source.transport.settings.get("core/account") or ""
+    contact = email or ("" if account.endswith("gserviceaccount.com") else account)
+    if not re.fullmatch(r"[^@\s]{1,64}@[^@\s]{1,255}\.\w+", contact):
+        problem = f"{email!r} is not an email address." if email else "Google needs someone to write to."
+        raise InputError(problem, "Pass --email ADDRESS.")
+    pattern, per_vm = split_count(gpu)
+    needs = Needs(
+        parts=CATALOG | QUOTA | {Part.QUOTA_REQUESTS},
+        gpus=tuple(matching_gpus(pattern)),
+        machine_types=(machine_type,) if machine_type else (),
+    )
+    snapshot = source.survey(needs)
+    require_places(Places((region,)), snapshot)
+    name = require_one_gpu(pattern, snapshot.gpu_zones)
+    wish = Wish(gpu=name, more=more, region=region, spot=spot, machine_type=machine_type, gpus_per_vm=per_vm)
+    reason = reason or f"{more} more {name} GPUs are needed in {region}."
+    return stamped(session, plan_request(source, wish, snapshot, email=contact, reason=reason))

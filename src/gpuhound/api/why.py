@@ -1,0 +1,72 @@
+"""After the fact: why a VM, a job or a reservation did what it did, and what an error means."""
+
+import contextlib
+import re
+
+from gpuhound.api.inventory import reservation_in_context
+from gpuhound.api.session import Names, Session
+from gpuhound.cloud import instances
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import CloudError, InputError
+from gpuhound.model.listings import Explanation
+from gpuhound.model.names import region_name, resource_name
+from gpuhound.model.places import Places
+from gpuhound.model.resources import Vm
+from gpuhound.model.snapshot import Gap, Part
+from gpuhound.rules import explain, explain_job
+from gpuhound.rules.lookup import only_one
+from gpuhound.rules.needs import workload_needs
+
+MOST_ERROR_CHARACTERS = 1024 * 1024
+
+
+def vm(session: Session, name: str, *, zone: Names = ()) -> Explanation:
+    """Which reservation a VM consumes, or how it differs from the nearest; whether a stopped one can start."""
+    source = session.source()
+    found = vm_named(source, name, Places.parse(zones=zone))
+    return session.stamped(explain.explain_vm(found, source.survey(workload_needs(explain.vm_workload(found)))))
+
+
+def job(session: Session, name: str, *, location: str | None = None) -> Explanation:
+    """Why a Batch job is queued, or failed."""
+    from gpuhound.actions.review import Review
+    from gpuhound.cloud.batch import Batch
+    from gpuhound.inputs.batch_status import read_submitted
+
+    project = None
+    if path := re.fullmatch(r"projects/([^/]+)/locations/([^/]+)/jobs/([^/]+)", name):
+        project, location, name = path.groups()
+    source = session.source(project)
+    source.live("Batch jobs")
+    if not (location := location or source.transport.settings.get("batch/location")):
+        raise InputError("The job's region is not known.", "Pass --location REGION.")
+    region = region_name(location)
+    if (reply := Batch(source.transport, source.project, region).job(resource_name(name, "a job"))) is None:
+        raise InputError(f"There is no job {name} in {region}.", f"gcloud batch jobs list --project {source.project}")
+    submitted, answer = read_submitted(name, reply, region), None
+    if submitted.state in explain_job.TROUBLED:
+        with contextlib.suppress(CloudError, InputError):  # the events still tell their part
+            answer = Review(source).judge(submitted.workload)
+    return session.stamped(explain_job.explain_job(submitted, answer, source.project))
+
+
+def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation:
+    """Who uses a reservation, and which VMs nearly match it."""
+    return session.stamped(explain.explain_reservation(*reservation_in_context(session.source(), name, zone)))
+
+
+def error(text: str) -> Explanation:
+    """The cause of a pasted Compute Engine or Batch error. Needs no session, since nothing is read."""
+    if not text.strip() or len(text) > MOST_ERROR_CHARACTERS:
+        raise InputError("Give the text of the error, up to 1 MB.")
+    return explain.explain_error(text)
+
+
+def vm_named(source: Source, name: str, places: Places) -> Vm:
+    resource_name(name, "a VM")
+    if source.saved:
+        gap = source.saved.gap(Part.VMS)
+        return only_one("VM", name, source.saved.vms, places, gap)
+    listed = instances.vms_named(source.compute, name)
+    partial = Gap(Part.VMS, "Google's answer is partial.", "Try again.", listed.unreachable or ())
+    return only_one("VM", name, listed.items, places, None if listed.unreachable is None else partial)

@@ -1,0 +1,77 @@
+"""The command line. Only this package prints, prompts or exits."""
+
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from itertools import pairwise
+from typing import Any
+
+import click
+
+_COMMANDS = {
+    "find": "find",
+    "launch": "launch",
+    "check": "check",
+    "submit": "check",
+    "why": "why",
+    "reservations": "reservations",
+    "future": "future",
+    "quota": "quota",
+    "types": "catalog",
+    "zones": "catalog",
+    "report": "overview",
+    "snapshot": "overview",
+    "doctor": "overview",
+}
+
+
+class _Commands(click.Group):
+    """Imports a command's module only when it is wanted."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"gpuhound.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gpuhound")
+def cli() -> None:
+    """Get GPUs on Google Cloud without trial and error.
+
+    \b
+    Examples:
+      gpuhound find h100 --demo
+      gpuhound check job.json --location us-central1 --fix
+      gpuhound launch trainer --gpu l4 --region 'us-*' --for 8h
+
+    Exit status: 0 yes, 1 no, 2 bad input, 3 could not tell, 4 could not run.
+    """
+
+
+def run(arguments: Sequence[str], **context: Any) -> int:
+    """Runs a command and returns its exit status. `context` is passed on to the session."""
+    try:
+        status = cli.main(arguments, "gpuhound", standalone_mode=False, obj=context, windows_expand_args=False)
+    except click.ClickException as error:
+        if "--format=json" in arguments or ("--format", "json") in pairwise(arguments):
+            import json
+
+            click.echo(json.dumps({"error": {"message": error.format_message(), "remedy": "See --help."}}))
+        error.show()
+        return 2
+    except click.Abort:
+        return 130
+    return int(status or 0)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell is no error
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,47 @@
+"""Showing a plan, asking, and applying it."""
+
+import sys
+from collections.abc import Callable
+
+import click
+
+import gpuhound
+from gpuhound.cli.run import Run
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Verdict
+from gpuhound.model.plans import Outcome, Plan
+from gpuhound.render.plans import outcome_lines, plan_lines
+
+_VERDICTS = {True: None, False: Verdict.BLOCKED, None: Verdict.UNKNOWN}
+
+
+def act(run: Run, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], *, spends: bool = True) -> int:
+    if run.session.offline and not run.dry_run:
+        raise InputError("A snapshot or the demo cannot be changed.", "Add --dry-run to see the plan.")
+    will_ask = not (run.yes or run.dry_run) and sys.stdin is not None and sys.stdin.isatty()
+    if will_ask and spends:
+        run.session.want_prices()
+    action = make_plan(run.session)
+    plan = action.plan
+    if plan.changes_nothing:
+        return _show(run, action.apply())
+    if run.dry_run:
+        return run.show(plan, lambda: plan_lines(plan, run.screen, with_requests=True))
+    run.tell([*plan_lines(plan, run.screen, with_requests=False), ""])
+    if not (run.yes or will_ask):
+        flags = "--yes --commit" if plan.commit_name else "--yes"
+        raise InputError("Nothing was changed: there is no terminal to ask on.", f"Pass {flags} to go ahead.")
+    if will_ask and not _agreed(plan):
+        return _show(run, Outcome(project=plan.project, done=False, message="Nothing was changed."))
+    return _show(run, action.apply(commit=will_ask or run.commit))
+
+
+def _agreed(plan: Plan) -> bool:
+    if plan.commit_name:
+        question = f"This cannot be undone. Type {plan.commit_name} to go ahead"
+        return bool(click.prompt(question, default="", show_default=False, err=True).strip() == plan.commit_name)
+    return click.confirm("Go ahead?", err=True)
+
+
+def _show(run: Run, outcome: Outcome) -> int:
+    return run.show(outcome, lambda: outcome_lines(outcome, run.screen), _VERDICTS[outcome.done])

@@ -1,0 +1,40 @@
+"""`types` and `zones`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import gpuhound
+from gpuhound.cli import options
+
+if TYPE_CHECKING:
+    from gpuhound.cli.run import Run
+
+
+@click.command(short_help="List GPU types.")
+@click.argument("pattern", required=False, shell_complete=options.complete_gpu)
+@options.runs(*options.LIST_FORMATS)
+def types(run: Run, pattern: str | None) -> int:
+    """List GPU types with their memory, machine series, counts, purchase models and retirement.
+
+    \b
+    Example:
+      gpuhound types 80gb --demo
+    """
+    return run.show_list(gpuhound.types(run.session, pattern), "types")
+
+
+@click.command(short_help="List the zones that offer a GPU.")
+@click.argument("pattern", shell_complete=options.complete_gpu)
+@options.places
+@options.runs(*options.LIST_FORMATS)
+def zones(run: Run, pattern: str, **places: Any) -> int:
+    """List the zones that offer the GPUs that match PATTERN.
+
+    \b
+    Example:
+      gpuhound zones b200 --demo
+    """
+    return run.show_list(gpuhound.zones(run.session, pattern, **places), "zones")

@@ -1,0 +1,59 @@
+"""`launch`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import gpuhound
+from gpuhound.cli import options
+
+if TYPE_CHECKING:
+    from gpuhound.cli.run import Run
+
+
+@click.command(short_help="Create a GPU VM wherever there is stock, and never twice.")
+@click.argument("name")
+@click.option(
+    "--gpu",
+    metavar="GPU[:COUNT]",
+    multiple=True,
+    required=True,
+    shell_complete=options.complete_gpu,
+    help="Repeat it for an order of preference.",
+)
+@options.wanted
+@options.duration
+@options.until
+@click.option("--keep", is_flag=True, help="Let it run until you stop it.")
+@click.option("--wait", metavar="DURATION", help="Keep trying for this long.")
+@click.option("--image", help="A name or path. Default: Ubuntu with an NVIDIA driver.")
+@click.option("--image-family", metavar="FAMILY")
+@click.option("--image-project", metavar="ID")
+@click.option("--boot-disk-size", metavar="SIZE", help="Such as 200GB. Default: 100 GB, or the image's size.")
+@click.option("--network")
+@click.option("--subnet", multiple=True, metavar="[REGION=]NAME", help="Repeat it for each region.")
+@click.option("--no-address", is_flag=True, help="No external IP address.")
+@click.option("--service-account", metavar="EMAIL")
+@click.option("--no-service-account", is_flag=True)
+@click.option("--scopes", multiple=True, help="URLs, or gcloud's names such as cloud-platform.")
+@click.option("--labels", "--label", multiple=True, metavar="KEY=VALUE,...")
+@click.option("--metadata", multiple=True, metavar="KEY=VALUE,...")
+@click.option("--startup-script", type=click.File(encoding="utf-8-sig"), metavar="FILE")
+@click.option("--template", metavar="NAME", help="An instance template, for all other settings.")
+@options.changes
+def launch(run: Run, name: str, gpu: tuple[str, ...], **given: Any) -> int:
+    """Create the VM NAME, trying the places that `find` ranks until one has stock.
+
+    --for and --until stop the VM and keep its disk. Running the command again creates nothing more.
+
+    \b
+    Examples:
+      gpuhound launch trainer --gpu l4 --gpu t4 --region 'us-*' --for 8h
+      gpuhound launch big --gpu h100-80gb:8 --region '*' --wait 6h --for 2d
+    """
+    from gpuhound.cli.vm_flags import take_settings
+
+    settings = take_settings(given)
+    return run.act(lambda session: gpuhound.launch(session, name, list(gpu), settings=settings, **given))

@@ -1,0 +1,115 @@
+"""The options that commands share, and the wrapper that runs each command."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Function = Callable[..., Any]
+Decorator = Callable[[Function], Function]
+LIST_FORMATS = ("table", "json", "csv")
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+def complete_gpu(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from gpuhound.model.hardware import GPUS
+    from gpuhound.model.shape import short_gpu
+
+    names = GPUS if typed.startswith("nv") else map(short_gpu, GPUS)
+    return sorted(name for name in names if name.startswith(typed.lower()))
+
+
+class DefaultGroup(click.Group):
+    """Runs `list` when the first word is no subcommand."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        chosen = args and (args[0] in self.commands or args[0] in ctx.help_option_names)
+        return super().parse_args(ctx, args if chosen or (ctx.resilient_parsing and not args) else ["list", *args])
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        click.Command.format_options(self.commands["list"], ctx, formatter)
+        self.format_commands(ctx, formatter)
+
+
+def runs(*formats: str, several_projects: bool = False) -> Decorator:
+    """Adds the options of every command, and calls the function with a `Run` in their place."""
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def command(**arguments: Any) -> int:
+            from gpuhound.cli.run import execute
+
+            return execute(function, arguments, click.get_current_context().obj or {})
+
+        many = [click.option("--all-projects", is_flag=True, help="Every project that you can see.")]
+        return stacked(
+            click.option(
+                "--project",
+                metavar="ID",
+                multiple=True,
+                help=f"The project{', or several with commas' * several_projects}. Default: gcloud's.",
+            ),
+            *(many if several_projects else []),
+            click.option(
+                "--reservation-project",
+                "reservation_projects",
+                metavar="ID",
+                multiple=True,
+                help="An owner of shared reservations.",
+            ),
+            click.option("--format", "output", type=click.Choice(formats or ("table", "json")), default="table"),
+            click.option("--demo", is_flag=True, help="Answer from an invented project, with no account."),
+            click.option("--snapshot", type=click.Path(), metavar="FILE", help="Answer from a saved snapshot."),
+            click.option("--prices", is_flag=True, help="Fetch list prices; they are kept for a week."),
+            click.option("--refresh", is_flag=True, help="Read the cached catalogue again."),
+            click.option("--verbose", is_flag=True, help="Show each call, and the identity that makes it."),
+        )(command)
+
+    return decorate
+
+
+changes = stacked(
+    click.option("--dry-run", is_flag=True, help="Show the plan and the exact request, and send nothing."),
+    click.option("--yes", "-y", is_flag=True, help="Do not ask."),
+    runs(),
+)
+commit = click.option("--commit", is_flag=True, help="With --yes, agree to what cannot be undone.")
+places = stacked(
+    click.option(
+        "--region", "--location", "regions", metavar="R", multiple=True, help="Names or globs, such as 'us-*'."
+    ),
+    click.option("--zone", "zones", metavar="Z", multiple=True, help="Names or globs; repeat it, or use commas."),
+)
+which_zone = click.option("--zone", metavar="Z", multiple=True, help="Needed only if the name is in two zones.")
+location = click.option("--location", "--region", metavar="REGION", help="The job's region.")
+vms = click.option("--vms", type=int, default=1, metavar="N", help="How many VMs. Default: 1.")
+machine_type = click.option("--machine-type", metavar="T", help="Default: the smallest that has the GPUs.")
+gpu = click.option(
+    "--gpu", metavar="GPU[:COUNT]", shell_complete=complete_gpu, help="The GPU, and how many for each VM."
+)
+duration = click.option("--for", "--duration", "duration", metavar="DURATION", help="Such as 90m, 8h or 7d.")
+until = click.option("--until", "--end", "until", metavar="TIME", help="ISO 8601; local if it has no offset.")
+use_reservation = click.option(
+    "--use-reservation", metavar="NAME", help="Take this reservation's shape, and run only in it."
+)
+workspace_region = click.option("--workspace-region", metavar="R", help="The Workbench workspace's region.")
+workbench = stacked(
+    click.option("--workbench", is_flag=True, help="Make it usable by apps of the Workbench workspace."),
+    workspace_region,
+)
+specific = click.option("--specific", is_flag=True, help="Only VMs that name it consume it.")
+wanted = stacked(
+    vms,
+    click.option("--spot", is_flag=True, help="Spot VMs."),
+    click.option("--flex-start", is_flag=True, help="Flex-start VMs."),
+    machine_type,
+    places,
+    use_reservation,
+    click.option("--no-reservation", is_flag=True, help="Consume no reservation."),
+    click.option("--sort", type=click.Choice(["room", "price"]), default="room", help="The order within a verdict."),
+    click.option("--max-price", type=float, metavar="USD", help="The highest list price for one VM and hour."),
+)

@@ -1,0 +1,57 @@
+"""`report`, `snapshot` and `doctor`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+import gpuhound
+from gpuhound.cli import options
+
+if TYPE_CHECKING:
+    from gpuhound.cli.run import Run
+
+
+@click.command(short_help="Save all that the rules read, to answer from offline.")
+@click.argument("file", type=click.Path(dir_okay=False))
+@options.runs()
+def snapshot(run: Run, file: str) -> int:
+    """Save the project's quota, reservations and VM shapes to FILE. It holds no token, metadata or script.
+
+    \b
+    Examples:
+      gpuhound snapshot acme.json
+      gpuhound find h100 --snapshot acme.json
+    """
+    return run.show_saved(gpuhound.snapshot(run.session, file), file)
+
+
+@click.command(short_help="Check the set-up, and what gpuhound assumes.")
+@options.runs(*options.LIST_FORMATS)
+def doctor(run: Run) -> int:
+    """Check identity, project, APIs and each read, and compare live replies with what gpuhound assumes.
+
+    It changes nothing. Attach its output to a bug report.
+
+    \b
+    Example:
+      gpuhound doctor --project my-project
+    """
+    answer = gpuhound.doctor(run.session)
+    run.show_list(answer, "checks")
+    failed = any(probe.state == "failed" for probe in answer.rows)
+    return 0 if not failed else 1 if answer.project else 4
+
+
+@click.command(short_help="Write one HTML page about quota and reservations.")
+@click.argument("file", type=click.Path(dir_okay=False))
+@options.runs(several_projects=True)
+def report(run: Run, file: str) -> int:
+    """Write FILE, one self-contained page: where each GPU fits, quota, idle reservations and what to do.
+
+    \b
+    Example:
+      gpuhound report gpus.html --demo
+    """
+    raise NotImplementedError

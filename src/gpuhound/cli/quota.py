@@ -1,0 +1,77 @@
+"""`quota`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import gpuhound
+from gpuhound.cli import options
+
+if TYPE_CHECKING:
+    from gpuhound.cli.run import Run
+
+
+@click.group(
+    cls=options.DefaultGroup,
+    short_help="Show GPU quota, and ask for more.",
+    subcommand_metavar="[PATTERN] | COMMAND ...",
+)
+def quota() -> None:
+    """Show limit, usage and room in each region, or ask for more.
+
+    \b
+    Examples:
+      gpuhound quota h100 --demo
+      gpuhound quota request l4 --more 4 --region us-central1
+    """
+
+
+@quota.command("list")
+@click.argument("pattern", required=False, shell_complete=options.complete_gpu)
+@click.option(
+    "--all", "everything", is_flag=True, help="Also zero limits, committed quota and regions that lack the GPU."
+)
+@options.places
+@options.runs(*options.LIST_FORMATS, "prometheus", several_projects=True)
+def limits(run: Run, pattern: str | None, everything: bool, **places: Any) -> int:
+    """Show limit, usage and room (the default).
+
+    \b
+    Example:
+      gpuhound quota t4 --all --demo
+    """
+    run.screen = run.screen._replace(everything=everything)
+    return run.show_list(gpuhound.quota.limits(run.session, pattern, everything=everything, **places), "quotas")
+
+
+@quota.command()
+@click.argument("gpu", shell_complete=options.complete_gpu)
+@click.option("--more", type=int, required=True, metavar="N", help="GPUs beyond those in use.")
+@click.option("--region", "--location", required=True, metavar="R")
+@click.option("--email", metavar="ADDRESS", help="Whom Google writes to. Default: your gcloud account.")
+@click.option("--spot", is_flag=True, help="Ask for Spot and flex-start quota.")
+@click.option("--reason", metavar="TEXT")
+@options.machine_type
+@options.changes
+def request(run: Run, gpu: str, **given: Any) -> int:
+    """Ask for every limit that is short of N more GPUs.
+
+    \b
+    Example:
+      gpuhound quota request h100-80gb --more 8 --region us-east5 --email me@example.com
+    """
+    return run.act(lambda session: gpuhound.quota.request(session, gpu, **given), spends=False)
+
+
+@quota.command()
+@options.runs(*options.LIST_FORMATS)
+def requests(run: Run) -> int:
+    """Show requests: pending, granted, partly granted and denied.
+
+    \b
+    Example:
+      gpuhound quota requests
+    """
+    return run.show_list(gpuhound.quota.requests(run.session), "quota_requests")

@@ -1,0 +1,164 @@
+"""One run of a command: its session, its output and its exit status."""
+
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import click
+
+import gpuhound
+from gpuhound.model.errors import CloudError, GpuhoundError
+from gpuhound.model.findings import Answer, Severity, Verdict
+from gpuhound.model.listings import Listing
+from gpuhound.model.plans import Event
+from gpuhound.render.findings import finding_lines, provenance
+from gpuhound.render.layout import Lines, Screen, coloured, plain, remedy, wrapped
+
+_SESSION_OPTIONS = ("project", "all_projects", "reservation_projects", "demo", "snapshot", "prices", "refresh")
+_RUN_OPTIONS = ("output", "verbose", "dry_run", "yes", "commit")
+_EXIT_STATUS = {Verdict.BLOCKED: 1, Verdict.UNKNOWN: 3}
+INTERRUPTED = 130
+MOST_INPUT_BYTES = 4 * 2**20
+
+
+def execute(function: Callable[..., int], arguments: dict[str, Any], context: dict[str, Any]) -> int:
+    session_options = {name: arguments.pop(name) for name in _SESSION_OPTIONS if name in arguments}
+    run = Run(session_options | context, **{name: arguments.pop(name) for name in _RUN_OPTIONS if name in arguments})
+    try:
+        return function(run, **arguments)
+    except GpuhoundError as error:
+        return run.fail(error)
+    except KeyboardInterrupt as interrupt:
+        run.tell(["", *wrapped(f"Interrupted. {interrupt}", run.screen)])
+        return INTERRUPTED
+
+
+class Run:
+    def __init__(
+        self,
+        session_options: dict[str, Any],
+        output: str,
+        verbose: bool,
+        dry_run: bool = False,
+        yes: bool = False,
+        commit: bool = False,
+    ) -> None:
+        self._session_options = session_options
+        self.output = output
+        self.verbose = verbose
+        self.dry_run = dry_run
+        self.yes = yes
+        self.commit = commit
+        terminal = sys.stdout.isatty()
+        size = shutil.get_terminal_size()
+        self.screen = Screen(max(size.columns, 30), max(size.lines - 1, 24), terminal=terminal)
+        self._bar: Any = None
+        self._lock = threading.RLock()
+
+    @cached_property
+    def session(self) -> "gpuhound.Session":
+        return gpuhound.Session(**self._session_options, on_event=self._progress)
+
+    def print(self, text: str | bytes | Lines, *, err: bool = False) -> None:
+        """A reader that has gone away, such as `head`, changes neither the work nor the exit status."""
+        try:
+            colour = False if os.environ.get("NO_COLOR") else None
+            click.echo(
+                "\n".join(text) if isinstance(text, list) else text,
+                err=err,
+                nl=not isinstance(text, bytes),
+                color=colour,
+            )
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+            if not (err or isinstance(error, BrokenPipeError)):
+                raise CloudError(f"Cannot write the output: {error.strerror}.") from None
+
+    def tell(self, lines: Lines) -> None:
+        """To standard error."""
+        if lines:
+            self.print(lines, err=True)
+
+    def show(
+        self, answer: Answer, lines: Callable[[], Lines], verdict: Verdict | None = None, key: str = "rows"
+    ) -> int:
+        if self.output == "json":
+            from gpuhound.render.data import answer_json
+
+            self.print(answer_json(answer, key))
+        elif text := lines():
+            self.print(text)
+        return _EXIT_STATUS.get(verdict, 0) if verdict else 0
+
+    def show_list(self, listing: Listing[Any], key: str) -> int:
+        """A list that may lack rows exits 3."""
+        if self.output in ("table", "json"):
+            from gpuhound.render.listings import listing_lines
+
+            self.show(listing, lambda: listing_lines(listing, key, self.screen), key=key)
+        else:
+            self.print(self._exported(listing, key))
+            self.tell(provenance(listing, self.screen) + finding_lines(listing.findings, self.screen))
+        return 3 if any(finding.severity is Severity.WARNING for finding in listing.findings) else 0
+
+    def _exported(self, listing: Listing[Any], key: str) -> str | bytes:
+        if self.output == "prometheus":
+            from gpuhound.render.prometheus import listing_metrics
+
+            return listing_metrics(listing, key)
+        if self.output == "ics":
+            from gpuhound.render.calendar import future_calendar
+
+            return future_calendar(listing, listing.snapshot_taken_at or self.session.transport.clock.now())
+        from gpuhound.render.data import listing_csv
+
+        return listing_csv(listing, key)
+
+    def show_saved(self, answer: Answer, file: str) -> int:
+        said = provenance(answer, self.screen) + wrapped(f"Wrote {file}.", self.screen)
+        return self.show(answer, lambda: said + finding_lines(answer.findings, self.screen))
+
+    def act(self, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], *, spends: bool = True) -> int:
+        from gpuhound.cli.acting import act
+
+        return act(self, make_plan, spends=spends)
+
+    def fail(self, error: GpuhoundError) -> int:
+        if self.output == "json":
+            from gpuhound.render.data import to_json
+
+            self.print(to_json({"error": {"message": error.message, "remedy": error.remedy}}))
+        self._end_bar()
+        self.tell(
+            wrapped(error.message, self.screen, lead=f"{coloured('error')}: ") + remedy(error.remedy, self.screen)
+        )
+        return error.exit_status
+
+    def read_input(self) -> bytes:
+        """One byte more than any reader takes, so that each can refuse it by its own limit."""
+        if sys.stdin is None or sys.stdin.isatty():
+            self.tell(["Reading standard input; end it with Ctrl-D."])
+        return sys.stdin.buffer.read(MOST_INPUT_BYTES + 1) if sys.stdin else b""
+
+    def _progress(self, event: Event) -> None:
+        with self._lock:
+            if event.total is None:
+                if self.verbose or not event.verbose:
+                    self.tell([plain(event.message)])
+            elif sys.stderr.isatty():
+                if self._bar is None or self._bar.label != event.message:
+                    self._end_bar()
+                    self._bar = click.progressbar(length=event.total, label=event.message, file=sys.stderr)
+                self._bar.length = event.total
+                self._bar.update(max(0, (event.done or 0) - self._bar.pos))
+                if self._bar.pos >= event.total:
+                    self._end_bar()
+
+    def _end_bar(self) -> None:
+        if self._bar is not None:
+            self._bar.render_finish()
+            self._bar = None

@@ -1,0 +1,63 @@
+"""The flags of `launch` that describe the VM, spelt as gcloud spells them."""
+
+import re
+from typing import IO, Any
+
+from gpuhound.model.errors import InputError
+from gpuhound.model.places import split_list
+from gpuhound.model.vm import MOST_METADATA_BYTES, VmSettings
+
+
+def take_settings(given: dict[str, Any]) -> VmSettings:
+    """Removes these flags from `given`."""
+    account, no_account = given.pop("service_account"), given.pop("no_service_account")
+    scopes = split_list(given.pop("scopes"))
+    if no_account and (account or scopes):
+        raise InputError("--no-service-account does not go with --service-account or --scopes.")
+    return VmSettings(
+        image=_image(given.pop("image"), given.pop("image_family"), given.pop("image_project")),
+        boot_disk_gb=_gigabytes(given.pop("boot_disk_size")),
+        network=given.pop("network"),
+        subnets=split_list(given.pop("subnet")),
+        external_address=not given.pop("no_address"),
+        service_account="none" if no_account else account,
+        scopes=scopes,
+        labels=_pairs("--labels", given.pop("labels")),
+        metadata=_pairs("--metadata", given.pop("metadata")) | _script(given.pop("startup_script")),
+        template=given.pop("template"),
+    )
+
+
+def _image(image: str | None, family: str | None, project: str | None) -> str | None:
+    if (image and family) or (project and not (image or family)):
+        raise InputError("Give --image or --image-family, and --image-project only with one of them.")
+    name = f"family/{family}" if family else image
+    return f"projects/{project}/global/images/{name}" if project and "projects/" not in (name or "") else name
+
+
+def _gigabytes(size: str | None) -> int | None:
+    if size is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,5}) ?(?:(G|T)I?B?)?", size.strip().upper())
+    if not match or not 10 <= (gigabytes := int(match[1]) * (1024 if match[2] == "T" else 1)) <= 65536:
+        raise InputError(f"{size!r} is not a disk size from 10GB to 64TB.")
+    return gigabytes
+
+
+def _pairs(flag: str, values: tuple[str, ...]) -> dict[str, str]:
+    """A comma starts a new pair only before KEY=, so that values may hold commas."""
+    pairs = {}
+    for text in (pair for value in values for pair in re.split(r",\s*(?=[\w-]+=)", value)):
+        key, equals, value = text.partition("=")
+        if not (equals and re.fullmatch(r"[\w-]{1,128}", key)):
+            raise InputError(f"{flag} takes KEY=VALUE, not {text!r}.")
+        pairs[key] = value
+    return pairs
+
+
+def _script(file: IO[str] | None) -> dict[str, str]:
+    """Read as text, so that a script saved on Windows loses its carriage returns."""
+    try:
+        return {"startup-script": file.read(MOST_METADATA_BYTES + 1)} if file else {}
+    except UnicodeError:
+        raise InputError("The start-up script is not UTF-8 text.") from None

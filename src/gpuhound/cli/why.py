@@ -1,0 +1,86 @@
+"""`why`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+import gpuhound
+from gpuhound.cli import options
+
+if TYPE_CHECKING:
+    from gpuhound.cli.run import Run
+    from gpuhound.model.listings import Explanation
+
+
+@click.group(short_help="Explain a VM, a job, a reservation or an error.")
+def why() -> None:
+    """Explain what happened, and give the next step.
+
+    \b
+    Example:
+      gpuhound why vm notebook --demo
+    """
+
+
+def _show(run: Run, answer: Explanation) -> int:
+    from gpuhound.render.checks import explanation_lines
+
+    return run.show(answer, lambda: explanation_lines(answer, run.screen), answer.verdict)
+
+
+@why.command()
+@click.argument("name")
+@options.which_zone
+@options.runs()
+def vm(run: Run, name: str, zone: tuple[str, ...]) -> int:
+    """Which reservation a VM consumes, or why none; whether a stopped one can start.
+
+    \b
+    Example:
+      gpuhound why vm notebook --demo
+    """
+    return _show(run, gpuhound.why.vm(run.session, name, zone=zone))
+
+
+@why.command()
+@click.argument("name")
+@options.location
+@options.runs()
+def job(run: Run, name: str, location: str | None) -> int:
+    """Why a Batch job is queued, or failed.
+
+    \b
+    Example:
+      gpuhound why job train-1 --location us-central1
+    """
+    return _show(run, gpuhound.why.job(run.session, name, location=location))
+
+
+@why.command()
+@click.argument("name")
+@options.which_zone
+@options.runs()
+def reservation(run: Run, name: str, zone: tuple[str, ...]) -> int:
+    """Who uses a reservation, and which VMs nearly match it.
+
+    \b
+    Example:
+      gpuhound why reservation a100-lab --demo
+    """
+    return _show(run, gpuhound.why.reservation(run.session, name, zone=zone))
+
+
+@why.command(context_settings={"ignore_unknown_options": True})
+@click.argument("text", nargs=-1)
+@options.runs()
+def error(run: Run, text: tuple[str, ...]) -> int:
+    """The cause of a pasted error, from TEXT or standard input. Needs no credentials.
+
+    \b
+    Example:
+      gpuhound why error "Quota 'GPUS_ALL_REGIONS' exceeded. Limit: 0.0 globally."
+    """
+    pasted = " ".join(text) if text and text != ("-",) else run.read_input().decode(errors="replace")
+    return _show(run, gpuhound.why.error(pasted))

@@ -1,0 +1,49 @@
+"""Text for one reservation or one future reservation."""
+
+from gpuhound.model.listings import FutureDetail, ReservationDetail
+from gpuhound.model.times import local_and_utc
+from gpuhound.model.words import counted, dollars
+from gpuhound.render.findings import finding_lines, provenance
+from gpuhound.render.layout import Lines, Screen, blocks, bold, command, facts, plain
+
+
+def reservation_lines(answer: ReservationDetail, screen: Screen) -> Lines:
+    held, cost = answer.reservation, answer.idle_usd_per_day
+    degraded = f"; degraded: only {held.usable} can be used" if held.usable < held.count else ""
+    pairs = {
+        "Shape": str(held.shape),
+        "Local SSD": held.shape.local_ssd if held.shape.local_ssds else None,
+        "CPU platform": held.shape.min_cpu_platform,
+        "Placement": held.shape.placement,
+        "Status": held.status,
+        "Use": f"{held.in_use} of {counted(held.count, 'slot')}{degraded}",
+        "Consumed by": "VMs that name it" if held.specific else "any VM that matches",
+        "VMs": ", ".join(vm.name for vm in answer.consumers),
+        "Shared with": ", ".join(held.shared_with),
+        "Expiry": local_and_utc(held.delete_at) if held.delete_at else "none",
+        "Idle cost": f"{dollars(cost)} a day at list prices" if cost else None,
+    }
+    title = [*provenance(answer, screen), bold(f"{held.name} in {held.zone} ({held.project})")]
+    settings = []
+    for dialect, label in (("gcloud", "With gcloud"), ("batch", "In a Batch job"), ("wb", "In Workbench")):
+        text = answer.settings.get(dialect, "This cannot ask for the reservation's shape.")
+        lines = [f"  {plain(line)}" for line in text.splitlines()] if dialect == "batch" else command(text, screen, 2)
+        settings.append([bold(f"{label}:"), *lines])
+    stated = {name: value for name, value in pairs.items() if value}
+    return blocks(title + facts(stated, screen), *settings, finding_lines(answer.findings, screen))
+
+
+def future_lines(answer: FutureDetail, screen: Screen) -> Lines:
+    future = answer.future_reservation
+    pairs = {
+        "State": f"{future.state} ({future.status})",
+        "Mode": "calendar" if future.calendar else "ordinary request",
+        "Holds": f"{future.count} x {future.shape}",
+        "From": local_and_utc(future.start),
+        "Until": local_and_utc(future.end),
+        "Lock": future.lock_at and local_and_utc(future.lock_at),
+        "Delivers": ", ".join(future.delivered) or future.reservation_name,
+        "At the end": "the reservation is deleted" if future.auto_delete else "the reservation stays, and bills",
+    }
+    title = [*provenance(answer, screen), bold(f"{future.name} in {future.zone}")]
+    return title + facts({name: value for name, value in pairs.items() if value}, screen)

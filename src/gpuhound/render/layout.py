@@ -1,0 +1,120 @@
+"""Plain text for a terminal: columns, wrapping and colour.
+
+Whatever a project or a file supplies passes through `plain`, so it cannot move the cursor.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import click
+
+Lines = list[str]
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {
+    "green": ("reserved", "fits", "ok", "granted"),
+    "yellow": ("unknown", "warning", "idle", "differs", "pending", "partly granted"),
+    "red": ("blocked", "error", "failed", "denied"),
+    "cyan": ("note",),
+}
+_COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
+_GAP = 2
+_NARROWEST_COLUMN = 8
+
+
+class Screen(NamedTuple):
+    width: int = 80
+    height: int = 24
+    everything: bool = False
+    """List what is otherwise summed up."""
+    terminal: bool = False
+    """Only for a person are the rows of a long listing wrapped; a pipe gets one line for each."""
+
+
+def plain(text: object) -> str:
+    return _CONTROL.sub(lambda match: " " if match[0].isspace() else "?", str(text))
+
+
+def coloured(word: str) -> str:
+    colour = _COLOUR_OF.get(word.strip())
+    return click.style(word, fg=colour) if colour else word
+
+
+def bold(text: str) -> str:
+    return click.style(plain(text), bold=True)
+
+
+def wrapped(text: object, screen: Screen, indent: int = 0, lead: str = "") -> Lines:
+    """`lead` starts the first line. It is our own text, and may be styled."""
+    hang = " " * (indent + min(len(click.unstyle(lead)), 2))
+    first = " " * (indent + len(click.unstyle(lead)))
+    lines = textwrap.wrap(
+        plain(text),
+        screen.width,
+        initial_indent=first,
+        subsequent_indent=hang,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [" " * indent + lead + lines[0].lstrip(), *lines[1:]] if lines else [" " * indent + lead]
+
+
+def command(text: str, screen: Screen, indent: int = 0) -> Lines:
+    """Broken before flags and with backslashes, so that it can be pasted."""
+    first, *flags = re.findall(r"(?:'[^']*'|\"[^\"]*\"|(?! --).)+| --(?:'[^']*'|\"[^\"]*\"|(?! --).)*", plain(text))
+    lines = [" " * indent + first]
+    for flag in flags:
+        if len(lines[-1]) + len(flag) + 2 > screen.width:
+            lines[-1] += " \\"
+            lines.append(" " * (indent + 1))
+        lines[-1] += flag
+    return lines
+
+
+def remedy(text: str, screen: Screen, indent: int = 2) -> Lines:
+    if re.match(r"(gpuhound|gcloud) [^(`]*$", text):
+        return command(text, screen, indent)
+    return wrapped(text, screen, indent) if text else []
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | None, indent: int = 0) -> list[Lines]:
+    """The lines of the heading, then of each row. Empty columns are dropped, and wide ones wrap to fit."""
+    cells = [["" if value is None else plain(value) for value in row] for row in rows]
+    kept = [index for index in range(len(head)) if any(row[index] for row in cells)]
+    cells = [[row[index] for index in kept] for row in [list(head), *cells]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    while width and indent + sum(widths) + _GAP * (len(widths) - 1) > width and max(widths) > _NARROWEST_COLUMN:
+        widths[widths.index(max(widths))] -= 1
+    heading, *body = [_row(row, widths, indent) for row in cells]
+    return [[click.style(line, bold=True) for line in heading], *body]
+
+
+def flat_table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | None, indent: int = 0) -> Lines:
+    return [line for row in table(head, rows, width, indent) for line in row]
+
+
+def _row(cells: list[str], widths: list[int], indent: int) -> Lines:
+    pieces = [
+        [cell] if len(cell) <= width else textwrap.wrap(cell, width) for cell, width in zip(cells, widths, strict=True)
+    ]
+    lines = []
+    for number in range(max(map(len, pieces), default=0)):
+        parts = (piece[number] if number < len(piece) else "" for piece in pieces)
+        padded = (coloured(part) + " " * (width - len(part)) for part, width in zip(parts, widths, strict=True))
+        lines.append((" " * indent + (" " * _GAP).join(padded)).rstrip())
+    return lines
+
+
+def blocks(*parts: Lines) -> Lines:
+    """Those that are not empty, with a blank line between them."""
+    return [line for part in parts if part for line in ("", *part)][1:]
+
+
+def facts(pairs: dict[str, str], screen: Screen) -> Lines:
+    return [line for name, value in pairs.items() for line in wrapped(value, screen, 2, bold(f"{name}: "))]
+
+
+def minute(moment: datetime | None) -> str | None:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else None

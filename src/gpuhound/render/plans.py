@@ -1,0 +1,51 @@
+"""Text for what an action will do, and for what came of it."""
+
+import json
+from urllib.parse import urlencode
+
+from gpuhound.model.findings import unique
+from gpuhound.model.plans import Call, Outcome, Plan
+from gpuhound.model.times import local_and_utc
+from gpuhound.render.findings import finding_lines, provenance
+from gpuhound.render.layout import Lines, Screen, blocks, bold, command, facts, flat_table, plain, wrapped
+from gpuhound.render.options import SHORT_LIST, option_lines
+
+
+def plan_lines(plan: Plan, screen: Screen, *, with_requests: bool) -> Lines:
+    places = ["Places, tried one at a time:", *option_lines(plan.options, screen, SHORT_LIST)] if plan.options else []
+    return blocks(
+        [*provenance(plan, screen), *map(bold, wrapped(plan.title, screen)), *facts(plan.facts, screen)],
+        places,
+        finding_lines(plan.findings, screen),
+        *(_request(call) for call in plan.requests if with_requests),
+    )
+
+
+def _request(call: Call) -> Lines:
+    query = f"?{urlencode(call.params)}" if call.params else ""
+    return [
+        plain(f"{call.method} {call.url}{query}"),
+        *(json.dumps(call.body, indent=2).splitlines() if call.body else []),
+    ]
+
+
+def outcome_lines(outcome: Outcome, screen: Screen) -> Lines:
+    consumed = sorted({vm.reservation or "none" for vm in outcome.instances})
+    pairs = {"Reservation": ", ".join(consumed), "Ends": outcome.ends_at and local_and_utc(outcome.ends_at)}
+    pairs |= {each.family or each.metric: f"{each.requested} asked, {each.state}" for each in outcome.quota_requests}
+    attempts = [(each.zone, each.machine_type, each.outcome) for each in outcome.attempts[-SHORT_LIST:]]
+    eventful = len(attempts) > 1 or (attempts and not outcome.done)
+    return blocks(
+        [
+            *provenance(outcome, screen),
+            *map(bold, wrapped(outcome.message, screen)),
+            *facts({name: value for name, value in pairs.items() if value}, screen),
+        ],
+        flat_table(["ZONE", "MACHINE", "OUTCOME"], attempts, screen.width) if eventful else [],
+        finding_lines(unique(outcome.findings), screen),
+        [
+            line
+            for purpose, text in outcome.commands.items()
+            for line in (f"To {purpose} it:", *command(text, screen, 2))
+        ],
+    )
