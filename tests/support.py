@@ -57,9 +57,9 @@ class Cli:
     def __init__(self, clock):
         self.clock = clock
 
-    def __call__(self, line, *words, stdin=None, terminal=False):
-        with CliRunner().isolation(input=stdin) as (out, err, _):
-            sys.stdin.isatty = lambda: terminal
+    def __call__(self, line, *words, stdin=None, terminal=False, colour=False):
+        with CliRunner().isolation(input=stdin, color=colour) as (out, err, _):
+            sys.stdin.isatty = sys.stdout.isatty = lambda: terminal
             status = run([*shlex.split(line), *map(str, words)], clock=self.clock)
             sys.stdout.flush()
             sys.stderr.flush()

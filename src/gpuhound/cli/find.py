@@ -28,7 +28,7 @@ def find(run: Run, gpu: str, everything: bool, emit: Any, **wanted: Any) -> int:
       gpuhound find h100 --demo
       gpuhound find l4:2 --region 'us-*' --emit gcloud
     """
-    from gpuhound.render.options import find_lines
+    from gpuhound.render.search import find_lines
 
     screen = run.screen._replace(everything=everything)
     if not emit:

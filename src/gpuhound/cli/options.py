@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -29,6 +30,12 @@ class DefaultGroup(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         chosen = args and (args[0] in self.commands or args[0] in ctx.help_option_names)
         return super().parse_args(ctx, args if chosen or (ctx.resilient_parsing and not args) else ["list", *args])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        default = self.commands["list"]
+        operands = (param for param in default.params if isinstance(param, click.Argument))
+        offered = [item for param in operands for item in param.shell_complete(ctx, incomplete)]
+        return [*super().shell_complete(ctx, incomplete), *offered, *default.shell_complete(ctx, incomplete)]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         click.Command.format_options(self.commands["list"], ctx, formatter)

@@ -72,8 +72,10 @@ class Catalog:
 
     def zones(self) -> Listed[tuple[str, bool]]:
         def fetch() -> Listed[tuple[str, bool]]:
-            zones = self._compute.list("zones", WireZone)
-            return Listed([(zone.name, zone.status != "DOWN") for zone in zones if zone.listed_in(zone.name)])
+            zones = [zone for zone in self._compute.list("zones", WireZone) if zone.listed_in(zone.name)]
+            unclear = tuple(zone.name for zone in zones if zone.status not in ("UP", "DOWN"))
+            clear = [(zone.name, zone.status == "UP") for zone in zones if zone.name not in unclear]
+            return Listed(clear, unclear if unclear or not zones else None)
 
         return self._cached("zones", _Cached[tuple[str, bool]], fetch)
 

@@ -16,8 +16,8 @@ class Settings:
             active = self.config_dir / "active_config"
             if not self.config_name and active.exists():
                 self.config_name = active.read_text("utf-8-sig").strip()
-            name = f"config_{self.config_name or 'default'}"
-            self._file.read(self.config_dir / "configurations" / name, "utf-8-sig")
+            self.config_name = self.config_name or "default"
+            self._file.read(self.config_dir / "configurations" / f"config_{self.config_name}", "utf-8-sig")
         except (OSError, UnicodeError, configparser.Error) as error:
             message = f"Cannot read gcloud's configuration in {self.config_dir}: {error}"
             raise InputError(message, "Mend the file, or run `gcloud init`.") from None

@@ -62,6 +62,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     limit: int | None = None
     usage: int | None = None
     needed: int | None = None
+    request: str | None = None
+    """The state of an earlier request for more of this quota."""
     field: str | None = None
     wanted: str | int | None = None
     reserved: str | int | None = None

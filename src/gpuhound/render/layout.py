@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import zip_longest
 from typing import NamedTuple
 
 import click
@@ -21,7 +22,6 @@ _COLOURS = {
 }
 _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
 _GAP = 2
-_NARROWEST_COLUMN = 8
 
 
 class Screen(NamedTuple):
@@ -84,10 +84,16 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | No
     cells = [["" if value is None else plain(value) for value in row] for row in rows]
     kept = [index for index in range(len(head)) if any(row[index] for row in cells)]
     cells = [[row[index] for index in kept] for row in [list(head), *cells]]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    while width and indent + sum(widths) + _GAP * (len(widths) - 1) > width and max(widths) > _NARROWEST_COLUMN:
-        widths[widths.index(max(widths))] -= 1
-    heading, *body = [_row(row, widths, indent) for row in cells]
+    columns = list(zip(*cells, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    if width and (excess := indent + sum(widths) + _GAP * (len(widths) - 1) - width) > 0:
+        least = [max(len(piece.rstrip()) for cell in set(column) for piece in _pieces(cell)) for column in columns]
+        if sum(widths) - sum(least) < excess:
+            return [[], *(_unaligned(cells[0], row, width, indent) for row in cells[1:])]
+        for _ in range(excess):
+            slack = [have - need for have, need in zip(widths, least, strict=True)]
+            widths[slack.index(max(slack))] -= 1
+    heading, *body = [_aligned(row, widths, indent) for row in cells]
     return [[click.style(line, bold=True) for line in heading], *body]
 
 
@@ -95,16 +101,38 @@ def flat_table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int
     return [line for row in table(head, rows, width, indent) for line in row]
 
 
-def _row(cells: list[str], widths: list[int], indent: int) -> Lines:
-    pieces = [
-        [cell] if len(cell) <= width else textwrap.wrap(cell, width) for cell, width in zip(cells, widths, strict=True)
+def _pieces(cell: str) -> list[str]:
+    """A cell may break after a space, or after a hyphen or comma in a name; never inside a number."""
+    return re.split(r"(?<= )|(?<=[a-z0-9][-,])(?=[a-z])", cell)
+
+
+def _filled(pieces: Iterable[str], width: int) -> Lines:
+    lines = [""]
+    for piece in pieces:
+        if lines[-1] and len(lines[-1]) + len(piece.rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return [line.strip() for line in lines]
+
+
+def _aligned(cells: list[str], widths: list[int], indent: int) -> Lines:
+    parts = [
+        [cell] if len(cell) <= width else _filled(_pieces(cell), width)
+        for cell, width in zip(cells, widths, strict=True)
     ]
     lines = []
-    for number in range(max(map(len, pieces), default=0)):
-        parts = (piece[number] if number < len(piece) else "" for piece in pieces)
-        padded = (coloured(part) + " " * (width - len(part)) for part, width in zip(parts, widths, strict=True))
+    for texts in zip_longest(*parts, fillvalue=""):
+        padded = (coloured(text) + " " * (width - len(text)) for text, width in zip(texts, widths, strict=True))
         lines.append((" " * indent + (" " * _GAP).join(padded)).rstrip())
     return lines
+
+
+def _unaligned(head: list[str], cells: list[str], width: int, indent: int) -> Lines:
+    """For a screen too narrow for columns: each cell with its heading."""
+    first, *rest = _filled(
+        (f"{name.lower()}: {cell}  " for name, cell in zip(head, cells, strict=True) if cell), width - indent - 2
+    )
+    return [" " * indent + first, *(" " * (indent + 2) + line for line in rest)]
 
 
 def blocks(*parts: Lines) -> Lines:

@@ -7,7 +7,7 @@ from typing import Any
 from gpuhound.model.listings import FutureRow, GpuRow, Listing, Probe, QuotaRow, ReservationRow, Slot, ZoneRow
 from gpuhound.model.resources import QuotaRequest
 from gpuhound.model.shape import Provisioning, short_gpu
-from gpuhound.model.words import counted, dollars
+from gpuhound.model.words import counted, dollars, some
 from gpuhound.render.findings import finding_lines, provenance
 from gpuhound.render.layout import Lines, Screen, coloured, command, flat_table, minute, remedy, table, wrapped
 
@@ -36,23 +36,21 @@ def _types(rows: Sequence[GpuRow], screen: Screen) -> Lines:
         (
             row.name,
             row.memory_gb or "?",
-            ", ".join(row.series) or "?",
+            ", ".join(row.series).replace(", A3 ", "/") or "?",
             ",".join(map(str, row.counts)) or "?",
             ",".join(_MODEL_WORDS.get(model, model.lower()) for model in row.models) or "?",
         )
         for row in rows
     ]
-    lines, *body = table(["GPU", "GB", "SERIES", "PER VM", "SOLD AS"], cells, _width(screen))
+    lines, *body = table(["GPU", "GB", "SERIES", "PER VM", "SOLD AS"], cells, screen.width)
     for row, text in zip(rows, body, strict=True):
         lines += text + ([f"  {'retired' if row.retired else 'retires'} on {row.retires}"] if row.retires else [])
     return lines
 
 
 def _zones(rows: Sequence[ZoneRow], screen: Screen) -> Lines:
-    groups: dict[tuple[str, str], list[str]] = {}
-    for row in rows:
-        groups.setdefault((row.gpu, row.region), []).append(row.zone + (" (down)" if row.up is False else ""))
-    return flat_table(["GPU", "ZONES"], [(gpu, "  ".join(zones)) for (gpu, _), zones in groups.items()], _width(screen))
+    cells = [(row.gpu, row.zone, row.max_cards or None, "down" if row.up is False else None) for row in rows]
+    return flat_table(["GPU", "ZONE", "MOST PER VM", "STATE"], cells, _width(screen))
 
 
 def _quotas(rows: Sequence[QuotaRow], screen: Screen) -> Lines:
@@ -115,10 +113,7 @@ def _reservations(rows: Sequence[ReservationRow], screen: Screen) -> Lines:
             row.local_ssds and counted(row.local_ssds, "local SSD"),
             row.min_cpu_platform,
             row.degraded and "degraded",
-            row.shared_with
-            and f"shared with {counted(len(row.shared_with), 'project')}".replace(
-                "1 project", "all", row.shared_with == ("*",)
-            ),
+            row.shared_with and f"shared with {some(row.shared_with, 1).replace('*', 'the organization')}",
             f"expires {minute(row.delete_at)}" if row.delete_at else "no expiry",
         ]
         lines += text + wrapped(", ".join(str(trait) for trait in traits if trait), screen, 7)

@@ -42,7 +42,7 @@ def zone_findings(zone: str, snapshot: Snapshot) -> Iterator[Finding]:
             yield error("zone-down", f"{zone} is down.", "Use another zone.", setting=Setting.ZONE)
         elif is_ai:
             yield note("ai-zone", f"{zone} is an AI zone, which has only some of Google's services.")
-    elif gap := snapshot.gap(Part.ZONES):
+    elif gap := snapshot.gap(Part.ZONES, zone):
         yield gap.finding()
     elif is_ai:
         message = f"{zone} is an AI zone that this project cannot see."

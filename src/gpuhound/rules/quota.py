@@ -77,9 +77,8 @@ def _short(
             if workload.booking and workload.booking.start
             else " Google may not enforce it."
         )
-    for request in snapshot.quota_requests:
-        if pool.is_subject_of(request):
-            message += f" A request for {request.requested} is {request.state}."
+    if request := next(filter(pool.is_subject_of, snapshot.quota_requests), None):
+        message += f" A request for {request.requested} is {request.state}."
     return Finding(
         "quota-short",
         severity,
@@ -92,6 +91,7 @@ def _short(
         limit=pool.limit,
         usage=pool.usage,
         needed=needed,
+        request=request.state if request else None,
     )
 
 

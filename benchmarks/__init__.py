@@ -1,0 +1,1 @@
+"""Measurements against fakecloud. None of this runs in the tests."""

@@ -1,0 +1,77 @@
+"""Timing whole processes against a served scenario. Peak memory needs a POSIX system."""
+
+import compileall
+import contextlib
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+GPUHOUND = str(Path(sys.executable).with_name("gpuhound"))
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+class Bench:
+    def __init__(self, env: dict[str, str], folder: Path) -> None:
+        self.folder = folder
+        self.env = os.environ | env | {"CLOUDSDK_CONFIG": str(folder / "gcloud"), "GPUHOUND_HOME": str(folder / "home")}
+        self.env["PYTHONPATH"] = str(ROOT)
+
+    def process(self, words: list[str], runs: int, *, cold: bool = False, statuses: tuple[int, ...] = (0,)) -> Timing:
+        """The median time and the highest memory. A warm series starts with a run that is not counted."""
+        timings = [self._once(words, cold, statuses) for _ in range(runs + (not cold))][-runs:]
+        return Timing(statistics.median(each.seconds for each in timings), max(each.megabytes for each in timings))
+
+    def gpuhound(self, line: str, runs: int, *, cold: bool = False) -> Timing:
+        return self.process([GPUHOUND, *shlex.split(line)], runs, cold=cold, statuses=(0, 1))
+
+    def api(self, name: str) -> float:
+        words = [sys.executable, "-m", "benchmarks.cases", name]
+        return float(subprocess.check_output(words, env=self.env, cwd=self.folder))
+
+    def _once(self, words: list[str], cold: bool, statuses: tuple[int, ...]) -> Timing:
+        env = self.env | ({"GPUHOUND_HOME": tempfile.mkdtemp(dir=self.folder)} if cold else {})
+        with tempfile.TemporaryFile() as output:
+            started = time.perf_counter()
+            process = subprocess.Popen(words, env=env, cwd=self.folder, stdout=output, stderr=output)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
+            process.returncode = os.waitstatus_to_exitcode(status)
+            output.seek(0)
+            if process.returncode not in statuses or b"Traceback" in output.read():
+                output.seek(0)
+                raise SystemExit(f"{shlex.join(words)} exited {process.returncode}:\n{output.read().decode()}")
+        return Timing(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+@contextlib.contextmanager
+def serving(scenario: str, *sizes: int) -> Iterator[Bench]:
+    compileall.compile_dir(ROOT / "src", quiet=1)  # as an installed package is
+    words = [sys.executable, "-m", "benchmarks.server", scenario, *map(str, sizes)]
+    with (
+        subprocess.Popen(words, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        assert server.stdout
+        yield Bench(json.loads(server.stdout.readline()), Path(folder))
+
+
+def heading(*names: str) -> None:
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)

@@ -1,0 +1,166 @@
+"""The workloads that could answer a search for one GPU type in a zone, and the best of them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gpuhound.model.findings import Finding, Option, Severity, Verdict, error, note, unique
+from gpuhound.model.hardware import series_of
+from gpuhound.model.resources import Reservation
+from gpuhound.model.search import Search
+from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.snapshot import Part
+from gpuhound.model.words import counted, dollars
+from gpuhound.model.workload import Kind, ReservationRef, Workload
+from gpuhound.rules import targeting
+from gpuhound.rules.assess import general_findings, judge
+from gpuhound.rules.choices import can_adopt, default_shapes, shape_for_zone
+from gpuhound.rules.claims import has_slot
+from gpuhound.rules.lookup import reservations_matching
+from gpuhound.rules.match import model_for
+from gpuhound.rules.offering import candidate_zones
+from gpuhound.rules.pools import Ledger
+
+MOST_IDLE_NOTES = 3
+
+
+class Judged(NamedTuple):
+    option: Option
+    general: tuple[Finding, ...]
+    """What its shape would meet in any zone."""
+
+
+class Finder:
+    def __init__(self, search: Search, gpu: str, count: int | None, ledger: Ledger) -> None:
+        self.gpu = gpu
+        self._count = count
+        self._search = search
+        self._like = like = search.like
+        self._ledger = ledger
+        self._snapshot = ledger.snapshot
+        self._shapes = default_shapes(gpu, count, like, ledger.snapshot)
+        self.default = replace(like, shape=self._shapes[0])
+        # Plain VMs can be made by several commands, each naming its own reservation; a job or an app cannot.
+        self._splits = search.take_specific and like.kind is Kind.VM and not like.reservation
+        self._general: dict[tuple[Shape, Provisioning, bool], tuple[Finding, ...]] = {}
+
+    def best_in_each_zone(self) -> Iterator[Judged]:
+        if ref := self._like.reservation:
+            return self._named_only(ref)
+        return map(self._best_in, self._zones())
+
+    def general(self, workload: Workload) -> tuple[Finding, ...]:
+        key = (workload.shape, workload.model, workload.reservation is None)
+        if key not in self._general:
+            self._general[key] = (*general_findings(workload, self._snapshot), *self._part_of_a_gpu(workload.shape))
+        return self._general[key]
+
+    def _zones(self) -> list[str]:
+        return candidate_zones(self.default.shape, self._like.places, self._snapshot)
+
+    def _default_in(self, zone: str) -> Workload:
+        return replace(self._like, shape=shape_for_zone(self._shapes, zone, self._snapshot))
+
+    def _best_in(self, zone: str) -> Judged:
+        """Of the default shape and the shapes of the idle reservations there."""
+        here = self._snapshot.reservations_by_zone.get(zone, ()) if self._like.may_consume else ()
+        idle = [each for each in here if each.shape.gpu == self.gpu and has_slot(each, self._snapshot)]
+        default = self._default_in(zone)
+        workloads = {(default.shape, default.reservation): default}
+        for reservation in idle:
+            if self._can_adopt(reservation) and (self._search.take_specific or not reservation.specific):
+                workload = self._adopting(reservation)
+                if self._splits and workload.model is Provisioning.STANDARD:
+                    workload = replace(workload, reservation=None)
+                workloads.setdefault((workload.shape, workload.reservation), workload)
+        option, general = min((self._judge(workload, zone) for workload in workloads.values()), key=_preference)
+        if option.verdict is not Verdict.RESERVED:
+            passed_by = [each for each in idle if each.name != option.reservation][:MOST_IDLE_NOTES]
+            option = replace(option, findings=(*option.findings, *map(_idle_note, passed_by)))
+        return self._unless_hidden(option, general)
+
+    def _named_only(self, ref: ReservationRef) -> Iterator[Judged]:
+        named = reservations_matching(ref, self._snapshot)
+        named = [each for each in named if each.shape.gpu == self.gpu] or named
+        by_zone: dict[str, list[Reservation]] = {}
+        for reservation in named:
+            if self._like.places.allows(reservation.zone):
+                by_zone.setdefault(reservation.zone, []).append(reservation)
+        if by_zone:
+            return (min(map(self._judge_named, each), key=_preference) for each in by_zone.values())
+        ref = named[0].ref_from(self._snapshot.project) if named else ref
+        wanted = replace(self._adopting(named[0]) if named else self.default, reservation=ref)
+        reasons = tuple(targeting.out_of_reach(wanted, ref, self._snapshot))
+        return (self._judge(self._default_in(zone), zone, reasons) for zone in self._zones())
+
+    def _judge_named(self, reservation: Reservation) -> Judged:
+        """An automatic reservation cannot be named, so it is held to having slots for every VM."""
+        workload = self._adopting(reservation)
+        if not self._can_adopt(reservation):
+            workload = replace(workload, shape=self._default_in(reservation.zone).shape)
+        option, general = self._judge(workload, reservation.zone)
+        if not reservation.specific and option.reserved_vms < workload.vms:
+            reasons = targeting.missed(workload, reservation, self._snapshot)
+            blocking = unique(replace(each, severity=Severity.ERROR) for each in reasons)
+            option = replace(option, verdict=Verdict.BLOCKED, max_vms=option.reserved_vms, findings=blocking)
+        return Judged(option, general)
+
+    def _can_adopt(self, reservation: Reservation) -> bool:
+        return can_adopt(reservation, self.gpu, self._count, self._like)
+
+    def _adopting(self, reservation: Reservation) -> Workload:
+        like = self._like
+        ref = reservation.ref_from(self._snapshot.project) if reservation.specific else None
+        model = like.model if like.model.preemptible else model_for(reservation)
+        return replace(like, shape=reservation.shape, reservation=ref, model=model)
+
+    def _judge(self, workload: Workload, zone: str, also: tuple[Finding, ...] = ()) -> Judged:
+        general = self.general(workload) + also
+        option = judge(workload, zone, self._ledger, general, name_as_needed=self._splits)
+        return Judged(_within(self._search.max_price, option), general)
+
+    def _part_of_a_gpu(self, shape: Shape) -> Iterator[Finding]:
+        """Google counts a fraction of a GPU as one, but someone who gives a count means whole ones."""
+        if self._count and shape.machine_type in series_of(shape.machine_type).fractions:
+            yield error(
+                "invalid-shape", f"{shape.machine_type} has no whole GPU.", "Leave the count out to accept that."
+            )
+
+    def _unless_hidden(self, option: Option, general: tuple[Finding, ...]) -> Judged:
+        """A machine that is sold only reserved is not ruled out while the reservations are unread."""
+        gap = self._snapshot.gap(Part.RESERVATIONS, option.zone)
+        reservable = series_of(option.machine_type).bookings and self._like.may_consume and self._search.take_specific
+        errors = [each for each in (*general, *option.findings) if each.severity is Severity.ERROR]
+        if not (gap and reservable and {each.code for each in errors} == {"model-unsupported"}):
+            return Judged(option, general)
+        return Judged(
+            replace(option, verdict=Verdict.UNKNOWN, max_vms=None, findings=unique([*option.findings, gap.finding()])),
+            tuple(replace(each, severity=Severity.WARNING) if each in errors else each for each in general),
+        )
+
+
+def _preference(judged: Judged) -> tuple[int, bool, bool, int]:
+    """Within a zone: the verdict, what is paid for, what needs no naming, the most slots."""
+    option = judged.option
+    return option.verdict.rank, not option.reserved_vms, option.specific, -option.reserved_vms
+
+
+def _within(max_price: float | None, option: Option) -> Option:
+    price = option.usd_per_hour
+    if max_price is None or option.verdict is Verdict.BLOCKED or (price is not None and price <= max_price):
+        return option
+    fault = "has no known list price" if price is None else f"lists at {dollars(price)} an hour"
+    message = f"{option.shape} {fault}, and --max-price is {max_price:g}."
+    too_dear = error("over-price", message, "Raise or drop --max-price.")
+    return replace(option, verdict=Verdict.BLOCKED, max_vms=0, findings=(too_dear, *option.findings))
+
+
+def _idle_note(reservation: Reservation) -> Finding:
+    name, slots = reservation.name, counted(reservation.free, "free slot")
+    return note(
+        "reservation-not-named" if reservation.specific else "reservation-idle",
+        f"{name} in {reservation.zone} sits idle, with {slots} of {reservation.shape}.",
+        f"If it is yours to use, pass --use-reservation {name}.",
+        reservation=name,
+    )
