@@ -22,5 +22,8 @@ def read_everything(source: Source) -> Snapshot:
     return source.survey(Needs(parts=frozenset(Part), everything=True, vm_machines=(".*",)))
 
 
-def report(session: Session) -> Answer:
-    raise NotImplementedError
+def report(session: Session, path: str | os.PathLike[str]) -> Answer:
+    """Writes one self-contained HTML page. The answer's findings say what could not be read."""
+    from gpuhound.api.reporting import write_report
+
+    return write_report(session, Path(path))

@@ -2,28 +2,28 @@
 
 import itertools
 import os
-import threading
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from gpuhound.cloud import billing
+from gpuhound.actions.several import Common, OneOfSeveral
+from gpuhound.api.prices import Prices
 from gpuhound.cloud.settings import Settings
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.transport import Transport
 from gpuhound.cloud.wave import each
-from gpuhound.model.errors import CloudError, InputError
+from gpuhound.model.errors import CloudError, GpuhoundError, InputError
 from gpuhound.model.findings import Answer, Finding, note, unique, warning
 from gpuhound.model.listings import Listing
 from gpuhound.model.names import project_id, region_name
 from gpuhound.model.places import split_list
 from gpuhound.model.plans import Event
-from gpuhound.model.prices import PriceList
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import Clock, SystemClock
+from gpuhound.rules.ranking import each_once
 
 A = TypeVar("A", bound=Answer)
 T = TypeVar("T")
@@ -60,11 +60,8 @@ class Session:
         self._owners = tuple(map(project_id, split_list(reservation_projects)))
         self._refresh = refresh
         self._report = on_event or (lambda event: None)
-        self._price_lock = threading.Lock()
-        self._fetch_prices = prices
-        self._refresh_prices = prices and refresh
-        self._price_note: Finding | None = None
         self.transport = Transport(Settings(), clock or SystemClock(), self._report)
+        self._prices = Prices(self.transport, self._report, wanted=prices, refresh=refresh)
 
     @property
     def offline(self) -> bool:
@@ -90,9 +87,8 @@ class Session:
         for wanted in (name, *self._named):
             if self._saved and not self._saved.is_self(wanted):
                 raise InputError(f"The snapshot is of {self._saved.project}, not of {wanted}.")
-        return Source(
-            name, self.transport, self._report, lambda: self._prices(name), self._saved, self._owners, self._refresh
-        )
+        prices = partial(self._prices.get, name)
+        return Source(name, self.transport, self._report, prices, self._saved, self._owners, self._refresh)
 
     def workbench(self, region: str | None, workspace: str | None = None) -> tuple[Source, str | None]:
         """The workspace's project and region, from `wb` where they were not given."""
@@ -107,70 +103,78 @@ class Session:
         return self.source(described.google_project_id), region or described.region
 
     def across(self, read: Callable[[Source], T]) -> tuple[list[T], list[Finding]]:
-        """The result for each project that can be read, and why the others cannot."""
+        """The result for each project that can be read, and why the others have none."""
         if len(self.projects) == 1:
             return [read(self.source())], []
-        self.transport.credentials.token()
-        finished = itertools.count(1)
+        self.transport.credentials.token()  # one clear error, not one for each project
+        common, finished = Common(), itertools.count(1)
 
-        def attempt(project: str) -> T | CloudError:
+        def attempt(project: str) -> T | GpuhoundError:
             try:
-                return read(self.source(project))
-            except CloudError as error:
-                return CloudError(error.message, error.remedy)  # without the frames that it holds
+                return read(OneOfSeveral(**vars(self.source(project)), common=common))
+            except (CloudError, InputError) as error:
+                kind = InputError if isinstance(error, InputError) else CloudError
+                return kind(error.message, error.remedy)  # without the frames that it holds
             finally:
                 self._report(Event("Reading projects", next(finished), len(self.projects)))
 
         results = dict(zip(self.projects, each(attempt, self.projects, at_once=PROJECTS_AT_ONCE), strict=True))
-        failed = {project: result for project, result in results.items() if isinstance(result, CloudError)}
+        failed = {project: result for project, result in results.items() if isinstance(result, GpuhoundError)}
         if len(failed) == len(results):
-            raise failed[self.projects[0]]
-        findings = [
-            warning("unreadable", f"Could not read {project}: {error.message}", error.remedy, project=project)
-            for project, error in failed.items()
-        ]
-        return [result for result in results.values() if not isinstance(result, CloudError)], findings
+            raise _no_answer(failed)
+        common.require_places()
+        found = [result for result in results.values() if not isinstance(result, GpuhoundError)]
+        return found, [_left_out(project, error) for project, error in failed.items()]
 
     def listing(self, read: Callable[[Source], tuple[Iterable[T], Iterable[Finding]]]) -> Listing[T]:
         """Rows from every project. A row that two of them share, such as a shared reservation, stands once."""
 
-        def read_all(source: Source) -> tuple[list[T], list[Finding]]:
+        def read_all(source: Source) -> tuple[list[T], tuple[Finding, ...]]:
             rows, findings = read(source)
-            several = len(self.projects) > 1
-            return list(rows), [replace(each, project=source.project) if several else each for each in unique(findings)]
+            return list(rows), self.labelled(findings, source)
 
         results, failures = self.across(read_all)
-        rows = tuple(dict.fromkeys(row for found, _ in results for row in found))
+        rows = each_once(row for found, _ in results for row in found)
         findings = unique([*failures, *(each for _, found in results for each in found)])
         return self.stamped(Listing(project=",".join(self.projects), rows=rows, findings=findings))
 
+    def labelled(self, findings: Iterable[Finding], source: Source) -> tuple[Finding, ...]:
+        """Among several projects, each finding says which one it is about."""
+        several = len(self.projects) > 1
+        return tuple(replace(each, project=source.project) if several else each for each in unique(findings))
+
     def want_prices(self) -> None:
         """Fetch the price list at the next question, unless a fresh one is cached."""
-        self._fetch_prices = True
+        self._prices.wanted = True
 
     def stamped(self, answer: A) -> A:
-        """The answer, saying where it came from."""
-        if self._price_note:
-            answer = replace(answer, findings=(*answer.findings, self._price_note))
-        return replace(answer, demo=self._saved.demo, snapshot_taken_at=self._saved.taken_at) if self._saved else answer
-
-    def _prices(self, project: str) -> PriceList | None:
-        with self._price_lock:
-            known = None if self._refresh_prices else billing.cached_prices(self.transport)
-            if known or not self._fetch_prices or self._price_note:
-                return known
-            self._refresh_prices = False
-            try:
-                return billing.fetch_prices(self.transport, project, self._report)
-            except CloudError as error:
-                self._price_note = note("no-prices", f"Could not read prices: {error.message}", error.remedy)
-                return None
+        """The answer, saying where it came from, and why it lacks prices that were asked for."""
+        saved, lack = self._saved, self._prices.failure
+        if saved and self._prices.wanted and not saved.prices:
+            lack = note("no-prices", "The snapshot holds no prices.", "gpuhound snapshot FILE --prices")
+        if lack and lack not in answer.findings:
+            answer = replace(answer, findings=(*answer.findings, lack))
+        return replace(answer, demo=saved.demo, snapshot_taken_at=saved.taken_at) if saved else answer
 
     def _default_project(self) -> str:
         chosen = self.transport.settings.get("core/project") or os.environ.get("GOOGLE_CLOUD_PROJECT")
         if project := chosen or self.transport.credentials.token().project:
             return project
         raise InputError("No project is set.", "Pass --project ID, or run `gcloud config set project ID`.")
+
+
+def _left_out(project: str, error: GpuhoundError) -> Finding:
+    """What is bad input for only some projects, such as a GPU that they are not offered, hides nothing."""
+    if isinstance(error, InputError):
+        return note("project-skipped", f"Skipped {project}: {error.message}", project=project)
+    return warning("unreadable", f"Could not read {project}: {error.message}", error.remedy, project=project)
+
+
+def _no_answer(failed: dict[str, GpuhoundError]) -> GpuhoundError:
+    if bad_input := next((error for error in failed.values() if isinstance(error, InputError)), None):
+        return bad_input
+    project, error = next(iter(failed.items()))
+    return CloudError(f"None of the {len(failed)} projects could be read. {project}: {error.message}", error.remedy)
 
 
 def _load(demo: bool, path: str | os.PathLike[str] | None) -> Snapshot | None:

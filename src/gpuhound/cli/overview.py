@@ -51,7 +51,8 @@ def report(run: Run, file: str) -> int:
     """Write FILE, one self-contained page: where each GPU fits, quota, idle reservations and what to do.
 
     \b
-    Example:
+    Examples:
       gpuhound report gpus.html --demo
+      gpuhound report gpus.html --all-projects --prices
     """
-    raise NotImplementedError
+    return run.show_saved(gpuhound.report(run.session, file), file)

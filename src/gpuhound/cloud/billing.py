@@ -23,7 +23,10 @@ _FIELDS = (
     "pricingInfo/pricingExpression(usageUnit,tieredRates/unitPrice))"
 )
 _UNITS = {"gpu": "h", "core": "h", "ram": "GiBy.h", "ssd": "GiBy.mo"}
-_NOT_LIST_PRICES = re.compile("Reserved|Sole Tenancy|Custom|Premium|suspended|Commitment")
+_NOT_LIST_PRICES = re.compile("Reserved|Sole Tenancy|Custom|Premium|suspended|Commitment", re.IGNORECASE)
+_MODELS = {"Preemptible": Provisioning.SPOT, "Defined Duration": Provisioning.FLEX_START, "Calendar Mode": CALENDAR}
+_MODEL_WORDS = re.compile(rf" ?(?:attached to )?\(?(?:Spot |DWS )?(?:{'|'.join(_MODELS)})\)?(?: VMs)?")
+_PLACE = "(?: running)?(?: in(?: .*)?)?"
 
 
 class _Money(Wire):
@@ -61,8 +64,11 @@ class SkuPage(Paged):
 
 def cached_prices(transport: Transport) -> PriceList | None:
     prices = store.read_cached(_cache_name(transport), PriceList)
-    fresh = prices and transport.clock.now() - prices.fetched_at < FRESH_FOR
-    return prices if fresh else None
+    return prices if prices and is_fresh(prices, transport.clock.now()) else None
+
+
+def is_fresh(prices: PriceList, now: datetime) -> bool:
+    return abs(now - prices.fetched_at) < FRESH_FOR
 
 
 def fetch_prices(transport: Transport, project: str, report: Callable[[Event], None]) -> PriceList:
@@ -70,10 +76,12 @@ def fetch_prices(transport: Transport, project: str, report: Callable[[Event], N
         call = sku_call(transport, page_size=5000)
         pages = transport.pages(call, SkuPage, project=project, timeout=4 * transport.timeout)
         report(Event("Fetching prices", 0, _USUAL_PAGES))
-        for number, page in enumerate(pages, 1):
-            total = max(_USUAL_PAGES, number + 1) if page.next_page_token else number
-            report(Event("Fetching prices", number, total))
-            yield from page.skus
+        try:
+            for number, page in enumerate(pages, 1):
+                report(Event("Fetching prices", number, max(_USUAL_PAGES, number + 1)))
+                yield from page.skus
+        finally:
+            report(Event("Fetching prices", 1, 1))  # ends the bar, however many pages there were
 
     prices = price_list(skus(), transport.clock.now())
     store.write_cached(_cache_name(transport), prices)
@@ -88,12 +96,11 @@ def sku_call(transport: Transport, page_size: int) -> Call:
 
 def price_list(skus: Iterable[Sku], now: datetime) -> PriceList:
     parts = _parts()
-    any_part = re.compile("|".join(f"({pattern})" for pattern in parts))
+    any_part = re.compile(f"(?:{'|'.join(f'({pattern})' for pattern in parts)}){_PLACE}")
     subjects = list(parts.values())
     seen: dict[str, dict[str, set[float]]] = {}
     for sku in skus:
-        description = re.sub(r"^(Spot Preemptible|DWS Calendar Mode|DWS Defined Duration) ", "", sku.description)
-        if (match := any_part.match(description)) and (model := _model(sku)):
+        if (match := any_part.fullmatch(_MODEL_WORDS.sub("", sku.description).strip())) and (model := _model(sku)):
             part, of = subjects[(match.lastindex or 1) - 1]
             for region in sku.service_regions:
                 seen.setdefault(rate_key(model, part, of), {}).setdefault(region, set()).update(_rates(sku, part))
@@ -105,22 +112,25 @@ def price_list(skus: Iterable[Sku], now: datetime) -> PriceList:
 
 
 def _parts() -> dict[str, tuple[str, str]]:
-    """How each description starts, and what it prices."""
+    """Each description, less its purchase model and its place, and what it prices."""
     parts = {"SSD backed Local Storage": ("ssd", "")}
-    ending = r"(?: \(1 gpu slice\))? (?:running|attached to|in) "
-    parts |= {gpu.sku + ending: ("gpu", name) for name, gpu in GPUS.items() if gpu.sku}
-    for sku in {series.sku for series in SERIES if series.sku}:
-        parts |= {f"{sku} Core ": ("core", sku), f"{sku} Ram ": ("ram", sku)}
+    parts |= {rf"(?:{gpu.sku})(?: \(1 gpu slice\))?": ("gpu", name) for name, gpu in GPUS.items() if gpu.sku}
+    for sku in sorted({series.sku for series in SERIES if series.sku}):
+        name = sku.replace(" Instance", "(?: Instance)?")  # the flex-start rows lack this word
+        parts |= {f"{name} Core": ("core", sku), f"{name} Ram": ("ram", sku)}
     return parts
 
 
 def _model(sku: Sku) -> str | None:
+    """The description decides: the DWS rows, and some Spot ones, are filed as OnDemand."""
     text, usage = sku.description, sku.category.usage_type
     if _NOT_LIST_PRICES.search(text) or usage not in ("OnDemand", "Preemptible"):
         return None
-    if "DWS" in text:  # these are OnDemand too
-        return CALENDAR if "Calendar Mode" in text else Provisioning.FLEX_START if "Defined Duration" in text else None
-    return Provisioning.SPOT if usage == "Preemptible" else Provisioning.STANDARD
+    named = {model for words, model in _MODELS.items() if words in text}
+    named |= {Provisioning.SPOT} if usage == "Preemptible" else set()
+    if len(named) > 1 or (not named and "DWS" in text):
+        return None
+    return named.pop() if named else Provisioning.STANDARD
 
 
 def _rates(sku: Sku, part: str) -> set[float]:

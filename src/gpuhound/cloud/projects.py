@@ -21,4 +21,4 @@ def list_projects(transport: Transport) -> list[str]:
     }
     call = Call("GET", f"{transport.settings.endpoint('cloudresourcemanager')}/projects", params)
     pages = transport.pages(call, _Projects, permission="resourcemanager.projects.get")
-    return sorted(project.project_id for page in pages for project in page.projects)
+    return sorted({project.project_id for page in pages for project in page.projects})

@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from gpuhound.model.findings import Severity
 from gpuhound.model.listings import Listing
+from gpuhound.render.layout import plain
 
 _Gauges = dict[str, tuple[str, Callable[[Any], float | None]]]
 _QUOTA: _Gauges = {
@@ -36,7 +37,7 @@ def listing_metrics(listing: Listing[Any], key: str) -> str:
         gauge = Gauge(f"gpuhound_{family}_{name}", meaning, labels, registry=registry)
         for row in listing.rows:
             if (value := read(row)) is not None:
-                gauge.labels(*(getattr(row, label) or "" for label in labels)).set(value)
+                gauge.labels(*(plain(getattr(row, label) or "") for label in labels)).set(value)
     failed = Gauge(
         f"gpuhound_{family}_failed_reads", "Reads that failed, so that samples may be missing", registry=registry
     )

@@ -12,10 +12,11 @@ def hourly_price(shape: Shape, model: str, zone: str, snapshot: Snapshot) -> flo
     """US dollars for one VM, less its disks, addresses and licences. `model` may also be CALENDAR."""
     if not snapshot.prices or not (machine := snapshot.machine(shape.machine_type)):
         return None
-    series = series_of(machine.name)
+    series, shape, rates = series_of(machine.name), snapshot.complete(shape), snapshot.prices.rates
     # Custom sizes, fractions of a GPU and the memory-heavy N1 types are billed by other rules.
     special = CUSTOM_MACHINE.fullmatch(machine.name) or machine.name in series.fractions
-    if series.sku is None or special or "megamem" in machine.name or "ultramem" in machine.name:
+    special = special or "megamem" in machine.name or "ultramem" in machine.name
+    if series.sku is None or special or (shape.gpu and not shape.gpu_count):
         return None
     model = CALENDAR if model == Provisioning.RESERVATION_BOUND else model
     amounts = {rate_key(model, "gpu", shape.gpu or ""): float(shape.gpu_count)}
@@ -24,11 +25,12 @@ def hourly_price(shape: Shape, model: str, zone: str, snapshot: Snapshot) -> flo
         amounts[rate_key(model, "ram", series.sku)] = machine.memory_mb / 1024
         if series.bundled_ssd and not machine.bundled_ssds:
             return None
-        ssd_model = model if model == Provisioning.SPOT else Provisioning.STANDARD
+        own_ssd_rate = model == Provisioning.SPOT or rate_key(model, "ssd") in rates
+        ssd_model = model if own_ssd_rate else Provisioning.STANDARD
         amounts[rate_key(ssd_model, "ssd")] = (machine.bundled_ssds + shape.local_ssds) * LOCAL_SSD_GB
     total = 0.0
     for key, amount in amounts.items():
-        rate = snapshot.prices.rates.get(key, {}).get(region_of(zone))
+        rate = rates.get(key, {}).get(region_of(zone))
         if amount and rate is None:
             return None
         total += amount * (rate or 0)

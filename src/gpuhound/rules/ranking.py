@@ -1,7 +1,13 @@
-"""The order of options."""
+"""The order of options, and counting once what several projects share."""
+
+from collections.abc import Iterable
+from typing import TypeVar
 
 from gpuhound.model.findings import Option
+from gpuhound.model.listings import ReservationRow
 from gpuhound.model.search import Order
+
+T = TypeVar("T")
 
 UNKNOWN_ODDS = 0.35
 """A place with no advice stands between what Google calls medium and low."""
@@ -31,3 +37,11 @@ def merged(options: list[Option], order: Order) -> list[Option]:
         return not option.reserved_vms or offered.setdefault(key, option.project) == option.project
 
     return list(filter(first_claim, sorted(options, key=lambda option: order_key(option, order))))
+
+
+def each_once(rows: Iterable[T]) -> tuple[T, ...]:
+    """Two reads of one shared reservation can differ, so it is known by where it is and what it is called."""
+    first: dict[object, T] = {}
+    for row in rows:
+        first.setdefault((row.project, row.zone, row.name) if isinstance(row, ReservationRow) else row, row)
+    return tuple(first.values())

@@ -1,0 +1,59 @@
+"""Reading the projects for the report, and writing its page."""
+
+import re
+import threading
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+
+from gpuhound.api.session import Session
+from gpuhound.cloud.files import read_file, write_file
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Answer, unique
+from gpuhound.model.report import Report
+from gpuhound.render.html import report_page
+from gpuhound.rules.report import NEEDS, combined, project_report
+
+MOST_BYTES = 256 * 2**20
+COMBINED_AT_ONCE = 16
+_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!doctype html|<html|\Z)", re.IGNORECASE)
+
+
+def write_report(session: Session, path: Path) -> Answer:
+    _require_replaceable(path)  # before the reads, which may take a while
+    report = read_report(session)
+    write_file(path, report_page(report).encode(errors="replace"))
+    return Answer(**{name: value for name, value in asdict(report).items() if name in Answer.__struct_fields__})
+
+
+def read_report(session: Session) -> Report:
+    reports: list[Report] = []
+    lock = threading.Lock()
+
+    def read(source: Source) -> None:
+        snapshot = source.survey(NEEDS)
+        with lock:  # threads would not compute faster, and each would hold its own options
+            report = project_report(snapshot)
+            reports.append(replace(report, findings=session.labelled(report.findings, source)))
+            if len(reports) >= COMBINED_AT_ONCE:
+                reports[:] = [combined(reports)]
+
+    _, failures = session.across(read)
+    whole = combined(reports)
+    return session.stamped(
+        replace(
+            whole,
+            project=",".join(session.projects),
+            findings=unique([*failures, *sorted(whole.findings, key=lambda finding: finding.project or "")]),
+            all_reservations=whole.all_reservations and not failures,
+            all_futures=whole.all_futures and not failures,
+        )
+    )
+
+
+def _require_replaceable(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.is_file() and not _HTML.match(read_file(path, MOST_BYTES)):
+        raise InputError(f"{path} exists and is not HTML, so it was left alone.", "Choose another name.")

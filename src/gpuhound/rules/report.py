@@ -1,0 +1,122 @@
+"""The report of one project, by the same engine as `find`, and the report of several."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from msgspec.structs import replace
+
+from gpuhound.model.findings import Finding, Option, Severity, Verdict, unique
+from gpuhound.model.hardware import GPUS, base_gpu, series_with
+from gpuhound.model.places import Places, region_of
+from gpuhound.model.report import Cell, Offer, Report
+from gpuhound.model.search import Search
+from gpuhound.model.shape import Provisioning
+from gpuhound.model.snapshot import VERDICT, Needs, Part, Snapshot
+from gpuhound.model.vm import VmSettings
+from gpuhound.rules import tasks
+from gpuhound.rules.blueprint import plain_vm
+from gpuhound.rules.listings import listed_gpus, quota_rows, reservation_rows, unread
+from gpuhound.rules.pools import Ledger
+from gpuhound.rules.ranking import each_once
+from gpuhound.rules.search import find
+
+MOST_OFFERS = 4
+NEEDS = Needs(
+    parts=VERDICT,
+    gpus=tuple(gpu for gpu in GPUS if gpu == base_gpu(gpu)),
+    # Asking for these VMs at once spares the second wave that a disputed quota would need.
+    vm_machines=tuple(each.machines for gpu in GPUS if GPUS[gpu].quota == "either" for each in series_with(gpu)),
+)
+
+
+def project_report(snapshot: Snapshot) -> Report:
+    ledger = Ledger(snapshot)
+    quotas, _ = quota_rows(None, Places(), snapshot, everything=False)
+    cells = tuple(
+        cell
+        for model in (Provisioning.STANDARD, Provisioning.SPOT)
+        for gpu in listed_gpus(None, snapshot)
+        for cell in _cells(gpu, model, ledger)
+    )
+    return Report(
+        project=snapshot.project,
+        findings=unread(snapshot, *Part),
+        taken_at=snapshot.taken_at,
+        read=(snapshot.project,),
+        prices_at=snapshot.prices.fetched_at if snapshot.prices else None,
+        cells=cells,
+        quotas=tuple(row for row in quotas if row.limit is not None or row.unlimited),
+        reservations=tuple(reservation_rows(Places(), snapshot)),
+        all_reservations=not snapshot.gap(Part.RESERVATIONS),
+        futures=snapshot.future_reservations,
+        all_futures=not snapshot.gap(Part.FUTURE_RESERVATIONS),
+        tasks=tasks.foremost(tasks.worth_doing(snapshot, quotas, cells)),
+    )
+
+
+def combined(reports: Sequence[Report]) -> Report:
+    """The result can be combined again, so that memory need not hold every project's cells."""
+    same: dict[tuple[str, str, Provisioning], list[Cell]] = {}
+    for cell in chain.from_iterable(each.cells for each in reports):
+        same.setdefault((cell.gpu, cell.region, cell.model), []).append(cell)
+    cells = tuple(map(_best_of, same.values()))
+    started = any(cell.usable_projects for cell in cells)
+    return replace(
+        reports[0],
+        findings=unique(finding for each in reports for finding in each.findings),
+        taken_at=min(each.taken_at for each in reports),
+        read=tuple(sorted(project for each in reports for project in each.read)),
+        cells=cells,
+        quotas=tuple(row for each in reports for row in each.quotas),
+        reservations=each_once(row for each in reports for row in each.reservations),
+        all_reservations=all(each.all_reservations for each in reports),
+        futures=tuple(row for each in reports for row in each.futures),
+        all_futures=all(each.all_futures for each in reports),
+        tasks=tasks.foremost(task for each in reports for task in each.tasks if not (started and task.kind == "start")),
+    )
+
+
+def _cells(gpu: str, model: Provisioning, ledger: Ledger) -> Iterator[Cell]:
+    like = replace(plain_vm(VmSettings()), model=model)
+    answer = find(Search(gpus=(gpu,), like=like), ledger.snapshot, ledger)
+    regions: dict[str, list[Option]] = {}
+    for option in answer.options:
+        regions.setdefault(region_of(option.zone), []).append(option)
+    general = [finding for finding in answer.findings if finding.severity is not Severity.NOTE]
+    for region, options in regions.items():
+        offer = _offer(options, general)
+        yield Cell(gpu=gpu, region=region, model=model, offers=(offer,), usable_projects=int(offer.verdict.usable))
+
+
+def _offer(options: list[Option], general: list[Finding]) -> Offer:
+    """`options` are those of one region, best first."""
+
+    def worth(option: Option) -> tuple[object, ...]:
+        return option.verdict, option.machine_type, option.max_vms, option.reservation, option.findings
+
+    best = options[0]
+    return Offer(
+        project=best.project,
+        zones=tuple(option.zone for option in options if worth(option) == worth(best)),
+        shape=best.shape,
+        verdict=best.verdict,
+        max_vms=best.max_vms,
+        reserved_vms=best.reserved_vms,
+        reservation=best.reservation and f"{best.reservation_project or best.project}/{best.reservation}",
+        usd_per_hour=best.usd_per_hour,
+        reasons=unique([*general, *best.findings]),
+    )
+
+
+def _best_of(cells: list[Cell]) -> Cell:
+    """Room is not added up: a VM belongs to one project."""
+
+    def rank(offer: Offer) -> tuple[int, float, str]:
+        unbounded = 0 if offer.verdict is Verdict.UNKNOWN else float("inf")
+        return offer.verdict.rank, -(unbounded if offer.max_vms is None else offer.max_vms), offer.project
+
+    offers: dict[object, Offer] = {}
+    for offer in sorted((offer for cell in cells for offer in cell.offers), key=rank):
+        offers.setdefault((offer.reservation, offer.zones) if offer.reserved_vms else offer.project, offer)
+    usable = sum(cell.usable_projects for cell in cells)
+    return replace(cells[0], offers=tuple(offers.values())[:MOST_OFFERS], usable_projects=usable)
