@@ -1,8 +1,8 @@
 """Cloud Quotas. As in all proto3 JSON, int64 is a string, and zero and false are left out."""
 
+import copy
 import re
 from collections import Counter
-from dataclasses import replace
 
 from fakecloud.clock import utc
 from fakecloud.engine import charges, preferences
@@ -93,6 +93,7 @@ def _render(project: Project, preference: Preference) -> Json:
         "preferredValue": preference.preferred and str(preference.preferred),
         "grantedValue": str(preference.granted),  # a wrapper type, so zero is sent
         "stateDetail": preference.detail,
+        "annotations": vars(preference).get("annotations"),
         "traceId": f"trace-{preference.name}",
     }
     document = {
@@ -165,13 +166,15 @@ def _file(call: Call, old: Preference) -> Json:
         "granted": limit,
         "reconciling": increase,
         "detail": "",
+        "annotations": body.get("quotaConfig", {}).get("annotations", {}),
         "email": body.get("contactEmail", ""),
         "justification": body.get("justification", old.justification),
         "updated": call.world.clock.now(),
         "version": old.version + 1,
     }
     if call.query.get("validateOnly", "").lower() == "true":
-        return _render(project, replace(old, **changes))
+        vars(trial := copy.copy(old)).update(changes)
+        return _render(project, trial)
     vars(old).update(changes)
     project.preferences.add(GLOBAL, old)
     if not increase:

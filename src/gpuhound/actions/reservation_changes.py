@@ -1,31 +1,33 @@
 """Resizing, extending and deleting a reservation."""
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from gpuhound.actions import sending
 from gpuhound.actions.action import Action, blockers, cost, foregone, refused
-from gpuhound.actions.reserve import EXPIRY_WARNING, confirmed, reservation_outcome
+from gpuhound.actions.holding import address
+from gpuhound.actions.reserve import EXPIRY_WARNING, expiry_missed, reservation_outcome
 from gpuhound.cloud import reservations
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.findings import Finding, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import Places
 from gpuhound.model.plans import Call, Outcome, Plan
-from gpuhound.model.resources import Reservation
+from gpuhound.model.resources import Reservation, holding
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import local_and_utc
-from gpuhound.model.words import some
+from gpuhound.model.words import counted, some
 from gpuhound.model.workload import Booking, Kind, Workload
 from gpuhound.rules.assess import assess
-from gpuhound.rules.claims import origin
 from gpuhound.rules.lookup import consumers
 from gpuhound.rules.pricing import slot_price
 
 
 def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int) -> Action:
     if vms == held.count:
-        return foregone(reservation_outcome(held, f"{held.name} holds {vms} already."))
+        return foregone(reservation_outcome(held, f"{held.name} holds {holding(held)} already."))
     findings = list(_fixed(held, snapshot))
     if vms > held.count:
         more = Workload(
@@ -40,27 +42,36 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
         message = f"{held.in_use} VMs use it, so {held.in_use - vms} would be left without a slot."
         after = "Google is likely to refuse; stop them first." if held.specific else "They go on running, on demand."
         findings.append(warning("reservation-in-use", message, after))
-    left = held.delete_at - source.clock.now() if held.delete_at else None
-    facts = {"Slots": f"{held.count} now, {vms} after", "Cost": cost([slot_price(held, snapshot)], vms, left)}
+    left = max(held.delete_at - snapshot.taken_at, timedelta()) if held.delete_at else None
+    facts = {
+        "Slots": f"{held.count} now, {vms} after",
+        "Cost, used or not": cost([slot_price(held, snapshot)], vms, left),
+    }
     call = reservations.resize_call(source.compute, held, vms)
 
     def result() -> Outcome:
         now = _read_back(source, held)
-        return reservation_outcome(now, f"{now.name} holds {now.count}.")
+        outcome = reservation_outcome(now, f"{now.name} holds {holding(now)}.")
+        return outcome if now.count == vms else replace(outcome, done=None)
 
     return _planned(source, "Resize", held, snapshot, facts, findings, call, result)
 
 
 def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: datetime) -> Action:
+    if held.expires_at(until):
+        return foregone(reservation_outcome(held, f"{held.name} expires then already."))
     facts = {
         "Expiry now": local_and_utc(held.delete_at) if held.delete_at else "none",
         "Expiry after": f"deleted {local_and_utc(until)}, {EXPIRY_WARNING}",
-        "Cost": cost([slot_price(held, snapshot)], held.count, until - source.clock.now()),
+        "Cost, used or not": cost([slot_price(held, snapshot)], held.count, until - snapshot.taken_at),
     }
     call = reservations.expiry_call(source.compute, held, until)
 
     def result() -> Outcome:
-        return confirmed(_read_back(source, held), until, f"The expiry of {held.name} was set.")
+        now = _read_back(source, held)
+        if not now.expires_at(until):
+            return expiry_missed(now, until)
+        return reservation_outcome(now, f"{now.name} has its new expiry.")
 
     return _planned(source, "Move the expiry of", held, snapshot, facts, _fixed(held, snapshot), call, result)
 
@@ -70,7 +81,7 @@ def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action
     if held.specific and held.in_use:
         message = "Google does not delete a specific reservation while VMs use it."
         findings.append(
-            error("reservation-in-use", f"{message} {_users(held, snapshot)}.", "Stop or delete them first.")
+            error("reservation-in-use", f"{message} In use: {_users(held, snapshot)}.", "Stop or delete them first.")
         )
     elif held.in_use:
         findings.append(warning("reservation-in-use", "Its VMs go on running, but lose their hold on the capacity."))
@@ -95,15 +106,16 @@ def _fixed(held: Reservation, snapshot: Snapshot) -> Iterable[Finding]:
         yield error(
             "reservation-fixed", "It is tied to a commitment, so it cannot be resized, deleted or given an expiry."
         )
-    if (future := origin(held, snapshot)) and future.end > snapshot.taken_at:
-        yield error(
-            "reservation-fixed", f"It was booked by {future.name}, and stays until {local_and_utc(future.end)}."
-        )
+    for future in snapshot.future_reservations:
+        binding = future.approved and future.end > snapshot.taken_at
+        if binding and (future.project, future.zone) == (held.project, held.zone) and future.delivers(held.name):
+            message = f"It was booked by {future.name}, and stays until {local_and_utc(future.end)}."
+            yield error("reservation-fixed", message, f"gpuhound future show {address(future)}")
 
 
 def _users(held: Reservation, snapshot: Snapshot) -> str:
     names = [vm.name for vm in consumers(held, snapshot)]
-    return f"{held.in_use} of {held.count} slots are in use" + (f", by {some(names, 5)}" if names else "")
+    return f"{held.in_use} of {counted(held.count, 'slot')}" + (f", by {some(names, 5)}" if names else "")
 
 
 def _planned(
@@ -125,7 +137,7 @@ def _planned(
         return result()
 
     title = f"{verb} {held.name} in {held.zone} ({held.shape})"
-    facts = {"Use": _users(held, snapshot)} | facts
+    facts = {"In use": _users(held, snapshot)} | facts
     return Action(Plan(project=source.project, title=title, facts=facts, findings=findings, requests=(call,)), run)
 
 

@@ -7,7 +7,7 @@ from gpuhound.cloud import advice
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
 from gpuhound.model.errors import CloudError, InputError
-from gpuhound.model.findings import Finding, warning
+from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.hardware import series_of
 from gpuhound.model.listings import Slot
 from gpuhound.model.patterns import require_gpus, split_count
@@ -38,8 +38,8 @@ def find_slots(
             windows = advice.calendar_windows(
                 compute, region, shape.machine_type or "", like.vms, length, starts, denied
             )
-        except CloudError as error:
-            return error
+        except CloudError as failure:
+            return failure
         return [
             _slot(shape, window.zone, like.vms, window.start_time, window.end_time, snapshot)
             for window in windows
@@ -54,6 +54,8 @@ def find_slots(
             findings.append(warning("unreadable", f"No advice for {region}: {answer.message}", answer.remedy))
         else:
             slots += answer
+    if not (questions or findings):
+        findings.append(error("not-offered", f"No zone in {like.places} offers {gpu}.", "`gpuhound zones` lists them."))
     if errors and len(errors) == len(questions):
         raise errors[0]
     return sorted(slots, key=lambda slot: (slot.start, slot.zone)), findings

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from gpuhound.actions.action import Action
-from gpuhound.api.planning import ending, stamped, workspace_places
+from gpuhound.api.planning import ahead_of, ending, present, stamped, workspace_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
@@ -50,7 +50,8 @@ def slots(
     from gpuhound.actions.slots import find_slots
 
     source, length = session.source(), parse_duration(duration)
-    start = source.clock.now() + CALENDAR_LEAD + timedelta(hours=1)  # time to read the answer and book
+    # A whole hour that leaves at least an hour to read the answer and book.
+    start = (source.clock.now() + CALENDAR_LEAD + timedelta(hours=2)).replace(minute=0, second=0, microsecond=0)
     booking = Booking(calendar=True, specific=True, expires=True, start=start, end=start + length)
     _require_terms(booking, vm_count(vms), source.clock.now())
     like = Workload(kind=Kind.FUTURE, vms=vms, places=Places.parse(regions, zones), booking=booking)
@@ -89,31 +90,34 @@ def create(
         raise InputError("A future reservation is booked in one zone.", "`gpuhound future slots` helps to choose it.")
     shape = Shape(machine_type=machine_name(machine_type))
     calendar = _mode(gpu, shape, mode) == "calendar"
+    if calendar and keep:
+        raise InputError("Calendar mode always deletes its reservation at the end.", "Leave out --keep.")
     booking = Booking(
         calendar=calendar, specific=specific or calendar, start=begins, end=ends, expires=not keep, draft=not calendar
     )
-    _require_terms(booking, vm_count(vms), session.transport.clock.now())
     source, region, _ = workspace_places(session, places, workbench, workspace_region)
+    source = ahead_of(source, begins, CALENDAR_LEAD if calendar else timedelta())
+    _require_terms(booking, vm_count(vms), present(source))
     like = Workload(kind=Kind.FUTURE, shape=shape, vms=vms, places=places, booking=booking, workspace_region=region)
     return stamped(session, plan_create(source, name, Search(gpus=(gpu,) if gpu else (), like=like), begins, ends))
 
 
 def submit(session: Session, name: str, *, zone: Names = ()) -> Action:
-    from gpuhound.actions.futures import plan_submit
+    from gpuhound.actions.future_changes import plan_submit
 
     return stamped(session, plan_submit(*_named(session, name, zone)))
 
 
 def cancel(session: Session, name: str, *, zone: Names = ()) -> Action:
-    from gpuhound.actions.futures import plan_cancel
+    from gpuhound.actions.future_changes import plan_cancel
 
-    return stamped(session, plan_cancel(*_named(session, name, zone)[:2]))
+    return stamped(session, plan_cancel(*_named(session, name, zone)))
 
 
 def delete(session: Session, name: str, *, zone: Names = ()) -> Action:
-    from gpuhound.actions.futures import plan_delete
+    from gpuhound.actions.future_changes import plan_delete
 
-    return stamped(session, plan_delete(*_named(session, name, zone)[:2]))
+    return stamped(session, plan_delete(*_named(session, name, zone)))
 
 
 def _named(session: Session, name: str, zone: Names) -> tuple[Source, FutureReservation, Snapshot]:

@@ -1,5 +1,7 @@
 """Reading one reservation together with the VMs around it."""
 
+import re
+
 from gpuhound.api.session import Names
 from gpuhound.cloud.source import Source
 from gpuhound.model.hardware import series_of
@@ -15,7 +17,8 @@ HOLDINGS = Needs(parts=CATALOG | {Part.RESERVATIONS, Part.FUTURE_RESERVATIONS})
 
 def reservation_in_context(source: Source, name: str, zone: Names) -> tuple[Reservation, Snapshot]:
     """Two waves, since which VMs and quotas matter depends on the reservation's shape."""
-    places, owner = Places.parse(zones=zone), ReservationRef.parse(name).project
+    places = Places.parse(zones=zone or re.findall(r"/zones/([^/]+)/", name))
+    owner = ReservationRef.parse(name).project
     owners = (project_id(owner),) if owner else ()
     shape = reservation_named(
         name, places, source.survey(Needs(parts=frozenset({Part.RESERVATIONS}), owners=owners))

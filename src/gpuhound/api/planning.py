@@ -1,6 +1,9 @@
 """What the calls that return an Action have in common."""
 
+import dataclasses
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from gpuhound.actions.action import Action
 from gpuhound.api.session import Session
@@ -13,6 +16,22 @@ from gpuhound.model.times import Duration, Time, parse_duration, parse_time
 def stamped(session: Session, action: Action) -> Action:
     """An action on a snapshot says so in its plan, which also keeps it from being applied."""
     return Action(session.stamped(action.plan), lambda: session.stamped(action.apply(commit=True)))
+
+
+def present(source: Source) -> datetime:
+    """A plan on a snapshot is made as of that snapshot."""
+    return source.saved.taken_at if source.saved else source.clock.now()
+
+
+def ahead_of(source: Source, moment: Time | None, lead: timedelta = timedelta()) -> Source:
+    """The source, with a snapshot set to the present that the user had in mind when they chose this moment.
+
+    That may be the snapshot's or the real one, so it is the later of those that leave the moment ahead.
+    """
+    if moment is None or not (saved := source.saved):
+        return source
+    presents = (now for now in (saved.taken_at, source.clock.now()) if now + lead < parse_time(moment))
+    return dataclasses.replace(source, saved=replace(saved, taken_at=max(presents, default=saved.taken_at)))
 
 
 def ending(

@@ -67,8 +67,14 @@ def request(
         raise InputError(f"--more is from 1 to 100,000 GPUs, not {more}.")
     account = source.transport.settings.get("core/account") or ""
     contact = email or ("" if account.endswith("gserviceaccount.com") else account)
+    if session.offline:  # nothing can be sent, so a missing address need not stop the plan
+        contact = contact or "you@example.com"
     if not re.fullmatch(r"[^@\s]{1,64}@[^@\s]{1,255}\.\w+", contact):
-        problem = f"{email!r} is not an email address." if email else "Google needs someone to write to."
+        problem = (
+            f"{email!r} is not an email address."
+            if email
+            else "Google needs someone to write to, and gcloud has no user account."
+        )
         raise InputError(problem, "Pass --email ADDRESS.")
     pattern, per_vm = split_count(gpu)
     needs = Needs(

@@ -76,7 +76,7 @@ def slots(run: Run, gpu: str, **given: Any) -> int:
 @click.argument("name")
 @options.gpu
 @options.machine_type
-@click.option("--zone", required=True, metavar="Z")
+@click.option("--zone", required=True, metavar="Z", help="The one zone to book in.")
 @click.option("--start", required=True, metavar="TIME", help="ISO 8601; local if it has no offset.")
 @options.duration
 @options.until
@@ -108,7 +108,7 @@ def submit(run: Run, name: str, zone: tuple[str, ...]) -> int:
 
     \b
     Example:
-      gpuhound future submit h100-next
+      gpuhound future submit h100-next --demo --dry-run
     """
     return run.act(lambda session: gpuhound.future.submit(session, name, zone=zone))
 
@@ -122,7 +122,7 @@ def cancel(run: Run, name: str, zone: tuple[str, ...]) -> int:
 
     \b
     Example:
-      gpuhound future cancel h100-next
+      gpuhound future cancel b200-sprint --demo --dry-run
     """
     return run.act(lambda session: gpuhound.future.cancel(session, name, zone=zone), spends=False)
 

@@ -49,10 +49,10 @@ def limits(run: Run, pattern: str | None, everything: bool, **places: Any) -> in
 @quota.command()
 @click.argument("gpu", shell_complete=options.complete_gpu)
 @click.option("--more", type=int, required=True, metavar="N", help="GPUs beyond those in use.")
-@click.option("--region", "--location", required=True, metavar="R")
+@click.option("--region", "--location", required=True, metavar="R", help="The one region to ask in.")
 @click.option("--email", metavar="ADDRESS", help="Whom Google writes to. Default: your gcloud account.")
 @click.option("--spot", is_flag=True, help="Ask for Spot and flex-start quota.")
-@click.option("--reason", metavar="TEXT")
+@click.option("--reason", metavar="TEXT", help="What Google's reviewer reads.")
 @options.machine_type
 @options.changes
 def request(run: Run, gpu: str, **given: Any) -> int:

@@ -67,7 +67,7 @@ def show(run: Run, name: str, zone: tuple[str, ...]) -> int:
 @options.specific
 @click.option("--share-with", metavar="ID", multiple=True, help="Other projects that may consume it.")
 @click.option("--local-ssd", "local_ssds", type=click.IntRange(0, 32), default=0, metavar="N", help="Extra NVMe disks.")
-@click.option("--min-cpu-platform", metavar="NAME")
+@click.option("--min-cpu-platform", metavar="NAME", help="Only VMs that ask for this platform will match.")
 @options.workbench
 @options.changes
 def create(run: Run, name: str, **given: Any) -> int:

@@ -13,6 +13,12 @@ from gpuhound.model.resources import LimitRule, QuotaRequest
 from gpuhound.model.shape import last_segment
 
 SERVICE = "compute.googleapis.com"
+_LIMIT_BEFORE = "gpuhound-limit-before"
+_INELIGIBILITY = {
+    "NO_VALID_BILLING_ACCOUNT": "it has no valid billing account",
+    "NOT_ENOUGH_USAGE_HISTORY": "it has too little usage history",
+    "NOT_SUPPORTED": "Google takes no requests for this quota",
+}
 _READ, _UPDATE = "cloudquotas.quotas.get", "cloudquotas.quotas.update"
 
 
@@ -52,13 +58,30 @@ class QuotaInfo(Wire):
         eligibility = self.quota_increase_eligibility
         if eligibility is None or eligibility.is_eligible:
             return None
-        return str(eligibility.ineligibility_reason or "no reason given")
+        reason = str(eligibility.ineligibility_reason or "no reason given")
+        return f"{_INELIGIBILITY[reason]} ({reason})" if reason in _INELIGIBILITY else reason
 
 
 class _Config(Wire):
     preferred_value: int = 0
     granted_value: int | None = None
     state_detail: str = ""
+    annotations: dict[str, str] = {}
+
+    @property
+    def answer(self) -> str:
+        """A refusal leaves the old limit as the granted value, so by the numbers alone it looks like a partial grant.
+
+        What tells them apart is the old limit, where we noted it with the request, and else Google's own words.
+        """
+        granted, before = self.granted_value or 0, self.annotations.get(_LIMIT_BEFORE, "")
+        if granted < 0 or 0 <= self.preferred_value <= granted:
+            return "granted"
+        if granted <= (int(before) if re.fullmatch("[0-9]{1,19}", before) else 0):
+            return "denied"
+        words = self.state_detail.lower()
+        refused = re.search("denied|declined|rejected|unable to grant", words) and not re.search(r"\bpart", words)
+        return "denied" if refused else "partly granted"
 
 
 class Preference(Wire):
@@ -73,23 +96,14 @@ class Preference(Wire):
 
     def request(self) -> QuotaRequest:
         config = self.quota_config
-        wanted, granted = config.preferred_value, config.granted_value or 0
-        if self.reconciling:
-            state = "pending"
-        elif granted < 0 or 0 <= wanted <= granted:
-            state = "granted"
-        else:
-            # A refusal leaves the old limit in place, which only Google's note tells from a partial grant.
-            refused = not granted or re.search(r"denied|declined|rejected", config.state_detail, re.IGNORECASE)
-            state = "denied" if refused else "partly granted"
         return QuotaRequest(
             id=last_segment(self.name),
             metric=self.quota_id.partition("-per-")[0].replace("-", "_"),
-            region=self.dimensions.get("region"),
-            family=self.dimensions.get("gpu_family"),
-            requested=wanted,
+            region=self.dimensions.get("region") or self.dimensions.get("zone"),
+            family=self.dimensions.get("gpu_family") or self.dimensions.get("vm_family"),
+            requested=config.preferred_value,
             granted=config.granted_value,
-            state=state,
+            state="pending" if self.reconciling else config.answer,
             detail=config.state_detail,
             updated_at=self.update_time,
             etag=self.etag,
@@ -136,15 +150,17 @@ class CloudQuotas:
         value: int,
         existing: QuotaRequest | None,
         *,
+        limit: int | None,
         email: str,
         reason: str,
     ) -> Call:
         """A new preference gets an id made from its subject, so that repeating the call cannot add another."""
+        noted = {"annotations": {_LIMIT_BEFORE: str(limit)}} if limit else {}
         body = {
             "service": SERVICE,
             "quotaId": quota_id(metric),
             "dimensions": where,
-            "quotaConfig": {"preferredValue": str(value)},
+            "quotaConfig": {"preferredValue": str(value), **noted},
             "justification": reason,
             "contactEmail": email,
         }

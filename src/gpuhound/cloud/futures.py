@@ -41,6 +41,7 @@ class WireFuture(Wire):
     specific_reservation_required: bool = False
     auto_delete_auto_created_reservations: bool = False
     auto_created_reservations_delete_time: datetime | None = None
+    auto_created_reservations_duration: Seconds | None = None
     creation_timestamp: datetime | None = None
 
     def future(self, project: str, zone: str) -> FutureReservation | None:
@@ -48,6 +49,7 @@ class WireFuture(Wire):
         if not (sku := self.specific_sku_properties):
             return None
         window = self.time_window
+        timed = self.auto_created_reservations_delete_time or self.auto_created_reservations_duration
         return FutureReservation(
             project=project,
             zone=zone,
@@ -60,7 +62,7 @@ class WireFuture(Wire):
             lock_at=self.status.lock_time,
             calendar=self.reservation_mode == "CALENDAR",
             specific=self.specific_reservation_required,
-            auto_delete=self.auto_delete_auto_created_reservations or bool(self.auto_created_reservations_delete_time),
+            auto_delete=self.auto_delete_auto_created_reservations or bool(timed),
             reservation_name=self.reservation_name,
             delivered=tuple(map(last_segment, self.status.auto_created_reservations)),
             created_at=self.creation_timestamp,

@@ -94,7 +94,7 @@ def read_reservation(compute: Compute, zone: str, name: str) -> Reservation | No
     return wire.reservation(compute.project, zone) if wire else None
 
 
-def share_settings(projects: tuple[str, ...]) -> dict[str, object]:
+def _share_settings(projects: tuple[str, ...]) -> dict[str, object]:
     project_map = {project: {"projectId": project} for project in projects}
     return {"shareSettings": {"shareType": "SPECIFIC_PROJECTS", "projectMap": project_map}} if projects else {}
 
@@ -106,7 +106,7 @@ def create_call(compute: Compute, wanted: Reservation, *, attach_gpu: bool, life
         "name": wanted.name,
         "specificReservation": {"count": str(wanted.count), "instanceProperties": properties},
         "specificReservationRequired": wanted.specific,
-        **share_settings(wanted.shared_with),
+        **_share_settings(wanted.shared_with),
     }
     if lifetime:
         body["deleteAfterDuration"] = {"seconds": str(int(lifetime.total_seconds()))}
@@ -120,6 +120,7 @@ def resize_call(compute: Compute, reservation: Reservation, count: int) -> Call:
 
 
 def expiry_call(compute: Compute, reservation: Reservation, delete_at: datetime) -> Call:
+    """As gcloud does, this names deleteAtTime alone, even where the expiry was set by deleteAfterDuration."""
     body = {"name": reservation.name, "deleteAtTime": rfc3339(delete_at)}
     return Call("PATCH", _url(compute, reservation), {"paths": "deleteAtTime"}, body)
 

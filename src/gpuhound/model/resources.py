@@ -1,9 +1,14 @@
 """The things that a project holds."""
 
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
 from msgspec import Struct
 
+from gpuhound.model.places import GLOBAL
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.times import Moment
+from gpuhound.model.words import counted
 from gpuhound.model.workload import ReservationRef
 
 
@@ -30,6 +35,18 @@ class LimitRule(Struct, frozen=True, omit_defaults=True):
     region: str | None = None
     family: str | None = None
     locations: tuple[str, ...] = ()
+
+
+def rule_in_force(rules: Iterable[LimitRule], family: str | None, region: str) -> LimitRule | None:
+    """The most specific row that covers this family and region."""
+    fitting = (
+        rule
+        for rule in rules
+        if rule.region in (None, region)
+        and rule.family in (None, family)
+        and (not rule.locations or region in rule.locations or GLOBAL in rule.locations)
+    )
+    return min(fitting, key=lambda rule: (rule.region is None, rule.family is None), default=None)
 
 
 class QuotaRequest(Struct, frozen=True, kw_only=True):
@@ -81,6 +98,9 @@ class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Slots that hold quota with no VM in them."""
         return max(0, self.count - self.in_use)
 
+    def expires_at(self, due: datetime, slack: timedelta = timedelta(minutes=1)) -> bool:
+        return self.delete_at is not None and abs(self.delete_at - due) < slack
+
     def ref_from(self, project: str) -> ReservationRef:
         """How a workload in that project names it."""
         return ReservationRef(self.name, None if project == self.project else self.project)
@@ -106,15 +126,19 @@ class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def approved(self) -> bool:
-        return self.status in (
-            "APPROVED",
-            "COMMITTED",
-            "PENDING_AMENDMENT_APPROVAL",
-            "PROCURING",
-            "PROVISIONING",
-            "FULFILLED",
-            "FAILED_PARTIALLY_FULFILLED",
-        )
+        return self.locked or self.status in ("APPROVED", "COMMITTED", "PENDING_AMENDMENT_APPROVAL")
+
+    @property
+    def locked(self) -> bool:
+        return self.status in ("PROCURING", "PROVISIONING", "FULFILLED", "FAILED_PARTIALLY_FULFILLED")
+
+    @property
+    def came_to_nothing(self) -> bool:
+        return self.status in CAME_TO_NOTHING
+
+    @property
+    def ending(self) -> str:
+        return "the reservation is deleted" if self.auto_delete else "the reservation stays, and goes on billing"
 
     @property
     def state(self) -> str:
@@ -123,7 +147,31 @@ class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def delivers(self, name: str) -> bool:
         return name == self.reservation_name or name in self.delivered
 
+    def cancel_deadline(self, *, approved_at: datetime) -> datetime | None:
+        return cancel_deadline(self.start, approved_at, self.lock_at, calendar=self.calendar)
 
+
+def cancel_deadline(
+    start: datetime, approved_at: datetime, lock_at: datetime | None, *, calendar: bool
+) -> datetime | None:
+    """When a future reservation can no longer be cancelled. None if that is as soon as it is approved."""
+    if calendar:
+        grace = min(approved_at + timedelta(hours=24), start - timedelta(days=4))
+        deadline = max(start - timedelta(days=30), grace)
+    else:
+        deadline = lock_at or start - timedelta(days=56)
+    return deadline if deadline > approved_at else None
+
+
+def holding(held: Reservation | FutureReservation) -> str:
+    return f"{counted(held.count, 'VM')} of {held.shape}"
+
+
+def consumed_by(specific: bool) -> str:
+    return "VMs that name it" if specific else "any VM that matches"
+
+
+CAME_TO_NOTHING = ("DECLINED", "CANCELLED", "FAILED")
 _PLAIN_STATES = {
     "DRAFTING": "draft, not submitted",
     "PENDING_APPROVAL": "waiting for Google",

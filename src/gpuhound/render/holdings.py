@@ -1,6 +1,7 @@
 """Text for one reservation or one future reservation."""
 
 from gpuhound.model.listings import FutureDetail, ReservationDetail
+from gpuhound.model.resources import FutureReservation, consumed_by, holding
 from gpuhound.model.times import local_and_utc
 from gpuhound.model.words import counted, dollars
 from gpuhound.render.findings import finding_lines, provenance
@@ -16,8 +17,8 @@ def reservation_lines(answer: ReservationDetail, screen: Screen) -> Lines:
         "CPU platform": held.shape.min_cpu_platform,
         "Placement": held.shape.placement,
         "Status": held.status,
-        "Use": f"{held.in_use} of {counted(held.count, 'slot')}{degraded}",
-        "Consumed by": "VMs that name it" if held.specific else "any VM that matches",
+        "In use": f"{held.in_use} of {counted(held.count, 'slot')}{degraded}",
+        "Consumed by": consumed_by(held.specific),
         "VMs": ", ".join(vm.name for vm in answer.consumers),
         "Shared with": ", ".join(held.shared_with),
         "Expiry": local_and_utc(held.delete_at) if held.delete_at else "none",
@@ -33,17 +34,27 @@ def reservation_lines(answer: ReservationDetail, screen: Screen) -> Lines:
     return blocks(title + facts(stated, screen), *settings, finding_lines(answer.findings, screen))
 
 
+def _last_moment(future: FutureReservation) -> str | None:
+    """Only calendar mode can be cancelled after its lock."""
+    if not (future.calendar and future.approved and future.created_at):
+        return None
+    deadline = future.cancel_deadline(approved_at=future.created_at)
+    return local_and_utc(deadline) if deadline else "none"
+
+
 def future_lines(answer: FutureDetail, screen: Screen) -> Lines:
     future = answer.future_reservation
     pairs = {
         "State": f"{future.state} ({future.status})",
         "Mode": "calendar" if future.calendar else "ordinary request",
-        "Holds": f"{future.count} x {future.shape}",
+        "Holds": holding(future),
+        "Consumed by": consumed_by(future.specific),
         "From": local_and_utc(future.start),
         "Until": local_and_utc(future.end),
         "Lock": future.lock_at and local_and_utc(future.lock_at),
+        "Last moment to cancel": _last_moment(future),
         "Delivers": ", ".join(future.delivered) or future.reservation_name,
-        "At the end": "the reservation is deleted" if future.auto_delete else "the reservation stays, and bills",
+        "At the end": future.ending,
     }
-    title = [*provenance(answer, screen), bold(f"{future.name} in {future.zone}")]
+    title = [*provenance(answer, screen), bold(f"{future.name} in {future.zone} ({future.project})")]
     return title + facts({name: value for name, value in pairs.items() if value}, screen)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import Series, series_of
-from gpuhound.model.resources import FutureReservation, Vm
+from gpuhound.model.resources import Vm
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import duration_text, local_and_utc
@@ -21,7 +21,11 @@ LONGEST_CALENDAR = timedelta(days=90)
 CALENDAR_LEAD = timedelta(hours=87)
 CALENDAR_HORIZON = timedelta(days=60)
 REQUEST_HORIZON = timedelta(days=365)
-LOCK_BEFORE_START = timedelta(days=56)
+_WAYS = {
+    "on-demand": ("on demand", "reservations create"),
+    "calendar": ("in calendar mode", "future create --mode calendar"),
+    "request": ("by an ordinary request", "future create --mode request"),
+}
 
 
 def booking_findings(workload: Workload, booking: Booking, now: datetime) -> Iterator[Finding]:
@@ -50,27 +54,23 @@ def _series(workload: Workload, booking: Booking) -> Iterator[Finding]:
         message = f"Google's pages do not agree that {shape.machine_type} can be reserved ahead; it may be declined."
         yield warning("model-unsupported", message, "An on-demand reservation works: gpuhound reservations create")
     elif way not in bookings:
-        what = {
-            "on-demand": "on demand",
-            "calendar": "in calendar mode",
-            "request": "by an ordinary request",
-        }[way]
-        if "calendar" in bookings:
-            gpu = short_gpu(shape.gpu or "")
-            remedy = (
-                f"gpuhound future slots {gpu} --duration 7d --vms {workload.vms}   (it gives the "
-                "`gpuhound future create` command for each window)"
-            )
-        elif "on-demand" in bookings:
-            remedy = "Use an on-demand reservation, or --mode request."
+        message = f"{shape.machine_type} cannot be reserved {_WAYS[way][0]}."
+        if workload.kind is Kind.RESERVATION and "calendar" in bookings:
+            message += " It is booked ahead: this lists the windows, each with its `gpuhound future create` command."
+            remedy = slots_command(shape, workload.vms, timedelta(days=7))
         else:
-            remedy = "Ask Google's account team for a capacity block." if bookings else "Use Spot or flex-start."
-        yield error(
-            "model-unsupported",
-            f"{shape.machine_type} cannot be reserved {what}.",
-            remedy,
-            setting=Setting.MACHINE_TYPE,
-        )
+            remedy = _other_ways(bookings)
+        yield error("model-unsupported", message, remedy, setting=Setting.MACHINE_TYPE)
+
+
+def _other_ways(ways: tuple[str, ...]) -> str:
+    if commands := [command for way, (_, command) in _WAYS.items() if way in ways]:
+        return f"Use {' or '.join(f'`gpuhound {each}`' for each in commands)}."
+    return "Ask Google's account team for a capacity block." if ways else "Use Spot or flex-start."
+
+
+def slots_command(shape: Shape, vms: int, length: timedelta) -> str:
+    return f"gpuhound future slots {short_gpu(shape.gpu or 'GPU')} --duration {duration_text(length)} --vms {vms}"
 
 
 def terms(booking: Booking, vms: int, now: datetime) -> Iterator[Finding]:
@@ -115,13 +115,3 @@ def absorption(workload: Workload, booking: Booking, zone: str, snapshot: Snapsh
 def _absorbed(vm: Vm, shape: Shape) -> bool:
     unreserved = vm.any_reservation and not (vm.targets or vm.consumes or vm.model.preemptible)
     return vm.holds_hardware and unreserved and not differences(vm.shape, shape)
-
-
-def cancellable_until(future: FutureReservation, approved_at: datetime) -> datetime | None:
-    """The last moment to back out, given when it was or will be approved. None if there is none."""
-    if future.calendar:
-        grace = min(approved_at + timedelta(hours=24), future.start - timedelta(days=4))
-        deadline = max(future.start - timedelta(days=30), grace)
-    else:
-        deadline = future.lock_at or future.start - LOCK_BEFORE_START
-    return deadline if deadline > approved_at else None

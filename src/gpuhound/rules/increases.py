@@ -1,15 +1,15 @@
 """Which limits are too low for some more GPUs, and what to raise them to."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.model.errors import UndecidedError
-from gpuhound.model.findings import Finding, Severity, error, warning
+from gpuhound.model.findings import Finding, Severity, error, note, warning
 from gpuhound.model.places import GLOBAL, region_of
-from gpuhound.model.resources import QuotaRequest
+from gpuhound.model.resources import LimitRule, QuotaRequest, rule_in_force
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.snapshot import Gap, Part, Snapshot
 from gpuhound.model.workload import Setting, Workload
@@ -33,23 +33,38 @@ class Wish(Struct, frozen=True, kw_only=True):
         model = Provisioning.SPOT if self.spot else Provisioning.STANDARD
         like = Workload(shape=Shape(machine_type=self.machine_type), model=model)
         shape = default_shapes(self.gpu, self.gpus_per_vm, like, snapshot)[0]
-        return replace(like, shape=shape, vms=math.ceil(self.more / shape.gpu_count))
+        return replace(like, shape=shape, vms=math.ceil(self.more / (shape.gpu_count or 1)))
 
 
 class Increase(Struct, frozen=True):
     pool: Pool
     target: int
     earlier: QuotaRequest | None
+    """The preference for this very quota, which is updated since there can be only one."""
 
     @property
     def subject(self) -> str:
         return self.pool.label if self.pool.region == GLOBAL else f"{self.pool.label} in {self.pool.region}"
 
+    def under_way(self, requests: Iterable[QuotaRequest], rules: Iterable[LimitRule]) -> Finding | None:
+        """Why nothing is to be filed: the new figure would lower a request, or a limit that we read too low."""
+        pool, earlier = self.pool, self.earlier
+        everywhere = (each for each in requests if (each.metric, each.family, each.region) == self._in_every_region)
+        request = earlier or next(everywhere, None)
+        if request and request.state == "pending" and self._is_met_by(request.requested):
+            return note("quota-requested", f"{self.subject}: a request for {request.requested} is pending already.")
+        rule = rule_in_force(rules, pool.family, pool.region)
+        if (rule and self._is_met_by(rule.limit)) or (earlier and self._is_met_by(earlier.granted or 0)):
+            message = f"{self.subject}: enough is granted, though the limit still reads {pool.limit}."
+            return note("quota-requested", message, "A new limit can take some minutes to apply.")
+        return None
+
     @property
-    def already_asked(self) -> bool:
-        """A pending request for as much or more is left alone, since a new figure would lower it."""
-        earlier = self.earlier
-        return bool(earlier and earlier.state == "pending" and not 0 <= earlier.requested < self.target)
+    def _in_every_region(self) -> tuple[str, str | None, None]:
+        return self.pool.metric, self.pool.family, None
+
+    def _is_met_by(self, limit: int | None) -> bool:
+        return limit is None or not 0 <= limit < self.target
 
 
 def increases(wish: Wish, snapshot: Snapshot) -> list[Increase]:
@@ -58,13 +73,12 @@ def increases(wish: Wish, snapshot: Snapshot) -> list[Increase]:
         if not (demand.binding and demand.reservable):
             continue
         pool = ledger.spot(wish.gpu, wish.region) if demand.pool.instead_of else demand.pool
-        _require_read(pool.gap)
+        _require_read(pool.limit_gap if pool.limit is None else pool.gap)
         needed = wish.more if demand.setting is Setting.GPU else demand.per_vm * workload.vms
         if pool.limit is not None and pool.limit < pool.usage + needed:
             _require_read(snapshot.gap(Part.QUOTA_REQUESTS))
             earlier = next(filter(pool.is_subject_of, snapshot.quota_requests), None)
-            granted = earlier.granted or 0 if earlier else 0  # a grant may be ahead of the limit that we read
-            found.append(Increase(pool, max(pool.usage + needed, granted), earlier))
+            found.append(Increase(pool, pool.usage + needed, earlier))
     return found
 
 

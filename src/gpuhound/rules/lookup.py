@@ -32,7 +32,7 @@ def only_one(what: str, name: str, items: Iterable[T], places: Places, gap: Gap 
 def reservation_named(text: str, places: Places, snapshot: Snapshot) -> Reservation:
     """The project's own comes before a shared one of the same name."""
     ref = ReservationRef.parse(text)
-    exact = [each for each in snapshot.reservations if snapshot.refers_to(ref, each)]
+    exact = [each for each in snapshot.reservations if snapshot.refers_to(ref, each) and places.allows(each.zone)]
     pool = exact if exact or ref.project else snapshot.reservations
     return only_one("reservation", ref.name, pool, places, snapshot.gap(Part.RESERVATIONS))
 

@@ -1,0 +1,127 @@
+"""Submitting, cancelling and deleting future reservations."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from gpuhound.actions import sending
+from gpuhound.actions.action import Action, foregone, refused
+from gpuhound.actions.futures import commitment, future_outcome, summary
+from gpuhound.actions.holding import address
+from gpuhound.cloud import futures
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import UndecidedError
+from gpuhound.model.findings import Finding, error, warning
+from gpuhound.model.plans import Call, Outcome, Plan
+from gpuhound.model.resources import FutureReservation
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.times import local_and_utc
+
+_LOCK_RULE = "Once a request is locked it cannot be cancelled, nor deleted before its end."
+
+
+def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -> Action:
+    if future.status != "DRAFTING":
+        return foregone(future_outcome(future, f"{future.name} was submitted before."))
+    if future.start <= snapshot.taken_at:
+        late = error("booking-terms", "Its start has passed.", "Delete it and make a new one.")
+        return _refusal(source, future, late)
+    call = futures.submit_call(source.compute, future)
+
+    def run() -> Outcome:
+        # The user agreed to these terms, and the draft stayed open to edits while they read them.
+        latest = _reread(source, future)
+        if replace(latest, shape=snapshot.complete(latest.shape)) != future:
+            message = f"{future.name} has changed since the plan was made, so it was not submitted."
+            return replace(future_outcome(latest, message), done=False)
+        sending.change(source, future.zone, call)
+        after = _reread(source, future)
+        if after.status == "DRAFTING":
+            return replace(future_outcome(after, f"Google accepted {after.name}, but does not show it so."), done=None)
+        return future_outcome(after, f"{after.name} is submitted.")
+
+    return _action("Submit", future, commitment(future, snapshot), call, run, commit_name=future.name)
+
+
+def plan_cancel(source: Source, future: FutureReservation, snapshot: Snapshot) -> Action:
+    now = snapshot.taken_at
+    if future.status == "CANCELLED":
+        return foregone(replace(future_outcome(future, f"{future.name} was cancelled before."), done=True))
+    if lock := _lock(future, now):
+        return _refusal(source, future, lock)
+    call, delete = futures.cancel_call(source.compute, future), f"gpuhound future delete {address(future)}"
+    idle = "is only a draft" if future.status == "DRAFTING" else "is over" if future.end <= now else None
+    doubts = (
+        (warning("future-inactive", f"It {idle}, so Google may refuse. Delete it instead.", delete),) if idle else ()
+    )
+
+    def run() -> Outcome:
+        sending.change(source, future.zone, call, delete if idle else _LOCK_RULE)
+        after = _reread(source, future)
+        outcome = future_outcome(after, f"Google accepted the cancellation of {after.name}.")
+        return replace(outcome, done=after.came_to_nothing or None, commands={"delete": delete})
+
+    facts = summary(future) | {"Gives up": "the window, which may not be there to book again"}
+    return _action("Cancel", future, facts, call, run, findings=doubts)
+
+
+def plan_delete(source: Source, future: FutureReservation, snapshot: Snapshot) -> Action:
+    now = snapshot.taken_at
+    if lock := _lock(future, now):
+        return _refusal(source, future, lock)
+    if future.calendar and future.approved and future.end > now:
+        message = "A calendar-mode request can be deleted only once it is cancelled or over."
+        return _refusal(source, future, error("future-locked", message, f"gpuhound future cancel {address(future)}"))
+    call, facts = futures.delete_call(source.compute, future), summary(future)
+    if future.delivered and not future.auto_delete:
+        facts["Leaves"] = f"{', '.join(future.delivered)}, which goes on billing until it is deleted"
+
+    def run() -> Outcome:
+        sending.change(source, future.zone, call, _LOCK_RULE)
+        return Outcome(project=source.project, done=True, message=f"{future.name} is deleted.")
+
+    return _action("Delete", future, facts, call, run)
+
+
+def _lock(future: FutureReservation, now: datetime) -> Finding | None:
+    if not future.approved or future.end <= now:
+        return None
+    # Calendar mode is approved within a minute of its creation, and is PROCURING while it can still be cancelled.
+    deadline = future.cancel_deadline(approved_at=future.created_at or now)
+    if deadline and now < deadline and (future.calendar or not future.locked):
+        return None
+    since = f" since {local_and_utc(deadline)}" if deadline and deadline <= now else ""
+    message = f"It is locked{since}: it cannot be cancelled, and is paid for until {local_and_utc(future.end)}."
+    return error("future-locked", message, "Only Google's account team can make an exception.")
+
+
+def _refusal(source: Source, future: FutureReservation, reason: Finding) -> Action:
+    return refused(source, f"Google would refuse, so {future.name} is unchanged.", [reason])
+
+
+def _action(
+    verb: str,
+    future: FutureReservation,
+    facts: dict[str, str],
+    call: Call,
+    run: Callable[[], Outcome],
+    *,
+    findings: tuple[Finding, ...] = (),
+    commit_name: str | None = None,
+) -> Action:
+    plan = Plan(
+        project=future.project,
+        title=f"{verb} {future.name} in {future.zone} ({future.project})",
+        facts={"State": future.state} | facts,
+        findings=findings,
+        requests=(call,),
+        commit_name=commit_name,
+    )
+    return Action(plan, run)
+
+
+def _reread(source: Source, future: FutureReservation) -> FutureReservation:
+    if found := futures.read_future(source.compute, future.zone, future.name):
+        return found
+    raise UndecidedError(f"{future.name} is no longer in {future.zone}.", "gpuhound future")

@@ -1,0 +1,66 @@
+"""`--like`: the workload that a reservation is to match."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from gpuhound.api.checking import load_job
+from gpuhound.api.why import vm_named
+from gpuhound.cloud.instances import read_template
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Finding, warning
+from gpuhound.model.places import Places
+from gpuhound.model.snapshot import CATALOG, Needs
+from gpuhound.model.workload import Workload
+from gpuhound.rules.assess import resolved
+from gpuhound.rules.templates import with_template
+
+
+def model_workload(source: Source, like: str | os.PathLike[str], places: Places) -> Workload:
+    """Of a Batch job file, or else of the VM of that name."""
+    path = Path(like)
+    is_file = path.suffix or len(path.parts) > 1 or os.path.isfile(path)  # noqa: PTH113 (Path's raises on long names)
+    model = _of_job(source, path) if is_file else _of_vm(source, str(like), places)
+    if model.model.preemptible:
+        raise InputError(
+            f"{like} is {model.model.label}, and such VMs consume no reservation.",
+            "Make it standard, or give the shape with --gpu or --machine-type.",
+        )
+    return model
+
+
+def obstacles(model: Workload, like: str, name: str, *, specific: bool) -> Iterator[Finding]:
+    """What keeps the model out of a reservation of its own shape."""
+    if specific and not (model.reservation and model.reservation.name == name):
+        names = f"names {model.reservation}" if model.reservation else "names no reservation"
+        yield warning("reservation-not-named", f"{like} {names}, so it will not consume this one.", f"Name {name}.")
+    elif not specific and not model.may_consume:
+        yield warning("reservation-ignored", f"{like} is set to consume no reservation.", "Let it consume any.")
+
+
+def _of_job(source: Source, path: Path) -> Workload:
+    job = load_job(path, None).workload
+    if job.template:
+        job = with_template(job, read_template(source.live("instance templates"), job.template))
+    if not job.shape.machine_type or job.shape.placement:
+        raise InputError(f"No reservation can match {path}: it needs a machineType, and no compact placement.")
+    # How many VMs the tasks need depends on the size of the machine.
+    return resolved(job, source.survey(Needs(parts=CATALOG, machine_types=(job.shape.machine_type,))))
+
+
+def _of_vm(source: Source, name: str, places: Places) -> Workload:
+    """The places tell namesakes apart, but the VM need not be in them."""
+    vm = None
+    if places:
+        with contextlib.suppress(InputError):
+            vm = vm_named(source, name, places)
+    vm = vm or vm_named(source, name, Places())
+    return Workload(
+        shape=vm.shape,
+        model=vm.model,
+        places=Places(zones=(vm.zone,)),
+        reservation=vm.targets,
+        any_reservation=vm.any_reservation,
+    )
