@@ -1,0 +1,101 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.support import NOW, changes
+
+DAY = timedelta(days=1)
+ZONE = "us-central1-a"
+CHANGES = ["resize pool --vms 3", "extend pool --for 9d", "delete pool"]
+
+
+def test_the_list_puts_idle_ones_first_and_shows_their_traits(cli, project):
+    project.add_reservation("busy", ZONE, "g2-standard-4")
+    project.add_vm("user", ZONE, "g2-standard-4")
+    project.add_reservation("spare", "us-west1-a", "g2-standard-8", 3, specific=True, assured=2, delete_at=NOW + DAY)
+    text = cli("reservations").text
+    assert text.index("idle spare") < text.index("full busy")
+    assert "specific, degraded, expires 2027-01-05 12:00" in text
+
+
+def test_the_settings_that_show_gives_consume_the_reservation(cli, project):
+    project.add_reservation("pool", ZONE, "n1-highcpu-8", gpu="t4", gpu_count=1, specific=True)
+    settings = cli.json("reservations show pool").json["settings"]
+    assert cli.json(f"check -- {settings['gcloud']}").json["verdict"] == "reserved"
+    assert cli.json(f"check --workspace-region us-central1 -- {settings['wb']}").json["verdict"] == "reserved"
+
+
+@pytest.mark.parametrize("change", ["show pool", *(f"{each} --yes" for each in CHANGES)])
+def test_a_name_in_two_zones_is_an_error_that_lists_them(cli, cloud, project, change):
+    for zone in (ZONE, "us-west1-a"):
+        project.add_reservation("pool", zone, "g2-standard-4")
+    result = cli(f"reservations {change}")
+    assert result.status == 2 and f"{ZONE}, us-west1-a" in result.text and not changes(cloud)
+    assert cli(f"reservations {change} --zone {ZONE}").status == 0
+
+
+def test_a_path_deletes_nothing_outside_its_zone(cli, cloud, project):
+    project.add_reservation("pool", ZONE, "g2-standard-4")
+    result = cli("reservations delete projects/acme-ml/zones/us-west1-a/reservations/pool --yes")
+    assert result.status == 2 and not changes(cloud)
+
+
+def test_an_unread_zone_is_not_taken_for_an_empty_one(cli, project):
+    project.unreachable_zones.add(ZONE)
+    assert [cli(f"reservations {each}").status for each in ("list", "show pool", "delete pool --yes")] == [3, 3, 3]
+
+
+@pytest.mark.xfail(reason="the transport takes a dropped connection for a request that never arrived")
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_lost_reply_does_not_spoil_a_change(cli, cloud, project, change):
+    project.add_reservation("pool", ZONE, "g2-standard-4")
+    cloud.on_request = lambda request: ("drop", True) if request.method != "GET" else None
+    assert cli(f"reservations {change} --yes").status == 0
+    assert len({request.query["requestId"] for request in changes(cloud)}) == 1
+
+
+@pytest.mark.parametrize("change", CHANGES[:2])
+def test_a_repeated_change_sends_nothing(cli, cloud, project, change):
+    project.add_reservation("pool", ZONE, "g2-standard-4")
+    assert [cli(f"reservations {change} --yes").status for _ in range(2)] == [0, 0]
+    assert len(changes(cloud)) == 1
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_commitment_is_explained_before_any_call(cli, cloud, project, change):
+    project.add_reservation("pool", ZONE, "g2-standard-4", commitment="three-years")
+    result = cli.json(f"reservations {change} --yes")
+    assert (result.status, result.codes) == (1, {"reservation-fixed"}) and not changes(cloud)
+
+
+@pytest.mark.parametrize(("specific", "exits"), [(True, 1), (False, 0)])
+def test_only_an_automatic_reservation_is_deleted_while_in_use(cli, project, specific, exits):
+    project.add_reservation("pool", ZONE, "g2-standard-4", specific=specific)
+    project.add_vm("user", ZONE, "g2-standard-4", reservation="pool")
+    result = cli("reservations delete pool --yes")
+    assert result.status == exits and "by user" in result.text
+
+
+def test_deleting_warns_of_stopped_vms_that_name_it(cli, project):
+    project.add_reservation("pool", ZONE, "g2-standard-4", specific=True)
+    project.add_vm("asleep", ZONE, "g2-standard-4", reservation="pool", status="TERMINATED")
+    assert "cannot start until an identical one exists: asleep" in cli("reservations delete pool --dry-run").text
+
+
+def test_a_cancelled_booking_does_not_pin_a_reservation_of_its_name(cli, project):
+    project.add_future_reservation("pool", ZONE, "a3-highgpu-8g", 1, NOW + 9 * DAY, NOW + 20 * DAY, status="CANCELLED")
+    project.add_reservation("pool", ZONE, "g2-standard-4")
+    assert cli("reservations delete pool --yes").status == 0
+
+
+def test_growing_needs_quota_only_for_the_new_slots(cli, project):
+    project.add_reservation("pool", ZONE, "g2-standard-4", count=6)
+    assert cli.json("reservations resize pool --vms 9 --yes").codes == {"quota-short"}
+    assert cli("reservations resize pool --vms 8 --yes").status == 0
+
+
+def test_only_until_brings_an_expiry_forward(cli, project):
+    held = project.add_reservation("pool", ZONE, "g2-standard-4", delete_at=NOW + 5 * DAY)
+    assert cli("reservations extend pool --for 1d --yes").status == 2
+    assert cli("reservations extend pool --until 2027-01-05T12:00 --yes").status == 0
+    assert held.delete_at == NOW + DAY
