@@ -2,6 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator
+from datetime import timedelta
+from typing import Literal
 
 import msgspec
 
@@ -12,10 +14,11 @@ from gpuhound.model.plans import Call, Event
 from gpuhound.model.times import Moment
 
 LOCK_PATIENCE_SECONDS = 120
+LIST_LAG = timedelta(minutes=10)
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
-    version: int = 1
+    version: Literal[1] = 1
     zone: str
     call: Call
     request_id: str
@@ -29,7 +32,8 @@ class Journal:
     def __init__(self, source: Source, collection: str, name: str) -> None:
         self._source = source
         self._name = name
-        self._path = store.folder("state") / f"{collection}-{name}-{store.digest(source.compute.url())}.json"
+        self._key = f"{collection}-{name}-{store.digest(source.compute.url())}"
+        self._path = store.folder("state") / f"{self._key}.json"
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -73,6 +77,14 @@ class Journal:
         """An entry that is left behind is only settled once more."""
         with contextlib.suppress(OSError):
             self._path.unlink()
+
+    def note_made_in(self, zone: str) -> None:
+        store.write_cached(self._key, (zone, self._source.clock.now()))
+
+    def lately_made_in(self) -> str | None:
+        """The zone of a create so recent that a list may not show it yet."""
+        made = store.read_cached(self._key, tuple[str, Moment])
+        return made[0] if made and self._source.clock.now() - made[1] < LIST_LAG else None
 
     def _unwritable(self, error: OSError) -> CloudError:
         message = f"Cannot write in {self._path.parent} ({error.strerror}), and no create is sent without a record."

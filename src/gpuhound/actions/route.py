@@ -10,6 +10,8 @@ from gpuhound.model.findings import Option
 from gpuhound.model.places import region_of
 from gpuhound.model.plans import Call
 
+_Where = tuple[str, str | None]
+"""A zone or a region, and a GPU or None for all."""
 _ANOTHER_PLACE_MAY_WORK = (
     Cause.STOCKOUT,
     Cause.QUOTA,
@@ -35,17 +37,17 @@ def another_place_may_work(failure: Failure) -> bool:
 
 class Route:
     def __init__(self, *, spread: bool) -> None:
-        """`spread` leaves a region after a stockout; without it the given order, by price or odds, stands."""
+        """`spread` leaves a region after a stockout; without it the given order, by price, stands."""
         self._spread = spread
-        self._never: set[tuple[str, str | None]] = set()
+        self._never: set[_Where] = set()
         self.start_round([])
 
     def start_round(self, candidates: Iterable[Candidate]) -> None:
         """Stock and quota may have changed since the last round; policies and offerings have not."""
         self._left = list(candidates)
-        self._not_now: set[tuple[str, str | None]] = set()
-        self._hinted: set[tuple[str, str | None]] = set()
-        self._stockouts: Counter[tuple[str, str | None]] = Counter()
+        self._not_now: set[_Where] = set()
+        self._hinted: set[_Where] = set()
+        self._setbacks: Counter[_Where] = Counter()
 
     def next(self) -> Candidate | None:
         self._left = [each for each in self._left if not self._excluded(each.option, self._never | self._not_now)]
@@ -63,9 +65,10 @@ class Route:
         match failure.cause:
             case Cause.STOCKOUT:
                 self._hinted |= {(zone, option.gpu) for zone in failure.zones_available}
-                self._stockouts[region, option.gpu] += self._spread
+                self._setbacks[region, option.gpu] += self._spread
             case Cause.QUOTA:
-                self._not_now.add((region, option.gpu if "GPU" in (failure.metric or "") else None))
+                of_this_machine = any(word in (failure.metric or "") for word in ("GPU", "CPU"))
+                self._not_now.add((region, option.gpu if of_this_machine else None))
             case Cause.SUBNET:
                 self._not_now.add((region, None))
             case Cause.NOT_OFFERED:
@@ -75,15 +78,16 @@ class Route:
                 again = any(region_of(place) == region and gpu is None for place, gpu in self._never)
                 names_zone = option.zone in failure.message
                 self._never.add((option.zone if names_zone and not again else region, None))
+                self._setbacks[region, option.gpu] += 1
 
     def _promise(self, candidate: Candidate) -> tuple[int, int, bool, bool, int]:
         option = candidate.option
         hinted = (option.zone, option.gpu) in self._hinted
-        stockouts = self._stockouts[region_of(option.zone), option.gpu]
-        return option.verdict.rank, candidate.preference, not hinted, not option.reserved_vms, stockouts
+        setbacks = self._setbacks[region_of(option.zone), option.gpu]
+        return option.verdict.rank, candidate.preference, not hinted, not option.reserved_vms, setbacks
 
     @staticmethod
-    def _excluded(option: Option, places: set[tuple[str, str | None]]) -> bool:
+    def _excluded(option: Option, places: set[_Where]) -> bool:
         return any(
             (place, gpu) in places for place in (option.zone, region_of(option.zone)) for gpu in (option.gpu, None)
         )

@@ -1,7 +1,7 @@
 """Sending one change and finding out what became of it."""
 
 import uuid
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -21,6 +21,7 @@ MOST_FAILED_POLLS = 5
 ARRIVAL = timedelta(minutes=2)
 # Google does not say how long it remembers a request id; Batch promises an hour.
 REMEMBERED = timedelta(hours=1)
+RUN_AGAIN = "Run the same command again: it settles this first and buys nothing twice."
 _SAYS_NOTHING = (Cause.UNAUTHENTICATED, Cause.PERMISSION, Cause.ALREADY_EXISTS, Cause.UNRECOGNISED)
 
 
@@ -54,12 +55,10 @@ def deliver(source: Source, entry: Entry, *, in_doubt: bool = False) -> Operatio
     raise _unknown(entry, problem)
 
 
-def follow(source: Source, entry: Entry, operation: Operation, patience: timedelta = PATIENCE) -> Failure | None:
-    """Waits for the operation to end. None means that it succeeded."""
-    deadline, pause, failed_polls = source.clock.now() + patience, 0.25, 0
-    while not operation.done:
-        if source.clock.now() > deadline:
-            raise _unknown(entry, f"Operation {operation.name} has not ended.")
+def watch(source: Source, entry: Entry, operation: Operation, until: datetime) -> Operation:
+    """The operation when it has ended, or as it is at `until`."""
+    pause, failed_polls = 0.25, 0
+    while not operation.done and source.clock.now() < until:
         source.clock.sleep(pause)
         pause = min(pause * 1.5, 3)
         try:
@@ -69,6 +68,14 @@ def follow(source: Source, entry: Entry, operation: Operation, patience: timedel
             failed_polls += 1
             if failed_polls >= MOST_FAILED_POLLS:
                 raise _unknown(entry, error.message) from None
+    return operation
+
+
+def follow(source: Source, entry: Entry, operation: Operation, patience: timedelta = PATIENCE) -> Failure | None:
+    """Waits for the operation to end. None means that it succeeded."""
+    operation = watch(source, entry, operation, source.clock.now() + patience)
+    if not operation.done:
+        raise _unknown(entry, f"Operation {operation.name} has not ended.")
     return operation.failure
 
 
@@ -106,7 +113,5 @@ def refusal(source: Source, failure: Failure, advice: str = "") -> ApiError:
 
 
 def _unknown(entry: Entry, problem: str) -> UndecidedError:
-    return UndecidedError(
-        f"Could not find out what became of the request in {entry.zone}. {problem}",
-        f"Look in {entry.zone}, or run the same command again: it settles this first and buys nothing twice.",
-    )
+    message = f"Could not find out what became of the request in {entry.zone}. {problem}"
+    return UndecidedError(message, f"{RUN_AGAIN} Or look in {entry.zone}.")

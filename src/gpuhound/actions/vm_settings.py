@@ -1,36 +1,81 @@
-"""Checking a launch's image, template and network before any create is spent on them."""
+"""Checking a launch's image, subnets and template before any create is spent on them."""
 
 import contextlib
 import re
+from collections.abc import Iterable
 
+import msgspec
 from msgspec.structs import replace
 
-from gpuhound.cloud import instances
+from gpuhound.cloud import instances, template_extras
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import CloudError, InputError
-from gpuhound.model.shape import last_segment
+from gpuhound.model.findings import Option
+from gpuhound.model.hardware import series_of
+from gpuhound.model.patterns import matching_gpus, split_count
+from gpuhound.model.search import Search
+from gpuhound.model.shape import Provisioning, Shape, last_segment
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, MOST_METADATA_BYTES, VmSettings
 from gpuhound.model.workload import Workload
-from gpuhound.rules.blueprint import plain_vm, subnet_in
+from gpuhound.rules.blueprint import default_image, plain_vm, subnet_in
+
+_MODEL_FLAGS = {Provisioning.SPOT: "--spot", Provisioning.FLEX_START: "--flex-start"}
 
 
-def checked_settings(source: Source, settings: VmSettings) -> VmSettings:
-    """With the image and template as full paths, and a boot disk that the image fits on."""
+class Setup(msgspec.Struct, frozen=True):
+    settings: VmSettings
+    """With full paths, and a boot disk that the image fits on."""
+    search: Search
+    """With the disks and the address that every VM takes."""
+    ties: tuple[str, ...] = ()
+    """Paths of a template and of what it refers to. A regional one holds the VM to its region."""
+
+    def reaches(self, region: str) -> bool:
+        if any(tied != region for path in self.ties for tied in re.findall(r"regions/([^/]+)/", path)):
+            return False
+        return not self.settings.subnets or subnet_in(region, self.settings) is not None
+
+
+def resolve(source: Source, settings: VmSettings, search: Search) -> Setup:
+    _check_text(settings)
+    settings = _with_regional_subnets(source, _with_image(source, settings))
+    plain = plain_vm(settings)
+    like = replace(search.like, disks=plain.disks, external_address=plain.external_address)
+    setup = Setup(settings, replace(search, like=like))
+    return _with_template(source, setup, settings.template) if settings.template else setup
+
+
+def check_default_images(source: Source, settings: VmSettings, options: Iterable[Option]) -> None:
+    """The default size holds every default image, so only a smaller one costs a read."""
+    if not settings.image and (settings.boot_disk_gb or DEFAULT_BOOT_DISK_GB) < DEFAULT_BOOT_DISK_GB:
+        for image in {default_image(option.shape) for option in options}:
+            _least_disk_gb(source, image, settings.boot_disk_gb)
+
+
+def _check_text(settings: VmSettings) -> None:
     for key, value in settings.labels.items():
-        if not key[:1].isalpha() or not all(
-            text == text.lower() and re.fullmatch(r"[\w-]{0,63}", text) for text in (key, value)
-        ):
-            raise InputError(
-                f"{key}={value} is not a valid label.", "Use up to 63 lower-case letters, digits, _ and -."
-            )
+        well_formed = (text == text.lower() and re.fullmatch(r"[\w-]{0,63}", text) for text in (key, value))
+        if not (key[:1].isalpha() and all(well_formed)):
+            advice = "Use up to 63 lower-case letters, digits, _ and -, and start the key with a letter."
+            raise InputError(f"{key}={value} is not a valid label.", advice)
     for key, value in settings.metadata.items():
         if len(value.encode(errors="replace")) > MOST_METADATA_BYTES:
             raise InputError(f"The metadata value {key} is over 256 KB, which is the most that Google takes.")
-    if settings.template:
-        settings = replace(settings, template=_path(settings.template, "instanceTemplates", source))
+    try:
+        msgspec.json.encode(settings)
+    except UnicodeError as error:
+        raise InputError(f"A setting holds bytes that are not UTF-8 text: {error}.") from None
+
+
+def _with_image(source: Source, settings: VmSettings) -> VmSettings:
     if not settings.image:
         return settings
-    image, wanted = _path(settings.image, "images", source), settings.boot_disk_gb
+    image = _path(settings.image, "images", source)
+    least = _least_disk_gb(source, image, settings.boot_disk_gb)
+    return replace(settings, image=image, boot_disk_gb=settings.boot_disk_gb or least or DEFAULT_BOOT_DISK_GB)
+
+
+def _least_disk_gb(source: Source, image: str, wanted: int | None) -> int:
     size: int | None = 0
     if not source.saved:
         with contextlib.suppress(CloudError):  # one may be allowed to use an image but not to read it
@@ -38,29 +83,11 @@ def checked_settings(source: Source, settings: VmSettings) -> VmSettings:
     if size is None:
         raise InputError(f"There is no image {image}.", "gcloud compute images list")
     if wanted and wanted < size:
-        raise InputError(f"The image needs a boot disk of at least {size} GB, not {wanted}.")
-    return replace(settings, image=image, boot_disk_gb=wanted or size or DEFAULT_BOOT_DISK_GB)
+        raise InputError(f"{last_segment(image)} needs a boot disk of at least {size} GB, not {wanted}.")
+    return size
 
 
-def base_workload(source: Source, settings: VmSettings) -> Workload:
-    """What every VM of the launch takes, whatever its machine."""
-    plain = plain_vm(settings)
-    if not settings.template:
-        return plain
-    template = instances.read_template(source.live("instance templates"), settings.template)
-    own_disk = settings.image or settings.boot_disk_gb
-    if own_disk and (template.shape.local_ssds or len(template.disks) > 1):
-        raise InputError("An image or disk size would replace all of the template's disks.", "Set it in the template.")
-    return replace(
-        plain,
-        template=settings.template,
-        shape=replace(template.shape, machine_type=None, gpu=None, gpu_count=0),
-        disks=plain.disks if own_disk else template.disks,
-        external_address=settings.external_address and template.external_address,
-    )
-
-
-def regional_subnets(source: Source, settings: VmSettings) -> VmSettings:
+def _with_regional_subnets(source: Source, settings: VmSettings) -> VmSettings:
     """Ties a subnet or network that is named for every region to the regions that have it."""
     bare = [name for name in settings.subnets if subnet_in("", VmSettings(subnets=(name,)))]
     if source.saved or not (bare or (settings.network and not settings.subnets)) or "/" in (settings.network or ""):
@@ -71,7 +98,7 @@ def regional_subnets(source: Source, settings: VmSettings) -> VmSettings:
         return settings
     if listed.unreachable is not None:
         return settings
-    network = last_segment(settings.network or "")
+    network = settings.network or ""
     found = [
         f"{region}={name}"
         for region, owner, name in listed.items
@@ -87,11 +114,58 @@ def regional_subnets(source: Source, settings: VmSettings) -> VmSettings:
     return replace(settings, subnets=(*(name for name in settings.subnets if name not in bare), *found))
 
 
-def reaches(region: str, settings: VmSettings) -> bool:
-    template_region = re.search(r"regions/([^/]+)/", settings.template or "")
-    if template_region and template_region[1] != region:
-        return False
-    return not settings.subnets or subnet_in(region, settings) is not None
+def _with_template(source: Source, setup: Setup, reference: str) -> Setup:
+    """A request replaces a template's lists whole, so what a flag touches is carried over from it."""
+    compute, path = source.live("instance templates"), _path(reference, "instanceTemplates", source)
+    template, extras = instances.read_template(compute, path), template_extras.read_extras(compute, path)
+    settings, like, nics = replace(setup.settings, template=path), setup.search.like, extras.network_interfaces
+    _check_template(template, settings, like, len(nics))
+    if settings.describes_nic:
+        settings = replace(settings, external_address=settings.external_address and template.external_address)
+        if nics and not (settings.network or settings.subnets):
+            settings = replace(settings, network=nics[0].network, subnets=tuple(filter(None, [nics[0].subnetwork])))
+    settings = replace(
+        settings,
+        labels=settings.labels and extras.labels | settings.labels,
+        metadata=settings.metadata and extras.metadata_pairs | settings.metadata,
+    )
+    machine, gpus = _machine_from(template.shape, setup.search)
+    like = replace(
+        like,
+        template=path,
+        shape=replace(template.shape, machine_type=machine, gpu=None, gpu_count=0),
+        disks=like.disks if settings.image else template.disks,
+        external_address=settings.external_address and template.external_address,
+        any_reservation=like.any_reservation and (template.any_reservation or like.reservation is not None),
+        time_limited=template.time_limited,
+    )
+    subnets = [] if settings.describes_nic else [nic.subnetwork or "" for nic in nics]
+    return Setup(settings, replace(setup.search, like=like, gpus=gpus), (path, *subnets))
+
+
+def _machine_from(shape: Shape, search: Search) -> tuple[str | None, tuple[str, ...]]:
+    """The template's machine type and GPU count stand if it has the one GPU that is asked for, and no flag differs."""
+    like, (pattern, count) = search.like, split_count(search.gpus[0])
+    open_to_it = len(search.gpus) == 1 and not (like.shape.machine_type or like.reservation)
+    gpu = shape.gpu or series_of(shape.machine_type).gpu
+    if open_to_it and gpu in matching_gpus(pattern) and count in (None, shape.gpu_count):
+        return shape.machine_type, (f"{pattern}:{shape.gpu_count}" if shape.gpu_count else pattern,)
+    return like.shape.machine_type, search.gpus
+
+
+def _check_template(template: Workload, settings: VmSettings, like: Workload, nics: int) -> None:
+    if settings.boot_disk_gb and not settings.image:
+        raise InputError("A disk size alone would replace the template's image.", "Name the image too.")
+    if settings.image and (template.shape.local_ssds or len(template.disks) > 1):
+        raise InputError("An image would replace all of the template's disks.", "Set it in the template.")
+    if settings.describes_nic and nics > 1:
+        raise InputError("A network option would replace all of the template's interfaces.", "Set it in the template.")
+    if template.model in _MODEL_FLAGS and template.model is not like.model:
+        message = f"The template is for {template.model.label} VMs."
+        raise InputError(message, f"Pass {_MODEL_FLAGS[template.model]} if that is what you want.")
+    if template.reservation and not like.reservation:
+        message = f"The template names the reservation {template.reservation.name}."
+        raise InputError(message, f"If it is yours to use, pass --use-reservation {template.reservation}.")
 
 
 def _path(reference: str, collection: str, source: Source) -> str:

@@ -1,122 +1,159 @@
 """The VMs that a launch is after."""
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from gpuhound.actions import sending
-from gpuhound.actions.hunt import Quarry
-from gpuhound.actions.route import Candidate
-from gpuhound.cloud import instances, vm_requests
+from msgspec.structs import replace
+
+from gpuhound.actions import sending, vm_outcomes
+from gpuhound.actions.journal import Entry
+from gpuhound.actions.quarry import Quarry
+from gpuhound.actions.route import Candidate, another_place_may_work
+from gpuhound.actions.vm_order import SHORTEST_QUEUE, VmOrder
+from gpuhound.cloud import instances, reservations, vm_requests
 from gpuhound.cloud.compute import Listed
+from gpuhound.cloud.operations import Operation
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.failures import Cause, Failure
-from gpuhound.model.findings import Finding, error, warning
-from gpuhound.model.plans import Instance, Outcome
-from gpuhound.model.resources import Vm
-from gpuhound.model.words import some
+from gpuhound.model.findings import Option
+from gpuhound.model.plans import Event, Outcome
+from gpuhound.model.resources import Reservation, Vm
+from gpuhound.model.times import duration_text
 
-QUEUE_GRACE = timedelta(minutes=3)
-_ON_ITS_WAY = ("PROVISIONING", "STAGING", "RUNNING")
+MOST_SINGLE_READS = 16
+_POLL_SECONDS = 5
+# Seconds between reads while Google's records catch up with an operation that has ended.
+_CATCH_UP = (1, 2, 4)
+_ROLL_BACK = (1, 2, 4, 8, 15, 30, 60)
+
+
+def search_names(source: Source, names: tuple[str, ...]) -> Listed[Vm]:
+    listed = instances.vms_named(source.compute, _pattern(names))
+    return Listed([vm for vm in listed.items if vm.name in names], listed.unreachable)
+
+
+def _pattern(names: tuple[str, ...]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0].rpartition('-')[0]}-[0-9]+"
 
 
 class VmQuarry(Quarry[Vm]):
     collection = "instances"
+    stockout_advice = "Allow more places or GPUs, or keep trying with --wait."
 
-    def __init__(self, source: Source, name: str, intent: str, names: tuple[str, ...]) -> None:
+    def __init__(self, source: Source, name: str, intent: str, order: VmOrder) -> None:
         super().__init__(source, name, intent)
-        self.names = names
-        self.queue_for: timedelta | None = None
-        """Set for flex-start, whose requests wait for stock."""
-        self.differs: Callable[[Vm], str | None] = lambda vm: None
-        self.ends_at: Callable[[], datetime | None] = lambda: None
+        self.order = order
+
+    def candidate(self, option: Option, linger: timedelta) -> Candidate:
+        spec = self.order.spec(option, self.source.clock.now(), linger)
+        return Candidate(option, vm_requests.create_call(self.source.compute, spec), self.order.preference(option))
 
     def search(self) -> Listed[Vm]:
-        pattern = self.name if len(self.names) == 1 else f"{self.name}-[0-9]+"
-        listed = instances.vms_named(self.source.compute, pattern)
-        return Listed([vm for vm in listed.items if vm.name in self.names], listed.unreachable)
+        return search_names(self.source, self.order.names)
 
     def read(self, zone: str) -> list[Vm]:
-        return [vm for vm in each(lambda name: instances.read_vm(self.source.compute, zone, name), self.names) if vm]
+        compute, names = self.source.compute, self.order.names
+        if len(names) > MOST_SINGLE_READS:
+            return [vm for vm in instances.vms_in(compute, zone, _pattern(names)) if vm.name in names]
+        return [vm for vm in each(lambda name: instances.read_vm(compute, zone, name), names) if vm]
 
     def already_there(self, found: list[Vm]) -> Outcome:
-        faults = [f"{vm.name} {fault}" for vm in found if (fault := self.differs(vm))]
-        faults += [f"{vm.name} is {vm.status}" for vm in found if vm.status != "RUNNING"]
-        zones = sorted({vm.zone for vm in found})
-        if len(found) != len(self.names) or len(zones) > 1:
-            faults.append(f"{len(self.names)} should be in one zone, and {len(found)} are in {some(zones)}")
-        message = f"{self._subject(found)} already in {some(zones)}, so nothing was created."
-        advice = "Start or delete it, or choose another name."
-        findings = [error("already-exists", f"It is not what was asked for: {some(faults)}.", advice)] if faults else []
-        return self._outcome(found, not faults, message, findings)
+        return vm_outcomes.found(self.source.project, self.order, found)
+
+    def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
+        option = candidate.option
+        if self._pinned_to_automatic(option):
+            held = self._reservation(option)
+            if not held or held.free < option.reserved_vms:
+                message = f"{option.reservation} in {option.zone} no longer has room, so nothing was sent."
+                return Failure(cause=Cause.RESERVATION_FULL, message=message)
+        return self.candidate(option, linger)
+
+    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Failure | None:
+        if queued := vm_requests.queued_vm(entry.call):
+            return self._follow_queue(entry, operation, self._end_of_patience(entry, queued[1], linger))
+        failure = super().follow(entry, operation, linger)
+        # A bulk insert that falls short is rolled back. The next zone has to wait for that.
+        if failure and another_place_may_work(failure) and len(self.order.names) > 1:
+            self._await_count(entry.zone, 0, _ROLL_BACK, "failure")
+        return failure
 
     def created(self, candidate: Candidate) -> Outcome | Failure:
-        option, clock = candidate.option, self.source.clock
-        deadline = clock.now() + (self.queue_for or timedelta(0)) + QUEUE_GRACE
-        found = self.read(option.zone)
-        queued = False
-        while any(vm.status == "PENDING" for vm in found):
-            if clock.now() > deadline and self.withdraw(option.zone):
-                return Failure(cause=Cause.STOCKOUT, message="The request was still queued, and was withdrawn.")
-            clock.sleep(5)
-            found, queued = self.read(option.zone), True
-        if queued and not found:
-            return Failure(cause=Cause.STOCKOUT, message="The request ran out of time in the queue.")
-        if len(found) != len(self.names):
-            message = f"Google reports success in {option.zone}, but {len(found)} of {len(self.names)} VMs are there."
-            raise UndecidedError(message, f"Look in {option.zone}, or run the same command again.")
-        findings = []
-        if halted := [vm for vm in found if vm.status not in _ON_ITS_WAY]:
-            findings.append(error("vm-not-running", f"{halted[0].name} is {halted[0].status}; its disk still bills."))
-        if (outside := sum(not vm.consumes for vm in found)) > max(0, len(found) - option.reserved_vms):
-            message = f"Google shows {outside} of the VMs outside {option.reservation}: they may bill on demand."
-            findings.append(warning("paying-twice", message, f"gpuhound why vm {found[-1].name}"))
-        message = f"{self._subject(found)} created in {option.zone}: {option.shape}."
-        return self._outcome(found, not halted, message, findings, self.ends_at())
+        option = candidate.option
+        found = self._await_count(option.zone, len(self.order.names), _CATCH_UP, "success")
+        if self._pinned_to_automatic(option) and self._lost_the_slot(option, found):
+            for vm in found:
+                self._delete(option.zone, vm.name)
+            message = f"Another VM took the slot in {option.reservation} first. The new one was deleted again."
+            return Failure(cause=Cause.RESERVATION_FULL, message=message)
+        outcome = vm_outcomes.created(self.source.project, self.order, option, found)
+        return replace(outcome, ends_at=self.order.timing.end(self.source.clock.now()))
 
-    def withdraw(self, zone: str) -> bool:
-        """Deletes only VMs that are all still queued, which hold nothing of the user's yet."""
-        found = self.read(zone) if self.queue_for is not None else []
-        if not found or any(vm.status != "PENDING" for vm in found):
+    def withdraw(self, entry: Entry) -> bool:
+        """Deletes only a VM that is still queued, which holds nothing of the user's yet."""
+        vm = self._queued_vm(entry)
+        if vm is None or vm.status != "PENDING":
             return False
-        for vm in found:
-            sending.change(self.source, zone, vm_requests.delete_call(self.source.compute, zone, vm.name))
+        self._delete(entry.zone, vm.name)
         return True
 
-    @staticmethod
-    def _subject(found: list[Vm]) -> str:
-        return f"{found[0].name} is" if len(found) == 1 else f"{some([vm.name for vm in found])} are"
+    def _end_of_patience(self, entry: Entry, valid_for: timedelta, linger: timedelta) -> datetime:
+        """An earlier run's request keeps its place in the queue only as far as this run would have asked for it."""
+        now = self.source.clock.now()
+        if entry.intent != self.intent:
+            return now
+        end = min(entry.sent_at + max(valid_for, SHORTEST_QUEUE), now + max(linger, SHORTEST_QUEUE))
+        if valid_for and end > now:
+            self.source.report(Event(f"Waiting in the queue of {entry.zone} for up to {duration_text(end - now)}"))
+        return end
 
-    def _outcome(
-        self, found: list[Vm], done: bool, message: str, findings: list[Finding], ends_at: datetime | None = None
-    ) -> Outcome:
-        first = found[0]
-        where = f"--zone {first.zone} --project {self.source.project}"
-        names = " ".join(vm.name for vm in found if vm.zone == first.zone)
-        tunnel = "" if first.external_address else " --tunnel-through-iap"
-        return Outcome(
-            project=self.source.project,
-            done=done,
-            message=message,
-            findings=tuple(findings),
-            instances=tuple(map(_instance, found)),
-            ends_at=ends_at,
-            commands={
-                "connect": f"gcloud compute ssh {first.name} {where}{tunnel}",
-                "delete": f"gcloud compute instances delete {names} {where}",
-            },
+    def _follow_queue(self, entry: Entry, operation: Operation, until: datetime) -> Failure | None:
+        """The operation may end when the VM leaves the queue, or as soon as it is in it."""
+        clock = self.source.clock
+        operation = sending.watch(self.source, entry, operation, until)
+        if operation.failure:
+            return operation.failure
+        vm = first = self._queued_vm(entry)
+        while vm and vm.status == "PENDING":
+            if clock.now() >= until and self.withdraw(entry):
+                return Failure(cause=Cause.STOCKOUT, message=f"{vm.name} found no stock in time, and was withdrawn.")
+            clock.sleep(_POLL_SECONDS)
+            vm = self._queued_vm(entry)
+        if first and not vm:
+            return Failure(cause=Cause.STOCKOUT, message=f"{first.name} ran out of time in the queue.")
+        return sending.follow(self.source, entry, operation)
+
+    def _queued_vm(self, entry: Entry) -> Vm | None:
+        queued = vm_requests.queued_vm(entry.call)
+        return instances.read_vm(self.source.compute, entry.zone, queued[0]) if queued else None
+
+    def _await_count(self, zone: str, count: int, pauses: tuple[int, ...], reported: str) -> list[Vm]:
+        for pause in (*pauses, 0):
+            if len(found := self.read(zone)) == count:
+                return found
+            self.source.clock.sleep(pause)
+        message = f"Google reports {reported} in {zone}, but {len(found)} of {len(self.order.names)} VMs are there."
+        raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {zone}.")
+
+    def _pinned_to_automatic(self, option: Option) -> bool:
+        """A request cannot name an automatic reservation, so Google would sell on demand where it is full."""
+        return bool(self.order.search.like.reservation and not option.specific)
+
+    def _reservation(self, option: Option) -> Reservation | None:
+        owner = self.source.compute.of(option.reservation_project or self.source.project)
+        return reservations.read_reservation(owner, option.zone, option.reservation or "")
+
+    def _lost_the_slot(self, option: Option, found: list[Vm]) -> bool:
+        """Only on proof: a VM that does not say what it consumes may still be inside."""
+        if all(vm.consumes for vm in found):
+            return False
+        held = self._reservation(option)
+        peers = instances.vms_of_machines(self.source.compute, option.machine_type or "").items
+        inside = sum(
+            vm.zone == option.zone and bool(vm.consumes and vm.consumes.name == option.reservation) for vm in peers
         )
+        return held is None or inside >= held.usable
 
-
-def _instance(vm: Vm) -> Instance:
-    return Instance(
-        name=vm.name,
-        zone=vm.zone,
-        status=vm.status,
-        machine_type=vm.shape.machine_type,
-        gpu=vm.shape.gpu,
-        gpu_count=vm.shape.gpu_count,
-        provisioning_model=vm.model,
-        reservation=vm.consumes.name if vm.consumes else None,
-    )
+    def _delete(self, zone: str, name: str) -> None:
+        sending.change(self.source, zone, vm_requests.delete_call(self.source.compute, zone, name))

@@ -29,21 +29,22 @@ if TYPE_CHECKING:
 @click.option("--keep", is_flag=True, help="Let it run until you stop it.")
 @click.option("--wait", metavar="DURATION", help="Keep trying for this long.")
 @click.option("--image", help="A name or path. Default: Ubuntu with an NVIDIA driver.")
-@click.option("--image-family", metavar="FAMILY")
-@click.option("--image-project", metavar="ID")
+@click.option("--image-family", metavar="FAMILY", help="The newest image of this family.")
+@click.option("--image-project", metavar="ID", help="The project that holds the image.")
 @click.option("--boot-disk-size", metavar="SIZE", help="Such as 200GB. Default: 100 GB, or the image's size.")
-@click.option("--network")
+@click.option("--network", metavar="NAME", help="Default: default.")
 @click.option("--subnet", multiple=True, metavar="[REGION=]NAME", help="Repeat it for each region.")
 @click.option("--no-address", is_flag=True, help="No external IP address.")
-@click.option("--service-account", metavar="EMAIL")
-@click.option("--no-service-account", is_flag=True)
+@click.option("--service-account", metavar="EMAIL", help="Default: Compute Engine's own.")
+@click.option("--no-service-account", is_flag=True, help="No service account and no scopes.")
 @click.option("--scopes", multiple=True, help="URLs, or gcloud's names such as cloud-platform.")
-@click.option("--labels", "--label", multiple=True, metavar="KEY=VALUE,...")
-@click.option("--metadata", multiple=True, metavar="KEY=VALUE,...")
-@click.option("--startup-script", type=click.File(encoding="utf-8-sig"), metavar="FILE")
+@click.option("--labels", "--label", multiple=True, metavar="KEY=VALUE,...", help="Labels for the VM.")
+@click.option("--metadata", multiple=True, metavar="KEY=VALUE,...", help="Metadata for the VM.")
+@click.option("--startup-script", type=click.File(encoding="utf-8-sig"), metavar="FILE", help="Runs at every boot.")
 @click.option("--template", metavar="NAME", help="An instance template, for all other settings.")
+@click.option("--all", "everything", is_flag=True, help="List every place in the plan and in the result.")
 @options.changes
-def launch(run: Run, name: str, gpu: tuple[str, ...], **given: Any) -> int:
+def launch(run: Run, name: str, gpu: tuple[str, ...], everything: bool, **given: Any) -> int:
     """Create the VM NAME, trying the places that `find` ranks until one has stock.
 
     --for and --until stop the VM and keep its disk. Running the command again creates nothing more.
@@ -55,5 +56,6 @@ def launch(run: Run, name: str, gpu: tuple[str, ...], **given: Any) -> int:
     """
     from gpuhound.cli.vm_flags import take_settings
 
+    run.screen = run.screen._replace(everything=everything)
     settings = take_settings(given)
     return run.act(lambda session: gpuhound.launch(session, name, list(gpu), settings=settings, **given))

@@ -184,6 +184,10 @@ def read_vm(compute: Compute, zone: str, name: str) -> Vm | None:
     return wire.vm(zone) if wire else None
 
 
+def vms_in(compute: Compute, zone: str, pattern: str) -> list[Vm]:
+    return [wire.vm(zone) for wire in compute.list(f"zones/{zone}/instances", WireInstance, f"name eq {pattern}")]
+
+
 def split_path(reference: str, default_project: str) -> tuple[str, str]:
     """A URL or a path, as its project and the rest."""
     match = re.search(r"(?:^|/)projects/([^/]+)/(.+)", reference)

@@ -1,5 +1,6 @@
 """The requests that create and delete VMs."""
 
+from datetime import timedelta
 from typing import Any
 
 from gpuhound.cloud.compute import Compute
@@ -50,6 +51,14 @@ def create_call(compute: Compute, spec: VmSpec) -> Call:
         "instanceProperties": _properties(spec, zonal=False),
     }
     return Call("POST", f"{url}/bulkInsert", body=bulk | template)
+
+
+def queued_vm(call: Call) -> tuple[str, timedelta] | None:
+    """For a create that may wait in Google's queue: the VM's name, and for how long."""
+    match call.body:
+        case {"name": name, "params": {"requestValidForDuration": {"seconds": seconds}}}:
+            return name, timedelta(seconds=int(seconds))
+    return None
 
 
 def delete_call(compute: Compute, zone: str, name: str) -> Call:

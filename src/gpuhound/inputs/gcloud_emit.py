@@ -7,7 +7,7 @@ from gpuhound.model.vm import VmSpec
 
 
 def emit_command(spec: VmSpec) -> list[str]:
-    """Describes the place, machine, disk and purchase; `spec.settings` are left to gcloud's own defaults."""
+    """Describes the place, machine, disk, driver and purchase. Network and account are left to gcloud's defaults."""
     shape = spec.shape
     # Older releases know flex-start only in alpha, which newer ones still accept.
     track = ["alpha"] if spec.model is Provisioning.FLEX_START else []
@@ -31,6 +31,7 @@ def emit_command(spec: VmSpec) -> list[str]:
         "discard-local-ssds-at-termination-timestamp": "true" if spec.discard_local_ssd else None,
         "reservation-affinity": "specific" if spec.reservation else None if spec.any_reservation else "none",
         "reservation": spec.reservation,
+        "metadata": ",".join(map("=".join, spec.settings.metadata.items())),
         "network-interface": f"nic-type={spec.nic.type}" if spec.nic and spec.nic.type else None,
     }
     if boot := spec.boot_disk:

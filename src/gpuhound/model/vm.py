@@ -28,6 +28,10 @@ class VmSettings(Struct, frozen=True, kw_only=True):
     metadata: dict[str, str] = {}
     template: str | None = None
 
+    @property
+    def describes_nic(self) -> bool:
+        return bool(self.network or self.subnets or not self.external_address)
+
 
 class BootDisk(Struct, frozen=True):
     image: str

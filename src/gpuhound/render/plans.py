@@ -1,6 +1,7 @@
 """Text for what an action will do, and for what came of it."""
 
 import json
+from collections import Counter
 from urllib.parse import urlencode
 
 from gpuhound.model.findings import unique
@@ -10,9 +11,12 @@ from gpuhound.render.findings import finding_lines, provenance
 from gpuhound.render.layout import Lines, Screen, blocks, bold, command, facts, flat_table, plain, wrapped
 from gpuhound.render.options import SHORT_LIST, option_lines
 
+_PURPOSES = {"connect": "connect to"}
+
 
 def plan_lines(plan: Plan, screen: Screen, *, with_requests: bool) -> Lines:
-    places = ["Places, tried one at a time:", *option_lines(plan.options, screen, SHORT_LIST)] if plan.options else []
+    room = None if screen.everything else SHORT_LIST
+    places = ["Places, tried one at a time:", *option_lines(plan.options, screen, room)] if plan.options else []
     return blocks(
         [*provenance(plan, screen), *map(bold, wrapped(plan.title, screen)), *facts(plan.facts, screen)],
         places,
@@ -30,22 +34,32 @@ def _request(call: Call) -> Lines:
 
 
 def outcome_lines(outcome: Outcome, screen: Screen) -> Lines:
+    them = "them" if len(outcome.instances) > 1 else "it"
     consumed = sorted({vm.reservation or "none" for vm in outcome.instances})
     pairs = {"Reservation": ", ".join(consumed), "Ends": outcome.ends_at and local_and_utc(outcome.ends_at)}
     pairs |= {each.family or each.metric: f"{each.requested} asked, {each.state}" for each in outcome.quota_requests}
-    attempts = [(each.zone, each.machine_type, each.outcome) for each in outcome.attempts[-SHORT_LIST:]]
-    eventful = len(attempts) > 1 or (attempts and not outcome.done)
     return blocks(
         [
             *provenance(outcome, screen),
             *map(bold, wrapped(outcome.message, screen)),
             *facts({name: value for name, value in pairs.items() if value}, screen),
         ],
-        flat_table(["ZONE", "MACHINE", "OUTCOME"], attempts, screen.width) if eventful else [],
+        _attempt_lines(outcome, screen),
         finding_lines(unique(outcome.findings), screen),
         [
             line
             for purpose, text in outcome.commands.items()
-            for line in (f"To {purpose} it:", *command(text, screen, 2))
+            for line in (f"To {_PURPOSES.get(purpose, purpose)} {them}:", *command(text, screen, 2))
         ],
     )
+
+
+def _attempt_lines(outcome: Outcome, screen: Screen) -> Lines:
+    """A night's rounds fold into one row for each place and outcome. The latest rows are kept."""
+    if outcome.done and len(outcome.attempts) == 1:
+        return []
+    tries = Counter((each.zone, each.machine_type, each.outcome) for each in outcome.attempts)
+    rows = [(*place, count) for place, count in tries.items()]
+    shown = rows if screen.everything else rows[-SHORT_LIST:]
+    earlier = [f"... and {len(rows) - len(shown)} before these"] if len(shown) < len(rows) else []
+    return [*flat_table(["ZONE", "MACHINE", "OUTCOME", "TRIES"], shown, screen.width), *earlier] if rows else []

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from gpuhound.model.findings import Finding, Option, warning
+from gpuhound.model.findings import Finding, Option, note, warning
 from gpuhound.model.hardware import IMAGES, gpu_facts, series_of
 from gpuhound.model.places import region_of
 from gpuhound.model.shape import Provisioning, Shape
@@ -14,6 +14,11 @@ from gpuhound.model.workload import PREFERRED_DISK, Disk, ReservationRef, Worklo
 from gpuhound.rules.match import is_attached
 
 FLEX_START_RUN = (timedelta(minutes=10), timedelta(days=7))
+# Google's images come with NVIDIA's open kernel modules. Branch 580 is the last for the GPUs that those do not drive.
+CLOSED_DRIVER_SCRIPT = (
+    "nvidia-smi || { apt-get update && DEBIAN_FRONTEND=noninteractive apt-get -y -o DPkg::Lock::Timeout=600 install "
+    "linux-headers-$(uname -r) nvidia-driver-580-server && modprobe nvidia; }"
+)
 
 
 def plain_vm(settings: VmSettings) -> Workload:
@@ -31,8 +36,9 @@ def vm_names(name: str, vms: int) -> tuple[str, ...]:
     return (name,) if vms == 1 else tuple(f"{name}-{number}" for number in range(1, vms + 1))
 
 
-def default_image(machine_type: str | None) -> str:
-    return IMAGES[series_of(machine_type).image]
+def default_image(shape: Shape) -> str:
+    """Where the driver may have to be replaced, the image whose driver is a package."""
+    return IMAGES["ubuntu" if gpu_facts(shape.gpu).closed_driver else series_of(shape.machine_type).image]
 
 
 def blueprint(
@@ -49,10 +55,9 @@ def blueprint(
     series = series_of(shape.machine_type)
     timed = bool(run_for or until)
     stops = timed or model is not Provisioning.STANDARD
-    own_disk = not settings.template or settings.image or settings.boot_disk_gb
-    own_nic = not settings.template or settings.network or settings.subnets or not settings.external_address
+    own_disk = not settings.template or settings.image
     boot_disk = BootDisk(
-        settings.image or default_image(shape.machine_type),
+        settings.image or default_image(shape),
         settings.boot_disk_gb or DEFAULT_BOOT_DISK_GB,
         series.disks[0] if series.disks else None,
     )
@@ -63,7 +68,7 @@ def blueprint(
         zone=option.zone,
         names=names,
         shape=shape,
-        attach_gpu=is_attached(shape),
+        attach_gpu=is_attached(shape) or bool(settings.template),  # else the template's GPUs would stay
         model=model,
         reservation=option.target,
         any_reservation=any_reservation and not model.preemptible,
@@ -74,8 +79,8 @@ def blueprint(
         and bool(series.bundled_ssd or shape.local_ssds),
         queue_for=queue_for if model is Provisioning.FLEX_START else None,
         boot_disk=boot_disk if own_disk else None,
-        nic=nic if own_nic else None,
-        settings=settings,
+        nic=nic if not settings.template or settings.describes_nic else None,
+        settings=replace(settings, metadata=settings.metadata | _driver_script(shape, settings)),
     )
 
 
@@ -90,14 +95,26 @@ def subnet_in(region: str, settings: VmSettings) -> str | None:
 def driver_findings(shape: Shape, settings: VmSettings) -> Iterator[Finding]:
     if settings.image or settings.template or not shape.gpu:
         return
-    if shape.gpu.endswith("-vws") or shape.machine_type in series_of(shape.machine_type).fractions:
-        needs = "NVIDIA's vGPU (GRID) driver"
-    elif gpu_facts(shape.gpu).closed_driver:
-        needs = "NVIDIA's proprietary kernel module"
-    else:
-        return
-    message = f"{shape} needs {needs}, which the default image may lack."
-    yield warning("image-driver", message, "If nvidia-smi fails, install that driver, or pass --image.")
+    if _driver_script(shape, settings):
+        message = f"{shape} needs NVIDIA's proprietary driver, which a script installs on first boot."
+        yield note("image-driver", message, "Allow a few minutes and a route to Ubuntu's packages, or pass --image.")
+    elif _needs_grid(shape) or gpu_facts(shape.gpu).closed_driver:
+        driver = "vGPU (GRID)" if _needs_grid(shape) else "proprietary"
+        message = f"{shape} needs NVIDIA's {driver} driver, which the default image may lack."
+        yield warning("image-driver", message, "If nvidia-smi fails, install that driver, or pass --image.")
+
+
+def _needs_grid(shape: Shape) -> bool:
+    return (shape.gpu or "").endswith("-vws") or shape.machine_type in series_of(shape.machine_type).fractions
+
+
+def _driver_script(shape: Shape, settings: VmSettings) -> dict[str, str]:
+    """Metadata that mends the default image's driver, under a key that the user has left free."""
+    if settings.image or settings.template or _needs_grid(shape) or not gpu_facts(shape.gpu).closed_driver:
+        return {}
+    if not any(key.startswith("startup-script") for key in settings.metadata):
+        return {"startup-script": CLOSED_DRIVER_SCRIPT}
+    return {} if "user-data" in settings.metadata else {"user-data": f"#!/bin/sh\n{CLOSED_DRIVER_SCRIPT}\n"}
 
 
 def split_by_reservation(option: Option, name: str, vms: int) -> Iterator[tuple[Option, tuple[str, ...]]]:

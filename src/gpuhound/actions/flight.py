@@ -1,0 +1,100 @@
+"""The one create that may be in flight: on record before it is sent, and until its end is known."""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from gpuhound.actions import sending
+from gpuhound.actions.journal import Entry
+from gpuhound.actions.quarry import Quarry
+from gpuhound.actions.route import Candidate
+from gpuhound.cloud.operations import Operation
+from gpuhound.model.errors import CloudError, GpuhoundError, UndecidedError
+from gpuhound.model.failures import Cause, Failure
+from gpuhound.model.plans import Event, Outcome
+
+_NOTHING_THERE = Failure(cause=Cause.NETWORK, message="A request whose reply was lost turned out to have made nothing.")
+
+
+class Flight:
+    """Use it while holding the journal's lock. An UndecidedError leaves `entry` open, here and on disk."""
+
+    def __init__(self, quarry: Quarry[Any]) -> None:
+        self._quarry = quarry
+        self._source = quarry.source
+        self._made_in: str | None = None
+        self._candidate: Candidate | None = None
+        self.entry: Entry | None = None
+
+    def send(self, candidate: Candidate, linger: timedelta) -> Outcome | Failure:
+        entry = sending.new_entry(self._source, candidate.option.zone, candidate.call, self._quarry.intent)
+        self._quarry.journal.write(entry)
+        self.entry, self._candidate = entry, candidate
+        with self._in_doubt(f"Could not see the request for {self._quarry.name} in {entry.zone} to its end."):
+            failure = self._await(entry, sending.deliver(self._source, entry), linger)
+        return self._close(entry, failure or self._read_back(candidate))
+
+    def settle(self, entry: Entry, linger: timedelta) -> Outcome | Failure:
+        """Sees the request on record to its end, whether this run sent it or an earlier one."""
+        quarry, self.entry = self._quarry, entry
+        self._source.report(Event(f"Settling an earlier request in {entry.zone}"))
+        with self._in_doubt(f"Could not look for {quarry.name} in {entry.zone}."):
+            sent = sending.recover(self._source, entry, still_wanted=entry.intent == quarry.intent)
+            failure = self._await(entry, sent, linger) if sent else None
+            found = [] if failure else quarry.read(entry.zone)
+        if not found:
+            return self._close(entry, failure or _NOTHING_THERE)
+        return self._close(entry, self._read_back(self._candidate) if self._candidate else quarry.already_there(found))
+
+    def withdraw(self) -> bool:
+        """Takes back the open request if it is only queued, so that it cannot start to bill unwatched."""
+        with contextlib.suppress(GpuhoundError, KeyboardInterrupt):
+            if self.entry and self._quarry.withdraw(self.entry):
+                self._close(self.entry, _NOTHING_THERE)
+                return True
+        return False
+
+    def on_interrupt(self) -> str:
+        name, entry = self._quarry.name, self.entry
+        if self._made_in:
+            return f"{name} was created in {self._made_in}."
+        if entry is None:
+            return "Nothing is in flight, and nothing was created."
+        if self.withdraw():
+            return f"The queued request for {name} in {entry.zone} was withdrawn."
+        return (
+            f"A request to create {name} in {entry.zone} is in flight, and may yet succeed and bill. "
+            "Run the same command again to settle it."
+        )
+
+    def _await(self, entry: Entry, sent: Operation | Failure, linger: timedelta) -> Failure | None:
+        if isinstance(sent, Failure):
+            return sent
+        with contextlib.suppress(CloudError):  # the request id on record finds it too
+            self._quarry.journal.write(replace(entry, operation=sent.name))
+        return self._quarry.follow(entry, sent, linger)
+
+    def _read_back(self, candidate: Candidate) -> Outcome | Failure:
+        where = f"{self._quarry.name} in {candidate.option.zone}"
+        with self._in_doubt(f"Google created {where}, but it could not be read back."):
+            return self._quarry.created(candidate)
+
+    def _close(self, entry: Entry, result: Outcome | Failure) -> Outcome | Failure:
+        if isinstance(result, Outcome):
+            self._made_in = entry.zone
+            self._quarry.journal.note_made_in(entry.zone)
+        self._quarry.journal.clear()
+        self.entry = self._candidate = None
+        return result
+
+    @staticmethod
+    @contextlib.contextmanager
+    def _in_doubt(what: str) -> Iterator[None]:
+        """While a request is open, a failed call is no refusal: something may exist."""
+        try:
+            yield
+        except CloudError as problem:
+            raise UndecidedError(f"{what} {problem.message}", sending.RUN_AGAIN) from None

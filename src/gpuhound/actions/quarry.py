@@ -1,0 +1,74 @@
+"""What a hunt is after: VMs, a reservation or a future reservation."""
+
+from abc import ABC, abstractmethod
+from datetime import timedelta
+from typing import Generic, TypeVar
+
+from gpuhound.actions import sending
+from gpuhound.actions.journal import Entry, Journal
+from gpuhound.actions.route import Candidate
+from gpuhound.cloud.compute import Listed
+from gpuhound.cloud.operations import Operation
+from gpuhound.cloud.source import Source
+from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.failures import Failure
+from gpuhound.model.plans import Outcome
+from gpuhound.model.words import some
+
+R = TypeVar("R")
+
+
+class Quarry(ABC, Generic[R]):
+    """How to look for it, and what to make of what is found."""
+
+    collection: str
+    stockout_advice = "Try again later, or allow more places."
+
+    def __init__(self, source: Source, name: str, intent: str) -> None:
+        self.source = source
+        self.name = name
+        self.intent = intent
+        self.journal = Journal(source, self.collection, name)
+
+    @abstractmethod
+    def search(self) -> Listed[R]:
+        """Those of this name, in every zone."""
+
+    @abstractmethod
+    def read(self, zone: str) -> list[R]: ...
+
+    @abstractmethod
+    def already_there(self, found: list[R]) -> Outcome:
+        """Done only if it is what was asked for."""
+
+    @abstractmethod
+    def created(self, candidate: Candidate) -> Outcome | Failure:
+        """Reads back what an operation says that it made."""
+
+    def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
+        """The last word before a request is sent. It may wait for `linger` in Google's queue, where there is one."""
+        return candidate
+
+    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Failure | None:
+        """Waits for the request to end. None means that it succeeded."""
+        return sending.follow(self.source, entry, operation)
+
+    def withdraw(self, entry: Entry) -> bool:
+        """Takes back a request that is still queued. True if it is gone."""
+        return False
+
+    def look(self) -> Outcome | None:
+        """None only if the name is certainly free."""
+        doubt = f"Could not make sure that {self.name} does not exist yet"
+        try:
+            listed = self.search()
+            if not listed.items and (zone := self.journal.lately_made_in()):  # lists lag behind
+                listed = Listed(self.read(zone), listed.unreachable)
+        except CloudError as problem:
+            raise UndecidedError(f"{doubt}: {problem.message}", problem.remedy) from None
+        if listed.items:
+            return self.already_there(listed.items)
+        if listed.unreachable is not None:
+            silent = some(listed.unreachable) or "some zones"
+            raise UndecidedError(f"{doubt}: {silent} did not answer.", "Run the command again.")
+        return None

@@ -1,0 +1,87 @@
+"""What a hunt has tried: told as it happens, and summed up at the end."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from gpuhound.actions.quarry import Quarry
+from gpuhound.model.errors import GpuhoundError, UndecidedError
+from gpuhound.model.failures import Cause, Failure
+from gpuhound.model.findings import Finding, Option, error, unique, warning
+from gpuhound.model.plans import Attempt, Event, Outcome
+from gpuhound.model.remedies import meaning, remedy
+from gpuhound.model.times import duration_text
+from gpuhound.model.words import counted, some
+
+UNKNOWN = "unknown"
+
+
+def undecided(project: str, doubt: UndecidedError) -> Outcome:
+    finding = warning("outcome-unknown", doubt.message, doubt.remedy)
+    return Outcome(project=project, done=None, message="Stopped, so as not to buy twice.", findings=(finding,))
+
+
+class Tally:
+    def __init__(self, quarry: Quarry[Any]) -> None:
+        self._quarry = quarry
+        self._source = quarry.source
+        self._reasons: dict[tuple[Cause, str | None], Finding] = {}
+        self._rounds = 0
+        self._began = self._source.clock.now()
+        self.attempts: list[Attempt] = []
+
+    def trying(self, option: Option) -> None:
+        self._began = self._source.clock.now()
+        self.attempts.append(Attempt(option.zone, UNKNOWN, option.machine_type))
+        self._tell(f"Trying {option.zone}: {option.shape}")
+
+    def ended(self, result: Outcome | Failure) -> None:
+        if isinstance(result, Outcome):
+            self.attempts[-1] = replace(self.attempts[-1], outcome="created")
+            return
+        self.attempts[-1] = replace(self.attempts[-1], outcome=result.cause.value, message=result.message)
+        self._reasons[result.cause, result.metric] = self._finding(result)
+        hint = f"; Google points to {some(result.zones_available)}" if result.zones_available else ""
+        took = duration_text(self._source.clock.now() - self._began)
+        self._tell(f"  {' '.join(filter(None, [result.cause.value, result.metric]))} after {took}{hint}")
+
+    def left_open(self, zone: str) -> None:
+        if not self._in_doubt:
+            self.attempts.append(Attempt(zone, UNKNOWN))
+
+    def settled(self, result: Outcome | Failure) -> None:
+        """What came of the open request. It counts as an attempt only if this run sent it."""
+        if self._in_doubt:
+            self.ended(result)
+
+    def round_ended(self, nap: timedelta, left: timedelta, trouble: GpuhoundError | None) -> None:
+        self._rounds += 1
+        if trouble:
+            self._tell(f"Cut short: {trouble.message}")
+        so_far = f"{counted(len(self.attempts), 'attempt')} so far" if self.attempts else "no place to try yet"
+        self._tell(f"Round {self._rounds}: {so_far}. Next in {duration_text(nap)}; {duration_text(left)} left")
+
+    def gave_up(self, obstacles: Iterable[Finding], trouble: GpuhoundError | None) -> Outcome:
+        findings = [*self._reasons.values(), *obstacles]
+        if trouble:
+            findings.append(warning("unreadable", f"The last round was cut short: {trouble.message}", trouble.remedy))
+        why = f"{counted(len(self.attempts), 'attempt')} failed" if self.attempts else "every place is blocked"
+        message = f"{self._quarry.name} was not created: {why}."
+        return Outcome(project=self._source.project, done=False, message=message, findings=unique(findings))
+
+    @property
+    def _in_doubt(self) -> bool:
+        return bool(self.attempts) and self.attempts[-1].outcome == UNKNOWN
+
+    def _finding(self, failure: Failure) -> Finding:
+        advice = remedy(failure, self._source.project)
+        if failure.cause is Cause.STOCKOUT and not failure.zones_available:
+            advice = self._quarry.stockout_advice
+        # A failure that gpuhound saw for itself has no status, and is not Google's text.
+        message = f"{meaning(failure)} Google says: {failure.message}" if failure.status else failure.message
+        return error(failure.cause.value, message, advice, metric=failure.metric, limit=failure.limit)
+
+    def _tell(self, text: str) -> None:
+        self._source.report(Event(f"{self._source.clock.now().astimezone():%H:%M:%S}  {text}"))

@@ -1,0 +1,97 @@
+"""What a launch asks for: the request that would meet it in a place, and whether a VM does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Option
+from gpuhound.model.patterns import split_count
+from gpuhound.model.resources import Vm
+from gpuhound.model.search import Search
+from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.vm import VmSettings, VmSpec
+from gpuhound.rules.blueprint import FLEX_START_RUN, blueprint
+
+SHORTEST_QUEUE, LONGEST_QUEUE = timedelta(seconds=90), timedelta(hours=2)
+_TIME_LIMITS = (timedelta(seconds=30), timedelta(days=120))
+
+
+class Timing(Struct, frozen=True, kw_only=True):
+    run_for: timedelta | None = None
+    until: datetime | None = None
+    keep: bool = False
+    wait: timedelta | None = None
+
+    def length(self, now: datetime) -> timedelta | None:
+        return self.run_for or (self.until - now if self.until else None)
+
+    def end(self, now: datetime) -> datetime | None:
+        return now + self.run_for if self.run_for else self.until
+
+    def useful_wait(self, now: datetime) -> timedelta | None:
+        """A VM that would stop within minutes is not worth waiting for."""
+        if self.wait and self.until:
+            return max(min(self.wait, self.until - now - FLEX_START_RUN[0]), timedelta(0))
+        return self.wait
+
+    def check(self, model: Provisioning, now: datetime) -> None:
+        length = self.length(now)
+        if model is Provisioning.FLEX_START and not (length and FLEX_START_RUN[0] <= length <= FLEX_START_RUN[1]):
+            raise InputError("A flex-start VM needs --for or --until, from 10 minutes to 7 days.")
+        if length is not None and not _TIME_LIMITS[0] <= length <= _TIME_LIMITS[1]:
+            raise InputError("A VM's time limit is from 30 seconds to 120 days from now.")
+        if self.wait and not (length or self.keep):
+            raise InputError("--wait needs --for, --until or --keep, since nobody may be watching when it succeeds.")
+
+
+@dataclass(frozen=True)
+class VmOrder:
+    names: tuple[str, ...]
+    search: Search
+    """Each of its GPUs is one type, by its full name."""
+    settings: VmSettings
+    timing: Timing
+    complete: Callable[[Shape], Shape]
+    """Fills in what a machine type brings."""
+
+    def preference(self, option: Option) -> int:
+        counts = [split_count(text) for text in self.search.gpus]
+        exact = (option.gpu, option.gpu_count)
+        return counts.index(exact) if exact in counts else [gpu for gpu, _ in counts].index(option.gpu or "")
+
+    def spec(self, option: Option, now: datetime, linger: timedelta) -> VmSpec:
+        run_for, until, queue_for = self.timing.run_for, self.timing.until, timedelta(0)
+        if option.provisioning_model is Provisioning.FLEX_START:
+            # Its run time counts from its start, so a fixed end rules out the queue.
+            if linger >= SHORTEST_QUEUE and not until:
+                queue_for = min(linger, LONGEST_QUEUE)
+            run_for, until = max(self.timing.length(now) or timedelta(0), FLEX_START_RUN[0]), None
+        return blueprint(
+            option,
+            self.names,
+            self.settings,
+            any_reservation=self.search.like.any_reservation,
+            run_for=run_for,
+            until=until,
+            queue_for=queue_for,
+        )
+
+    def mismatch(self, vm: Vm) -> str | None:
+        """How the VM differs from what is asked for, as the end of a sentence about it."""
+        like, shape = self.search.like, self.complete(vm.shape)
+        wanted = map(split_count, self.search.gpus)
+        right_gpu = any(shape.gpu == gpu and count in (None, shape.gpu_count) for gpu, count in wanted)
+        if not right_gpu or like.shape.machine_type not in (None, shape.machine_type):
+            return f"is {shape}"
+        if vm.model is not like.model and (vm.model.preemptible or like.model.preemptible):
+            return f"is {vm.model.label}"
+        held = vm.consumes or vm.targets
+        if like.reservation and not (held and fnmatchcase(held.name, like.reservation.name)):
+            return f"is outside {like.reservation.name}"
+        if held and not (like.any_reservation or like.reservation):
+            return f"is in reservation {held.name}"
+        return None if like.places.allows(vm.zone) else f"is outside {like.places}"
