@@ -8,18 +8,22 @@ from msgspec.structs import replace
 from gpuhound.cloud import instances
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Edit, Finding
+from gpuhound.model.failures import ApiError
+from gpuhound.model.findings import Assessment, Edit, Finding, Verdict, unique, warning, worst_verdict
 from gpuhound.model.places import Places, region_of
+from gpuhound.model.resources import Reservation
 from gpuhound.model.snapshot import Needs, Snapshot
-from gpuhound.model.workload import SKIP_QUOTA_LABEL, Kind, ReservationRef, Setting, Workload
+from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, Kind, ReservationRef, Setting, Workload
 from gpuhound.rules.assess import assess, resolved
 from gpuhound.rules.batch import location_regions
 from gpuhound.rules.lookup import reservation_named, reservations_matching
 from gpuhound.rules.match import all_differences, reshaping_edits
 from gpuhound.rules.needs import workload_needs
+from gpuhound.rules.targeting import unplaced
 from gpuhound.rules.templates import with_template
+from gpuhound.rules.workbench import region_unknown
 
-MOST_PASSES = 4
+_OUTSIDE_TEMPLATE = (Setting.DRIVERS, Setting.SKIP_QUOTA_CHECK)
 
 
 class Document(Protocol):
@@ -46,22 +50,36 @@ class Review:
         self._source = source
         self._workspace_region = workspace_region
         self._wanted = ReservationRef.parse(use_reservation) if use_reservation else None
-        self._snapshots: dict[Needs, Snapshot] = {}
-        self._templates: dict[str, Workload] = {}
+        self._snapshots: list[tuple[Needs, Snapshot]] = []
+        self._templates: dict[str, Workload | ApiError] = {}
 
     def judge(self, workload: Workload, syntax: Iterable[Finding] = ()) -> Assessment:
-        workload = self._in_context(workload)
-        if workload.batch and not workload.batch.region:
-            raise InputError("The job's region is not known.", "Pass --location REGION.")
-        return assess(workload, self._snapshot(workload), syntax)
+        placed = self.placed(workload)
+        try:
+            workload = self._with_template(placed)
+        except ApiError as failure:
+            self._snapshot(placed)  # raises if nothing at all can be read
+            message = f"Could not read the instance template {placed.template}: {failure.message}"
+            found = unique([*syntax, warning("unreadable", message, failure.remedy)])
+            verdict = worst_verdict(found) or Verdict.UNKNOWN
+            return Assessment(project=self._source.project, verdict=verdict, findings=found)
+        return assess(workload, self._snapshot(workload), [*syntax, *unplaced(workload), *region_unknown(workload)])
 
     def check(self, document: Document) -> Assessment:
         return self.judge(document.workload, document.findings)
 
-    def resolved(self, workload: Workload) -> Workload:
-        """As the rules see it: with its region, template, whole shape and number of VMs."""
-        workload = self._in_context(workload)
-        return resolved(workload, self._snapshot(workload))
+    def placed(self, workload: Workload) -> Workload:
+        """With the place that its surroundings supply: gcloud's defaults and the workspace."""
+        settings = self._source.transport.settings
+        workload = replace(workload, workspace_region=self._workspace_region)
+        if job := workload.batch:
+            region = job.region or settings.get("batch/location") or next(iter(location_regions(job)), None)
+            if not region:
+                raise InputError("The job's region is not known.", "Pass --location REGION.")
+            return replace(workload, batch=replace(job, region=region))
+        if not workload.places and workload.kind is not Kind.WORKBENCH and (zone := settings.get("compute/zone")):
+            return replace(workload, places=Places(zones=(zone,)))
+        return workload
 
     def mend(self, document: D, *, name_reservation: bool = False) -> tuple[D, list[str]]:
         """The document after the safe edits, and what they were.
@@ -71,73 +89,74 @@ class Review:
         """
         done: list[str] = []
         if self._wanted:
-            document = document.edited(self._reshaping(document, self._wanted))
-            done.append(f"reshaped it to reservation {self._wanted.name}")
+            reservation, edits = self._reshaping(document.workload, self._wanted)
+            if (reshaped := document.edited(edits)).workload != document.workload:
+                done.append(f"reshaped it to reservation {reservation.name} ({reservation.shape}, {reservation.zone})")
+            document = reshaped
         tried: set[Edit] = set()
-        for _ in range(MOST_PASSES):  # one edit can uncover the need for another
-            edits = [
-                edit
-                for finding in self.check(document).deciding_findings
-                for edit in finding.edits
-                if (edit.safe or (name_reservation and finding.code == "reservation-not-named"))
-                and edit not in tried
-                and not (
-                    document.workload.kind is Kind.BATCH
-                    and document.workload.template
-                    and edit.setting not in _OUTSIDE_TEMPLATE
-                )
-            ]
-            if not edits:
-                break
+        # One edit can uncover the need for another.
+        while edits := [each for each in self._safe_edits(document, name_reservation) if each not in tried]:
             tried.update(edits)
-            document = document.edited(dict.fromkeys(edits))
-            done += map(_described, dict.fromkeys(edits))
+            document = document.edited(edits)
+            done += map(_described, edits)
         return document, done
 
-    def _in_context(self, workload: Workload) -> Workload:
-        """With what its surroundings supply: gcloud's defaults, the workspace and the template."""
-        settings = self._source.transport.settings
-        workload = replace(workload, workspace_region=self._workspace_region)
-        region = next(iter(workload.places.regions or map(region_of, workload.places.zones)), None)
-        if job := workload.batch:
-            region = job.region or settings.get("batch/location") or next(iter(location_regions(job)), None)
-            workload = replace(workload, batch=replace(job, region=region))
-        elif not workload.places and workload.kind is not Kind.WORKBENCH and (zone := settings.get("compute/zone")):
-            workload = replace(workload, places=Places(zones=(zone,)))
+    def _safe_edits(self, document: Document, name_reservation: bool) -> list[Edit]:
+        edits = dict.fromkeys(
+            edit
+            for finding in self.check(document).deciding_findings
+            for edit in finding.edits
+            if edit.safe or (name_reservation and finding.code == "reservation-not-named")
+        )
+        has_own_policy = not (document.workload.batch and document.workload.template)
+        return [edit for edit in edits if has_own_policy or edit.setting in _OUTSIDE_TEMPLATE]
+
+    def _with_template(self, workload: Workload) -> Workload:
         if not (name := workload.template):
             return workload
         if name not in self._templates:
-            self._templates[name] = instances.read_template(self._source.live("instance templates"), name, region)
-        return with_template(workload, self._templates[name])
+            regions = workload.places.regions or map(region_of, workload.places.zones)
+            region = workload.batch.region if workload.batch else next(iter(regions), None)
+            try:
+                self._templates[name] = instances.read_template(self._source.live("instance templates"), name, region)
+            except ApiError as failure:
+                self._templates[name] = failure
+        if isinstance(template := self._templates[name], ApiError):
+            raise template
+        return with_template(workload, template)
 
     def _snapshot(self, workload: Workload) -> Snapshot:
         needs = workload_needs(workload)
         owners = {*needs.owners, *([self._wanted.project] if self._wanted and self._wanted.project else [])}
         needs = replace(needs, owners=tuple(sorted(owners - {self._source.project})))
-        if needs not in self._snapshots:
-            self._snapshots[needs] = self._source.survey(needs)
-        return self._snapshots[needs]
+        for read, snapshot in self._snapshots:
+            has_machines = all(name in read.machine_types or snapshot.machine(name) for name in needs.machine_types)
+            if has_machines and {*needs.gpus} <= {*read.gpus} and {*needs.owners} <= {*read.owners}:
+                return snapshot
+        self._snapshots.append((needs, self._source.survey(needs)))
+        return self._snapshots[-1][1]
 
-    def _reshaping(self, document: Document, wanted: ReservationRef) -> list[Edit]:
-        workload = self.resolved(document.workload)
+    def _reshaping(self, workload: Workload, wanted: ReservationRef) -> tuple[Reservation, list[Edit]]:
         if workload.booking or (workload.batch and workload.template):
             what = "A reservation" if workload.booking else "A job that takes its VM from a template"
             raise InputError(f"{what} cannot be reshaped with --use-reservation.")
+        workload = self._with_template(self.placed(workload))
         snapshot = self._snapshot(workload)
+        workload = resolved(workload, snapshot)
         named = reservations_matching(wanted, snapshot)
         best = min(named, key=lambda each: (not each.free, len(all_differences(workload, each))), default=None)
-        return reshaping_edits(workload, best or reservation_named(str(wanted), Places(), snapshot), snapshot.project)
-
-
-_OUTSIDE_TEMPLATE = (Setting.DRIVERS, Setting.SKIP_QUOTA_CHECK)
+        best = best or reservation_named(str(wanted), Places(), snapshot)
+        return best, reshaping_edits(workload, best, snapshot.project)
 
 
 def _described(edit: Edit) -> str:
-    if edit.setting is Setting.SKIP_QUOTA_CHECK:
-        return f'set the top-level label {SKIP_QUOTA_LABEL}: "true"'
-    name = edit.setting.replace("_", " ")
-    return (
-        f"removed the {name}"
-        if edit.value is None
-        else f"set {name} to {str(edit.value).lower() if edit.value is True else edit.value}"
-    )
+    match edit.setting, edit.value:
+        case Setting.SKIP_QUOTA_CHECK, _:
+            return f'set the top-level label {SKIP_QUOTA_LABEL}: "true"'
+        case Setting.DRIVERS, _:
+            return "set installGpuDrivers: true"
+        case Setting.RESERVATION, None:
+            return "dropped the reservation's name"
+        case Setting.RESERVATION, name if name != NO_RESERVATION:
+            return f"targeted reservation {name}"
+    return f"set the {edit.setting.replace('_', ' ')} to {edit.value}"

@@ -21,7 +21,7 @@ from gpuhound.model.times import duration_text
 from gpuhound.model.words import counted
 
 POLL_SECONDS = 30
-_SLOTS_LACKING = ("reservation-full", "reservation-not-ready")
+_SLOTS_LACKING = {"reservation-full", "reservation-not-ready"}
 
 
 class _Mended(NamedTuple):
@@ -33,14 +33,15 @@ class _Mended(NamedTuple):
     @property
     def lacks_slots(self) -> bool:
         """Whether free slots in its reservation are all that it waits for."""
-        findings = self.answer.deciding_findings
-        others = [
-            each
-            for each in findings
-            if each.severity is Severity.ERROR and each.code not in (*_SLOTS_LACKING, "batch-quota-precheck")
-        ]
-        return not others and any(
-            each.code in _SLOTS_LACKING and each.severity is not Severity.NOTE for each in findings
+        best, findings = self.answer.best, self.answer.deciding_findings
+        errors = {each.code for each in findings if each.severity is Severity.ERROR}
+        # Too few slots are worth waiting for only while something else holds some.
+        held = any(each.code == "reservation-full" and each.usage for each in findings)
+        names_one = best is not None and best.specific
+        return (
+            names_one
+            and errors <= {*_SLOTS_LACKING, "batch-quota-precheck"}
+            and (held or bool(errors & _SLOTS_LACKING))
         )
 
 
@@ -52,7 +53,7 @@ def plan_submit(
     def mended() -> _Mended:
         review = Review(source, use_reservation=use_reservation)
         fixed, fixes = review.mend(job)
-        placed = review.resolved(fixed.workload).batch
+        placed = review.placed(fixed.workload).batch
         return _Mended(fixed, fixes, review.check(fixed), placed.region or "" if placed else "")
 
     first = mended()
@@ -68,8 +69,7 @@ def plan_submit(
     def call_for(state: _Mended) -> Call:
         return batch.create_call(name, state.job.body(), request_id)
 
-    facts = {"Verdict": answer.verdict.value, "Runs on": f"{counted(answer.vms, 'VM')} at once"}
-    facts["Cost"] = cost_of([each for each in answer.options if each.verdict is answer.verdict], answer.vms, None)
+    facts = _facts(answer)
     if first.fixes:
         facts["Mended"] = f"{'; '.join(first.fixes)} (in what is sent; the file stays as it is)"
     if wait and held_back:
@@ -84,12 +84,22 @@ def plan_submit(
 
     def run() -> Outcome:
         state = _await_slots(source, first, mended, wait) if wait and held_back else first
-        if held_back and (state.lacks_slots or state.answer.verdict is not Verdict.RESERVED) and not force:
-            message = f"{name} was not submitted: its reservation did not get the slots in time."
+        if held_back and (state.lacks_slots or not state.answer.verdict.usable) and not force:
+            message = f"{name} was not submitted: its reservation did not get the slots in time, or it is blocked now."
             return Outcome(project=source.project, done=False, message=message, findings=state.answer.deciding_findings)
         return _create(source, batch, call_for(state), name, region, state.fixes)
 
     return Action(plan, run)
+
+
+def _facts(answer: Assessment) -> dict[str, str]:
+    facts = {"Verdict": answer.verdict.value}
+    if best := answer.best:
+        facts["Runs on"] = f"{counted(answer.vms, 'VM')} at once, each {best.shape}"
+        facts["Cost"] = cost_of([each for each in answer.options if each.verdict is answer.verdict], answer.vms, None)
+        if answer.verdict is Verdict.RESERVED:
+            facts["Cost"] = f"its VMs are paid for by {best.reservation} in {best.zone}"
+    return facts
 
 
 def _await_slots(source: Source, state: _Mended, mended: Callable[[], _Mended], wait: timedelta) -> _Mended:

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from gpuhound.actions.review import Review
 from gpuhound.api.session import Session
 from gpuhound.cloud.files import read_file, write_file
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment
 from gpuhound.model.listings import Checked
+from gpuhound.model.mended import Mended
 from gpuhound.model.names import region_name
 from gpuhound.model.times import Duration, parse_duration
 from gpuhound.model.workload import Kind
@@ -42,23 +42,8 @@ def check_job(
     use_reservation: str | None = None,
 ) -> Checked:
     """Judges a Batch job. `fix` mends the file and judges the result; `diff` only shows how it would."""
-    if fix and diff:
-        raise InputError("Give --fix or --diff, not both.")
     document = load_job(job, location)
-    if fix and (isinstance(job, bytes) or not Path(job).is_file()):
-        raise InputError("--fix edits a file in place, and this is no file.", "Use --diff.")
-    review = Review(session.source(), use_reservation=use_reservation)
-    if not (fix or diff or use_reservation):
-        return _checked(session, review.check(document), source=_label(job))
-    mended, fixes = review.mend(document)
-    answer = review.check(mended if fix else document)
-    changed = mended.data != document.data
-    if fix and changed and not isinstance(job, bytes):
-        if load_job(job, location).data != document.data:
-            raise InputError(f"{job} changed while it was being checked, so it was left alone.", "Run it again.")
-        write_file(Path(job), mended.data)
-    preview = None if fix else _diff(document.data, mended.data, _label(job))
-    return _checked(session, answer, source=_label(job), fixes=tuple(fixes) if changed else (), diff=preview)
+    return _check_file(session, None, job, document, fix=fix, diff=diff, use_reservation=use_reservation)
 
 
 def check_command(
@@ -67,32 +52,71 @@ def check_command(
     *,
     location: str | None = None,
     workspace_region: str | None = None,
+    fix: bool = False,
+    diff: bool = False,
     use_reservation: str | None = None,
     stdin: Callable[[], bytes] | None = None,
 ) -> Checked:
     """Judges a gcloud or wb command, as one string or as words, without running it.
 
-    `location` and `stdin` serve a `gcloud batch jobs submit` that has no --location, or has --config -.
+    `location`, `fix`, `diff` and `stdin` serve `gcloud batch jobs submit`, and concern its job file.
     """
     from gpuhound.inputs.command import BatchSubmit, read_command
+    from gpuhound.inputs.shell import as_typed
 
     parsed = read_command([command] if isinstance(command, str) else command)
     if isinstance(parsed, BatchSubmit):
         job = parsed.stdin or (stdin and stdin()) if parsed.config == "-" else parsed.config
         if not job:
             raise InputError("The command has no job file to check.", "Give --config FILE, or run `gpuhound check -`.")
-        if use_reservation:
-            raise InputError("--use-reservation edits the job file.", "Run `gpuhound check FILE --fix` with it.")
+        job = job if isinstance(job, bytes) else os.path.expanduser(job)  # noqa: PTH111 (never raises)
         document = load_job(job, parsed.location or location).overridden(parsed.machine_type, parsed.model)
-        return _checked(session, Review(session.source(parsed.project)).check(document), source=_label(job))
+        return _check_file(session, parsed.project, job, document, fix=fix, diff=diff, use_reservation=use_reservation)
+    if fix or diff:
+        raise InputError("--fix and --diff are for job files. A mended command is always printed.")
     if parsed.workload.kind is Kind.WORKBENCH:
         source, region = session.workbench(workspace_region, parsed.workspace)
     else:
         source, region = session.source(parsed.project), workspace_region and region_name(workspace_region)
     review = Review(source, workspace_region=region, use_reservation=use_reservation)
     mended, fixes = review.mend(parsed, name_reservation=True)
-    mend = {"fixes": tuple(fixes), "fixed_command": mended.words} if mended.words != parsed.words else {}
-    return _checked(session, review.check(parsed), source="the command", **mend)
+    answer = Checked(**asdict(review.check(parsed)), source="the command")
+    if mended.words != parsed.words:
+        answer = Mended(
+            **asdict(replace(answer, fixes=tuple(fixes), fixed_command=tuple(map(str, mended.words)))),
+            fixed_verdict=review.check(mended).verdict,
+            fixed_shell_words=tuple(map(as_typed, mended.words)),
+        )
+    return session.stamped(answer)
+
+
+def _check_file(
+    session: Session,
+    project: str | None,
+    job: Job,
+    document: "JobFile",
+    *,
+    fix: bool,
+    diff: bool,
+    use_reservation: str | None,
+) -> Checked:
+    if fix and diff:
+        raise InputError("Give --fix or --diff, not both.")
+    if fix and (isinstance(job, bytes) or not Path(job).is_file()):
+        raise InputError("--fix edits a file in place, and this is no file.", "Use --diff.")
+    review = Review(session.source(project), use_reservation=use_reservation)
+    mended, fixes = review.mend(document) if fix or diff or use_reservation else (document, [])
+    changed = mended.data != document.data
+    answer = Checked(**asdict(review.check(mended if fix else document)), source=_label(job), fixes=tuple(fixes))
+    if fix and changed and not isinstance(job, bytes):
+        if load_job(job, None).data != document.data:
+            raise InputError(f"{job} changed while it was being checked, so it was left alone.", "Run it again.")
+        write_file(Path(job), mended.data)
+    elif not fix and (diff or use_reservation):
+        answer = replace(answer, diff=_diff(document.data, mended.data, _label(job)))
+        if changed:
+            answer = Mended(**asdict(answer), fixed_verdict=review.check(mended).verdict)
+    return session.stamped(answer)
 
 
 def submit(
@@ -118,10 +142,6 @@ def submit(
 
 def _label(job: Job) -> str:
     return "the job" if isinstance(job, bytes) else str(job)
-
-
-def _checked(session: Session, answer: Assessment, **more: Any) -> Checked:
-    return session.stamped(Checked(**asdict(answer), **more))
 
 
 def _diff(before: bytes, after: bytes, name: str) -> str:

@@ -3,6 +3,8 @@
 import contextlib
 import re
 
+from msgspec.structs import replace
+
 from gpuhound.api.inventory import reservation_in_context
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud import instances
@@ -24,7 +26,10 @@ def vm(session: Session, name: str, *, zone: Names = ()) -> Explanation:
     """Which reservation a VM consumes, or how it differs from the nearest; whether a stopped one can start."""
     source = session.source()
     found = vm_named(source, name, Places.parse(zones=zone))
-    return session.stamped(explain.explain_vm(found, source.survey(workload_needs(explain.vm_workload(found)))))
+    needs = workload_needs(explain.vm_workload(found))
+    if found.holds_hardware and not found.consumes:  # its peers show whose the slots in use are
+        needs = replace(needs, vm_machines=(found.shape.machine_type or "",))
+    return session.stamped(explain.explain_vm(found, source.survey(needs)))
 
 
 def job(session: Session, name: str, *, location: str | None = None) -> Explanation:

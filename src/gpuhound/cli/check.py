@@ -26,14 +26,7 @@ if TYPE_CHECKING:
 @options.workspace_region
 @click.option("--require-reserved", is_flag=True, help="Exit 1 unless reservations cover every VM.")
 @options.runs()
-def check(
-    run: Run,
-    words: tuple[str, ...],
-    require_reserved: bool,
-    use_reservation: str | None,
-    workspace_region: str | None,
-    **for_jobs: Any,
-) -> int:
+def check(run: Run, words: tuple[str, ...], require_reserved: bool, workspace_region: str | None, **how: Any) -> int:
     """Check a Batch job file, or a gcloud or wb command, which is never run. - reads either from standard input.
 
     \b
@@ -45,37 +38,26 @@ def check(
     from gpuhound.model.errors import InputError
     from gpuhound.render.checks import checked_lines
 
-    given: str | bytes = run.read_input() if words == ("-",) else words[0]
+    piped = words == ("-",)
+    given: str | bytes = run.read_input() if piped else words[0]
     text = given.decode("utf-8-sig", "replace") if isinstance(given, bytes) else given
-    if len(words) == 1 and not _is_command(text, may_be_path=isinstance(given, str)):
-        answer = gpuhound.check_job(run.session, given, use_reservation=use_reservation, **for_jobs)
-    elif len(words) > 1 and not any(_PROGRAM.match(f"{word} ") for word in words):
-        raise InputError("check takes one job file, or one gcloud or wb command after --.")
-    elif for_jobs["fix"] or for_jobs["diff"]:
-        raise InputError("--fix and --diff are for job files. A mended command is always printed.")
+    if len(words) == 1 and (not _is_command(text) or (not piped and os.path.isfile(text))):  # noqa: PTH113 (never raises)
+        answer = gpuhound.check_job(run.session, given, **how)
+    elif _is_command(" ".join(words)) or piped:
+        command, stdin = text if len(words) == 1 else words, None if piped else run.read_input
+        answer = gpuhound.check_command(run.session, command, workspace_region=workspace_region, stdin=stdin, **how)
     else:
-        command = text if len(words) == 1 else words
-        stdin = None if isinstance(given, bytes) else run.read_input
-        answer = gpuhound.check_command(
-            run.session,
-            command,
-            location=for_jobs["location"],
-            workspace_region=workspace_region,
-            use_reservation=use_reservation,
-            stdin=stdin,
-        )
+        raise InputError("check takes one job file, or one gcloud or wb command after --.")
     status = run.show(answer, lambda: checked_lines(answer, run.screen), answer.verdict)
     return 1 if require_reserved and answer.verdict == "fits" else status
 
 
-_PROGRAM = re.compile(r"(?:[$%] +)?(?:\S*[/\\])?(?:gcloud|wb)(?:\.cmd|\.exe)?\s")
-
-
-def _is_command(text: str, *, may_be_path: bool) -> bool:
-    """A job may hold gcloud in its scripts, but not on its first line of substance."""
-    lines = (line.strip() for line in text[:10_000].splitlines())
-    first = next((line for line in lines if line and not re.match(r"#|(export |set |\w+=)", line)), "")
-    return bool(_PROGRAM.match(first)) and not (may_be_path and os.path.isfile(text))  # noqa: PTH113 (never raises)
+def _is_command(text: str) -> bool:
+    """A job may hold gcloud in its scripts, but it opens as JSON or YAML does."""
+    lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
+    opens_as_data = lines and re.match(r"""[{\[]|---|%YAML|["']?[\w-]+["']?\s*:(?!\\)""", lines[0])
+    program = re.compile(r"(?<![\w.-])(?:gcloud|wb)(?:\.cmd|\.exe)?[\"']?[\s\\]")
+    return not opens_as_data and any(map(program.search, lines))
 
 
 @click.command(short_help="Check a Batch job, mend what is safe to, and submit it.")

@@ -1,5 +1,7 @@
 """Reading and replacing users' files, with errors that name the cause."""
 
+import errno
+import os
 import stat
 from pathlib import Path
 
@@ -23,6 +25,8 @@ def write_file(path: Path, data: bytes) -> None:
     try:
         if not path.exists():
             write_atomically(path.resolve(), data)
+        elif not os.access(path, os.W_OK):  # a rename would get round the file's protection
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         elif path.is_file():
             mode = stat.S_IMODE(path.stat().st_mode)
             write_atomically(path.resolve(), data, mode)

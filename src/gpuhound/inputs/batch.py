@@ -9,7 +9,7 @@ from typing import Any, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gpuhound.inputs.common import apply_edits, placeholder_in
+from gpuhound.inputs.common import apply_edits, is_text, placeholder_in
 from gpuhound.inputs.document.nodes import MAX_BYTES, MalformedError, Node, line_at, line_end
 from gpuhound.inputs.document.parse import parse
 from gpuhound.inputs.job.edits import edited_data, with_value
@@ -27,6 +27,7 @@ from gpuhound.model.workload import NO_RESERVATION, Setting, Workload
 __all__ = ["MAX_BYTES", "JobFile", "emit_job", "job_workload", "read_job"]
 
 _FILL_IN = "Fill in the template first, for example with envsubst."
+_SURROGATE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F][0-9a-fA-F]{2}")
 # Slips of which the parser's own words say nothing useful: a sign, the cause and the remedy.
 _SLIPS = (
     (r"^```", "a Markdown fence is not part of the job", "Remove the lines of backticks."),
@@ -130,6 +131,9 @@ def read_job(data: bytes, *, source: str, region: str | None = None) -> JobFile:
         cause = "it is empty" if root.value is None else "it has no taskGroups or allocationPolicy at its top"
         remedy = "Give the file that `gcloud batch jobs submit --config` takes."
         raise parsed.error(parsed.line_of(()), f"this is not a Batch job: {cause}.", remedy)
+    if (escape := _SURROGATE.search(text)) and not is_text(json.dumps(root.value, ensure_ascii=False, default=str)):
+        message = f"an escape such as {escape[0]} is only half of a character."
+        raise parsed.error(line_at(text, escape.start()), message, "Write the character itself.")
     return JobFile(parsed)
 
 

@@ -18,8 +18,12 @@ class _Status(msgspec.Struct, rename="camel"):
     status_events: list[_Event] = []
 
 
-class _Job(msgspec.Struct):
+class _Labelled(msgspec.Struct):
     labels: dict[str, str] = {}
+
+
+class _Job(_Labelled, rename="camel"):
+    allocation_policy: _Labelled = msgspec.field(default_factory=_Labelled)
     status: _Status = msgspec.field(default_factory=_Status)
 
 
@@ -28,7 +32,7 @@ def read_submitted(name: str, reply: dict[str, Any], region: str) -> SubmittedJo
         job = msgspec.convert(reply, _Job)
     except msgspec.ValidationError as error:
         raise CloudError(f"Batch's description of {name} cannot be read: {error}.") from None
-    labels = " ".join(job.labels).lower()
+    labels = " ".join([*job.labels, *job.allocation_policy.labels]).lower()
     made_by = {
         "Nextflow": name.startswith("nf-") or "nextflow" in labels,
         "dsub": "dsub" in labels,

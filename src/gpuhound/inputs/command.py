@@ -6,7 +6,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from gpuhound.inputs.common import apply_edits, excerpt
+from gpuhound.inputs.common import apply_edits, excerpt, is_text
 from gpuhound.inputs.flags import Flags, filled
 from gpuhound.inputs.gcloud import read_booking, read_vms
 from gpuhound.inputs.gcloud_edits import edit_gcloud
@@ -28,7 +28,7 @@ _COMMANDS = {
     ("wb", "app", "create", "gcp"): Kind.WORKBENCH,
 }
 _KNOWN = f"gpuhound reads: {'; '.join(map(' '.join, _COMMANDS))}."
-_PROGRAM = re.compile(r"(?:.*[/\\])?(gcloud|wb)(?:\.cmd|\.exe)?")
+_PROGRAM = re.compile(r"!?(?:.*[/\\])?(gcloud|wb)(?:\.cmd|\.exe)?")
 _JOB_NAME = re.compile(r"projects/([^/]+)/locations/([^/]+)/jobs/")
 
 
@@ -75,6 +75,8 @@ def read_command(words: Sequence[str]) -> Command | BatchSubmit:
     """Read the words of a command, or one word that holds a whole command as it was pasted."""
     if sum(map(len, words)) > MAX_CHARACTERS:
         raise InputError("The command is longer than 1 MB.")
+    if not is_text("".join(words)):
+        raise InputError("The command is not UTF-8 text.")
     statement = _pasted(words[0]) if len(words) == 1 else Statement(list(words))
     flags = Flags(statement.words)
     kind, names = _identify(flags)
@@ -87,7 +89,7 @@ def _pasted(text: str) -> Statement:
     """The one command to check. Others, such as `export` before it or `tee` after it, are passed over."""
     found = list(statements(text.removeprefix("\ufeff")))
     for statement in found:
-        if statement.words[0] in ("$", "%"):
+        if statement.words[0] in ("$", "%", "!", "sudo", "time"):
             del statement.words[0]
         elif statement.words[0].startswith("--"):
             message = f"The command breaks off before {excerpt(statement.words[0])}."

@@ -8,7 +8,7 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import Places
-from gpuhound.model.shape import Provisioning
+from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.workload import NO_RESERVATION, ReservationRef, Setting, SkipLabel, Workload
 
 _PLACEHOLDER = re.compile(
@@ -25,6 +25,11 @@ def placeholder_in(value: object) -> str | None:
     return found[0] if found else None
 
 
+def is_text(text: str) -> bool:
+    """False for what cannot be printed or sent: stray bytes in an argument, or half of an escaped pair."""
+    return not re.search("[\ud800-\udfff]", text)
+
+
 def excerpt(value: object) -> str:
     """A value as a message can afford to show it."""
     text = repr(value)
@@ -36,6 +41,14 @@ def whole_number(value: object) -> int | None:
     if isinstance(value, str) and re.fullmatch(r"\s*[-+]?[0-9]{1,19}\s*", value):
         value = int(value)
     return value if type(value) is int and abs(value) < 2**63 else None
+
+
+def machine_named(text: str | None) -> str | None:
+    """From a name or a URL."""
+    name = last_segment(text or "")
+    if re.search(r"custom-(?:0+-|[0-9]{1,9}-0+\b)", name):
+        raise InputError(f"The machine type {excerpt(name)} has no vCPUs or no memory.")
+    return name or None
 
 
 def provisioning_named(name: str) -> Provisioning | None:

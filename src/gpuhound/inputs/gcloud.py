@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from gpuhound.inputs.common import excerpt, whole_number
+from gpuhound.inputs.common import excerpt, machine_named, whole_number
 from gpuhound.inputs.flags import Flag, Flags, count, filled, gigabytes, mebibytes
 from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import LOCAL_SSD_GB
@@ -113,7 +113,7 @@ def _shape(flags: Flags, default_machine: str | None) -> Shape:
 
 def _machine_type(flags: Flags) -> str | None:
     if named := flags.text("--machine-type"):
-        return last_segment(named)
+        return machine_named(named)
     if not flags.last(*CUSTOM_MACHINE):
         return None
     cpus, memory = flags.count("--custom-cpu"), flags.text("--custom-memory")

@@ -1,6 +1,7 @@
 """Split pasted shell text into words. Nothing is run, and nothing is expanded."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -33,6 +34,13 @@ _QUOTED = re.compile(
 _ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
 
 
+class _Live(str):
+    """A pasted word in which the shell has something to expand."""
+
+    __slots__ = ("typed",)
+    typed: str
+
+
 class Statement(Struct):
     """One simple command."""
 
@@ -51,7 +59,7 @@ def statements(text: str) -> Iterator[Statement]:
         offset = token.end()
         match token.lastgroup:
             case "word":
-                line[-1].words.append(_QUOTED.sub(_unquoted, token[0]))
+                line[-1].words.append(_word(token[0]))
             case "heredoc":
                 awaited.append((line[-1], token))
             case "input":
@@ -68,6 +76,29 @@ def statements(text: str) -> Iterator[Statement]:
                 shown = text[token.start() :][:30].partition("\n")[0]
                 raise InputError(f"Line {number} of the command leaves something open at: {shown}")
     yield from (statement for statement in line if statement.words)
+
+
+def as_typed(word: str) -> str:
+    """The word for a shell. What a pasted command left to the shell, such as "$NAME", is still left to it."""
+    if isinstance(word, _Live):
+        return word.typed
+    if _is_printable(word):
+        return shlex.quote(word)
+    escaped = (f"\\x{byte:02x}" if byte in b"'\\" or not 32 <= byte < 127 else chr(byte) for byte in word.encode())
+    return f"$'{''.join(escaped)}'"
+
+
+def _is_printable(text: str) -> bool:
+    return re.sub(r"[\n\t]", "", text).isprintable()
+
+
+def _word(typed: str) -> str:
+    word = _QUOTED.sub(_unquoted, typed)
+    if not (re.search(r"[$`~]", typed) and _is_printable(typed)):
+        return word
+    live = _Live(word)
+    live.typed = _QUOTED.sub(lambda part: part[0] if part.lastindex else "", typed)  # without continuations
+    return live
 
 
 def _unquoted(part: re.Match[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from gpuhound.inputs.common import inexpressible
+from gpuhound.inputs.common import inexpressible, machine_named
 from gpuhound.inputs.flags import Flags, gigabytes
 from gpuhound.model.findings import Edit, Option
 from gpuhound.model.places import Places
@@ -21,12 +21,13 @@ _DISK_GB = {"boot": 100, "data": 500}  # The defaults of Workbench's API.
 
 def read_app(flags: Flags) -> Workload:
     machine_type, gpu, gpu_count, place, reservation = (flags.text(*names) for names in _SPELLINGS.values())
+    gpu = gpu and last_segment(gpu).lower().replace("_", "-")  # Workbench's older tools write NVIDIA_TESLA_T4.
     gpus = 0 if not gpu else flags.count("--accelerator-core-count") if gpu_count else 1
     place = last_segment(place or "")
     is_zone = re.search(r"[0-9]-\w+$", place) or not flags.last("--location")
     return Workload(
         kind=Kind.WORKBENCH,
-        shape=Shape(machine_type=machine_type, gpu=gpu if gpus else None, gpu_count=gpus or 0),
+        shape=Shape(machine_type=machine_named(machine_type), gpu=gpu if gpus else None, gpu_count=gpus or 0),
         places=Places.parse(zones=place) if is_zone else Places.parse(place),
         reservation=ReservationRef.parse(reservation) if reservation else None,
         disks=tuple(_disk(flags, role) for role in _DISK_GB),

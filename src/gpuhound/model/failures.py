@@ -64,7 +64,8 @@ _SIGNS = {
     Cause.NOT_OFFERED: r"configuration_availability|does not exist in zone"
     r"|/(?:accelerator|machine)Types/[\w-]{1,80}' was not found",
     Cause.STOCKOUT: r"RESOURCE_POOL_EXHAUSTED|INSUFFICIENT_CAPACITY|STOCKOUT|RESERVATION_CAPACITY_LIMIT"
-    r"|does not have enough resources available|is currently unavailable in the|_availability\b",
+    r"|does not have enough resources available|is currently unavailable in the"
+    r"|(?:resource_|reason\W{1,4}\w{1,40}_)availability\b",
     Cause.LIVE_MIGRATION: r"do not support live migration",
     Cause.LOCATION_POLICY: r"gcp\.resourceLocations",
     Cause.ORG_POLICY: r"constraints/\w{1,40}\.\w",
@@ -99,6 +100,8 @@ _BY_STATUS = {
     429: Cause.RATE_LIMIT,
 }
 _ZONE = r"[a-z]{2,20}-[a-z]{2,20}[0-9]{1,2}-[a-z0-9]{1,4}\b"
+# How an apostrophe comes out of JSON, Python, a web page or a chat.
+_DISGUISED_QUOTE = re.compile(r"\\u0027|\\'|&#39;|&#x27;|[\u2018\u2019]")
 _NUMBER = r"([0-9]{1,15})"
 
 
@@ -108,6 +111,7 @@ class Failure(Struct, frozen=True, kw_only=True):
     """Google's own text."""
     status: int | None = None
     metric: str | None = None
+    family: str | None = None
     limit: int | None = None
     usage: int | None = None
     needed: int | None = None
@@ -137,7 +141,7 @@ class ApiError(CloudError):
 
 def classify(message: str, *, details: Iterable[str] = (), status: int | None = None) -> Failure:
     """`details` are the codes, reasons and "key: value" pairs that came with the message."""
-    text = " ".join(" ".join([*details, message]).split())
+    text = " ".join(_DISGUISED_QUOTE.sub("'", " ".join([*details, message])).split())
 
     def found(pattern: str) -> str | None:
         match = re.search(pattern, text)
@@ -154,6 +158,7 @@ def classify(message: str, *, details: Iterable[str] = (), status: int | None = 
         message=message,
         status=status,
         metric=found(r"(?:Quota:? '?|resource \")([A-Z][A-Z0-9_]{2,80})\b"),
+        family=found(r"gpu_family\W{1,6}(NVIDIA_[A-Z0-9_]{1,40})"),
         limit=number(r"[Ll]imit: "),
         usage=number("usage: "),
         needed=number("wanted: "),

@@ -123,6 +123,7 @@ def _quota_remedy(failure: Failure, project: str | None) -> str:
     metric = failure.metric or "GPUS"
     if "GPUS" not in metric:
         return f"Free some {metric}, or raise it at {quota_page(project)}"
-    gpu = next((name for name, facts in GPUS.items() if metric in (facts.standard_metric, facts.spot_metric)), "GPU")
+    sought = f"{failure.family}_GPUS" if failure.family else metric
+    gpu = next((name for name, facts in GPUS.items() if sought in (facts.standard_metric, facts.spot_metric)), "GPU")
     flags = ["--spot"] if metric.startswith("PREEMPTIBLE") else []
     return quota_request_command(short_gpu(gpu), failure.needed or "N", failure.region or "REGION", project, *flags)

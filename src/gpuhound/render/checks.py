@@ -1,31 +1,67 @@
 """Text for `check` and `why`."""
 
-import shlex
+from collections.abc import Sequence
+
+import click
 
 from gpuhound.model.findings import Verdict
 from gpuhound.model.listings import Checked, Explanation
+from gpuhound.model.mended import Mended
+from gpuhound.model.words import counted
 from gpuhound.render.findings import finding_lines, provenance
-from gpuhound.render.layout import Lines, Screen, blocks, bold, command, plain, wrapped
+from gpuhound.render.layout import Lines, Screen, blocks, bold, coloured, plain, wrapped
 from gpuhound.render.options import SHORT_LIST, headline, option_lines
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def checked_lines(answer: Checked, screen: Screen) -> Lines:
     open_options = [each for each in answer.options if each.verdict is not Verdict.BLOCKED]
-    fixes = [line for fix in answer.fixes for line in wrapped(fix, screen, lead="- ")]
-    if answer.fixed_command:
-        mend = [bold("Mended:"), *fixes, *command(shlex.join(answer.fixed_command), screen)]
-    elif answer.diff is None:
-        mend = [bold(f"Changed in {answer.source}:"), *fixes] if fixes else []
-    else:
-        mend = [*(plain(line.expandtabs()) for line in answer.diff.splitlines())] or ["There is nothing to change."]
+    asked = f"It asks for {counted(answer.vms, 'VM')}: {answer.best.shape}." if answer.best else ""
     return blocks(
-        headline(answer, screen),
+        headline(answer, screen) + (wrapped(asked, screen) if asked else []),
         option_lines(open_options, screen, SHORT_LIST),
         finding_lines(answer.deciding_findings, screen),
-        mend,
+        _mend_lines(answer, screen),
     )
 
 
+def _mend_lines(answer: Checked, screen: Screen) -> Lines:
+    fixes = [line for fix in answer.fixes for line in wrapped(fix, screen, lead="- ")]
+    if not isinstance(answer, Mended):
+        if answer.diff is not None:
+            return ["There is nothing that --fix would change."]
+        return [bold(f"Changed in {answer.source}:"), *fixes] if fixes else []
+    verdict = coloured(answer.fixed_verdict)
+    if answer.diff is None:
+        return blocks(
+            [f"Mended as below, the verdict is {verdict}:", *fixes], _command(answer.fixed_shell_words, screen)
+        )
+    diff = (plain(line.expandtabs()) for line in answer.diff.splitlines())
+    painted = [click.style(line, fg=_DIFF_COLOURS.get(line[:1])) for line in diff]
+    return blocks([f"With --fix, the verdict is {verdict}:", *fixes], painted)
+
+
+def _command(words: Sequence[str], screen: Screen) -> Lines:
+    """Broken before flags only. Line breaks within a word, as in a start-up script, stay."""
+    phrases: list[str] = []
+    for word in words:
+        if not phrases or word.lstrip("'\"").startswith("--"):
+            phrases.append(word)
+        else:
+            phrases[-1] += f" {word}"
+    lines = phrases[:1]
+    for phrase in phrases[1:]:
+        if len(f"{lines[-1]} {phrase} \\") > screen.width:
+            lines[-1] += " \\"
+            lines.append(" ")
+        lines[-1] += f" {phrase}"
+    return lines
+
+
 def explanation_lines(answer: Explanation, screen: Screen) -> Lines:
+    findings = finding_lines(answer.findings, screen._replace(everything=True))
+    if not answer.project:  # a pasted error, of which the finding says all
+        return findings
     top = [*provenance(answer, screen), *map(bold, wrapped(answer.subject, screen)), *wrapped(answer.summary, screen)]
-    return blocks(top, finding_lines(answer.findings, screen._replace(everything=True)))
+    return blocks(top, findings)

@@ -16,6 +16,7 @@ from gpuhound.model.findings import (
     worst_verdict,
 )
 from gpuhound.model.places import Places, region_of
+from gpuhound.model.resources import FutureReservation
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.workload import ReservationRef, Setting, Workload
@@ -23,6 +24,7 @@ from gpuhound.rules import batch, booking, offering, targeting, workbench
 from gpuhound.rules.claims import Claim, claim
 from gpuhound.rules.demands import demands
 from gpuhound.rules.match import differences
+from gpuhound.rules.near_misses import near_miss
 from gpuhound.rules.pools import Ledger
 from gpuhound.rules.pricing import hourly_price
 from gpuhound.rules.quota import most_vms, quota_findings
@@ -73,12 +75,13 @@ def general_findings(workload: Workload, snapshot: Snapshot) -> Iterator[Finding
     """Those that are the same in every zone."""
     judged = workload
     if job := workload.batch:
-        yield from batch.job_findings(workload, job)
+        yield from batch.job_findings(workload, job, snapshot.machine(workload.shape.machine_type))
         if batch.queues_like_flex_start(workload):
             judged = replace(workload, model=Provisioning.FLEX_START)
     yield from shape_findings(judged, snapshot)
-    yield from targeting.ignored_name(workload)
+    yield from targeting.ignored_name(workload, snapshot)
     if workload.booking:
+        yield from workbench.unusable_booking(workload)
         yield from booking.booking_findings(workload, workload.booking, snapshot.taken_at)
 
 
@@ -102,7 +105,9 @@ def judge(
         findings += batch.precheck(workload, job, held, needs, per_vm)
     if workload.booking:
         findings += booking.absorption(workload, workload.booking, zone, snapshot)
-    verdict = worst_verdict([*general, *findings]) or (Verdict.RESERVED if held.slots >= workload.vms else Verdict.FITS)
+    most = most_vms(held, needs)  # Disks or addresses may keep some of a job's VMs out of their slots.
+    covered = held.slots >= workload.vms and (most is None or most >= workload.vms)
+    verdict = worst_verdict([*general, *findings]) or (Verdict.RESERVED if covered else Verdict.FITS)
     return Option(
         **asdict(workload.shape),
         **_reservation_fields(workload, held, snapshot),
@@ -110,7 +115,7 @@ def judge(
         zone=zone,
         verdict=verdict,
         provisioning_model=workload.model,
-        max_vms=None if verdict is Verdict.UNKNOWN else most_vms(held, needs) if possible else 0,
+        max_vms=None if verdict is Verdict.UNKNOWN else most if possible else 0,
         usd_per_hour=hourly_price(workload.shape, workload.model, zone, snapshot) if offered else None,
         findings=unique(findings),
     )
@@ -159,15 +164,21 @@ def conclude(snapshot: Snapshot, workload: Workload, general: list[Finding], opt
 def _in_hindsight(workload: Workload, options: list[Option], snapshot: Snapshot) -> Iterator[Finding]:
     best = options[0]
     if job := workload.batch:
-        per_vm = batch.tasks_per_vm(job, snapshot.machine(workload.shape.machine_type))
-        yield from batch.outcome_findings(workload, job, options, per_vm)
-    if workload.booking or workload.reservation or workload.ignored_reservation or best.reserved_vms >= workload.vms:
+        yield from batch.outcome_findings(workload, job, options, snapshot)
+    if workload.booking or workload.reservation:
         return
-    yield from targeting.near_miss(workload, snapshot, will_run=best.verdict is Verdict.FITS)
-    yield from targeting.upcoming(
-        snapshot,
-        lambda future: workload.places.allows(future.zone) and not differences(workload.shape, future.shape),
-    )
+    will_run = best.verdict is Verdict.FITS
+    if name := workload.ignored_reservation:
+        yield from targeting.beyond_ignored_name(workload, name, snapshot, will_run=will_run)
+    elif best.reserved_vms < workload.vms:
+        missed = list(near_miss(workload, snapshot, will_run=will_run))
+        yield from missed
+
+        def would_serve(future: FutureReservation) -> bool:
+            told = any(future.delivers(each.reservation or "") for each in missed)
+            return not told and workload.places.allows(future.zone) and not differences(workload.shape, future.shape)
+
+        yield from targeting.upcoming(snapshot, would_serve)
 
 
 def _with_lines(findings: tuple[Finding, ...], workload: Workload) -> tuple[Finding, ...]:

@@ -8,6 +8,7 @@ from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import MachineType
 from gpuhound.model.shape import Provisioning, last_segment
+from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.words import counted
 from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, BatchJob, Setting, SkipLabel, Workload
 from gpuhound.rules.claims import Claim
@@ -40,8 +41,9 @@ def location_regions(job: BatchJob) -> list[str]:
     return sorted({region_of(name) if is_zone else name for is_zone, name in places})
 
 
-def job_findings(workload: Workload, job: BatchJob) -> Iterator[Finding]:
+def job_findings(workload: Workload, job: BatchJob, machine: MachineType | None) -> Iterator[Finding]:
     yield from _locations(job)
+    yield from _tasks(job, machine)
     yield from _model(workload, job)
     shape = workload.shape
     if shape.gpu and not job.install_drivers:
@@ -59,6 +61,23 @@ def job_findings(workload: Workload, job: BatchJob) -> Iterator[Finding]:
     if shape.placement and workload.reservation:
         message = "A job with compact placement cannot consume a reservation."
         yield error("batch-placement", message, "Remove allocationPolicy.placement.", setting=Setting.PLACEMENT)
+
+
+def _tasks(job: BatchJob, machine: MachineType | None) -> Iterator[Finding]:
+    if job.in_order and (job.parallelism or 1) > 1:
+        message = f"Tasks that run IN_ORDER cannot have a parallelism of {job.parallelism}."
+        yield error("batch-invalid", message, "Set parallelism: 1.", setting=Setting.PARALLELISM)
+    usual = BatchJob()  # Google's own samples run tasks of the default size on smaller machines.
+    if machine and (
+        job.cpu_milli > max(machine.vcpus * 1000, usual.cpu_milli)
+        or job.memory_mib > max(machine.memory_mb, usual.memory_mib)
+    ):
+        message = (
+            f"A task asks for {job.cpu_milli / 1000:g} vCPUs and {job.memory_mib} MiB, "
+            f"but {machine.name} has {machine.vcpus} and {machine.memory_mb}."
+        )
+        remedy = "Lower computeResource, or take a larger machine."
+        yield warning("batch-task-size", message, remedy, setting=Setting.MACHINE_TYPE)
 
 
 def _locations(job: BatchJob) -> Iterator[Finding]:
@@ -103,7 +122,7 @@ def precheck(workload: Workload, job: BatchJob, claim: Claim, demands: list[Dema
     if not claim.prepaid or job.skip_label is SkipLabel.SET:
         return
     name, covered = claim.reservations[0].name, claim.slots >= workload.vms
-    remedy = f'Add the top-level label {SKIP_QUOTA_LABEL}: "true" (--fix does).'
+    remedy = f'Add the top-level label {SKIP_QUOTA_LABEL}: "true" (check --fix does).'
     if not covered:
         remedy = (
             f"Set parallelism: {claim.slots * per_vm}, so that the job fits its {counted(claim.slots, 'free slot')}; "
@@ -119,7 +138,9 @@ def precheck(workload: Workload, job: BatchJob, claim: Claim, demands: list[Dema
             yield warning("batch-quota-precheck", message, remedy, **facts)
         elif pool.room is not None and pool.room < needed:
             # Google shows the fault with GPU quota only, and does not say whether it asks for one VM or all.
-            certain = pool.room < demand.per_vm and demand.setting is Setting.GPU
+            # Nor does it say whether Batch wants quota for calendar mode, which needs none.
+            bound = workload.model is Provisioning.RESERVATION_BOUND
+            certain = pool.room < demand.per_vm and demand.setting is Setting.GPU and not bound
             outcome = "will wait for ever" if certain else "may wait for ever"
             message = (
                 f"The job {outcome}: Batch counts its own reservation, {name}, against it. {shortage(pool, needed)}"
@@ -128,9 +149,9 @@ def precheck(workload: Workload, job: BatchJob, claim: Claim, demands: list[Dema
             yield (error if certain else warning)("batch-quota-precheck", message, remedy, **facts, **numbers)
 
 
-def outcome_findings(workload: Workload, job: BatchJob, options: list[Option], per_vm: int) -> Iterator[Finding]:
+def outcome_findings(workload: Workload, job: BatchJob, options: list[Option], snapshot: Snapshot) -> Iterator[Finding]:
     """What can be said only once every zone has been judged."""
-    best = options[0]
+    best, per_vm = options[0], tasks_per_vm(job, snapshot.machine(workload.shape.machine_type))
     covered = best.reserved_vms >= workload.vms
     label = {"setting": Setting.SKIP_QUOTA_CHECK}
     if job.skip_label in (SkipLabel.NOT_A_STRING, SkipLabel.MISPLACED):
@@ -138,7 +159,7 @@ def outcome_findings(workload: Workload, job: BatchJob, options: list[Option], p
         remedy = 'It counts only among the top-level labels, as the string "true".'
         edits = (_ADD_LABEL,) if covered else ()
         yield warning("batch-skip-label", f"The label {SKIP_QUOTA_LABEL} {fault}.", remedy, edits=edits, **label)
-    elif job.skip_label is SkipLabel.SET and not covered and best.max_vms is not None:
+    elif job.skip_label is SkipLabel.SET and not covered and not snapshot.gap(Part.RESERVATIONS):
         behind = f"only {best.reserved_vms} of its {workload.vms} VMs have" if best.reserved_vms else "it has no"
         message = (
             f"The job skips Batch's quota check, but {behind} reserved slots: it may fail where it would have waited."

@@ -110,7 +110,8 @@ def availability(
     name, free = reservation.name, reservation.free
     facts: dict[str, Any] = {"reservation": name, "setting": Setting.RESERVATION}
     if reason := why_not_ready(reservation, snapshot):
-        remedy = f"gpuhound reservations show {name}"
+        future = origin(reservation, snapshot)
+        remedy = f"gpuhound future show {future.name}" if future else f"gpuhound reservations show {name}"
         yield Finding("reservation-not-ready", severity, f"{name} {reason}.", remedy, **facts)
     elif free < workload.vms:
         message = f"{name} has {counted(free, 'free slot')} of {reservation.count}"
@@ -121,14 +122,14 @@ def availability(
         if workload.kind is Kind.WORKBENCH:
             remedy += " A slot frees only some minutes after an app stops."
         level = severity if free < workload.fewest_vms else Severity.WARNING
-        yield Finding("reservation-full", level, message, remedy, **facts)
+        yield Finding("reservation-full", level, message, remedy, usage=reservation.in_use, **facts)
 
 
 def mismatches(
     workload: Workload, reservation: Reservation, snapshot: Snapshot, severity: Severity
 ) -> Iterator[Finding]:
     found = all_differences(workload, reservation)
-    remedy = f"Change the workload to match, or check it with --use-reservation {reservation.name}."
+    remedy = f"Change the workload to match; --use-reservation {reservation.name} does."
     if workload.kind is Kind.WORKBENCH and (unusable := workbench.unusable(workload, reservation, severity)):
         remedy = "Only the reservation can be mended."
         yield from unusable
@@ -153,7 +154,7 @@ def named_findings(workload: Workload, reservation: Reservation, snapshot: Snaps
     name, needed_model = reservation.name, model_for(reservation)
     if not reservation.specific:
         # Dropping the name also lifts the guarantee, so it is safe only where the slots are there.
-        edits = (Edit(Setting.RESERVATION, None, safe=not obstacles),)
+        edits = (Edit(Setting.RESERVATION, None, safe=not obstacles and not workload.model.preemptible),)
         message = f"{name} is automatic: matching VMs consume it unasked, and naming it is an error."
         yield error(
             "reservation-not-targetable",

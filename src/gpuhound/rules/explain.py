@@ -1,5 +1,8 @@
 """Why a VM and a reservation do or do not meet, and what an error means."""
 
+import re
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from gpuhound.model.failures import Cause, Failure, classify
@@ -12,13 +15,19 @@ from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.words import counted, some
 from gpuhound.model.workload import Workload
 from gpuhound.rules.assess import assess
-from gpuhound.rules.claims import why_not_ready
+from gpuhound.rules.claims import has_slot, why_not_ready
 from gpuhound.rules.listings import unread
 from gpuhound.rules.lookup import consumers
 from gpuhound.rules.match import all_differences
-from gpuhound.rules.targeting import is_near, missed, nearest_reservations, paying_twice
+from gpuhound.rules.near_misses import is_near, missed, nearest_reservations, paying_twice, would_take
 
 NEAREST = 3
+_PROSPECTS = {
+    Verdict.RESERVED: "It can start, in reservation {}.",
+    Verdict.FITS: "Quota lets it start, if the zone has stock.",
+    Verdict.UNKNOWN: "Whether it can start could not be told.",
+    Verdict.BLOCKED: "It cannot start.",
+}
 
 
 def vm_workload(vm: Vm) -> Workload:
@@ -41,40 +50,66 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
     if not vm.holds_hardware:
         answer = assess(workload, snapshot)
         name = answer.best.reservation if answer.best and answer.verdict is Verdict.RESERVED else None
-        prospect = {
-            Verdict.RESERVED: f"It can start, in reservation {name}.",
-            Verdict.FITS: "Quota lets it start, if the zone has stock.",
-            Verdict.UNKNOWN: "Whether it can start could not be told.",
-            Verdict.BLOCKED: "It cannot start.",
-        }[answer.verdict]
-        summary = f"It is {vm.status}. {prospect}"
-        return replace(
-            blank, summary=summary, verdict=answer.verdict, reservation=name, findings=answer.deciding_findings
-        )
+        summary = f"It is {vm.status}. {_PROSPECTS[answer.verdict].format(name)}"
+        findings = _for_existing_vm(answer.deciding_findings)
+        return replace(blank, summary=summary, verdict=answer.verdict, reservation=name, findings=findings)
     if vm.consumes:
         summary = f"It consumes reservation {vm.consumes.name}."
         return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=vm.consumes.name)
     nearest = nearest_reservations(workload, snapshot)[:NEAREST]
-    findings = [finding for each in nearest for finding in missed(workload, each, snapshot)]
-    findings += [paying_twice(each) for each in nearest[:1] if each.free]
+    for reservation in nearest:
+        rivals, slots = _unreported_users(reservation, snapshot)
+        if any((each.name, each.zone) == (vm.name, vm.zone) for each in rivals):
+            if len(rivals) > slots:
+                summary = f"{len(rivals)} VMs match {reservation.name}, and Google does not say which consume it."
+                return replace(blank, summary=summary, verdict=Verdict.UNKNOWN)
+            summary = f"It consumes reservation {reservation.name}, going by its shape and the slots in use."
+            return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=reservation.name)
+    reasons = [finding for each in nearest for finding in missed(workload, each, snapshot)]
+    reasons += [paying_twice(each) for each in nearest if has_slot(each, snapshot)][:1]
     gaps = unread(snapshot, Part.RESERVATIONS)
     summary = "It consumes no reservation" + ("." if nearest or gaps else ", and none comes near its shape.")
     verdict = Verdict.UNKNOWN if gaps else None
-    return replace(blank, summary=summary, verdict=verdict, findings=unique([*findings, *gaps]))
+    return replace(blank, summary=summary, verdict=verdict, findings=_for_existing_vm([*reasons, *gaps]))
+
+
+def _for_existing_vm(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """There is no file or command to edit."""
+
+    def reworded(finding: Finding) -> Finding:
+        if "--use-reservation" not in finding.remedy:
+            return replace(finding, edits=())
+        remedy = f"Stop and change the VM, or make it anew, as `gpuhound reservations show {finding.reservation}` says."
+        return replace(finding, edits=(), remedy=remedy)
+
+    return unique(map(reworded, findings))
+
+
+def _unreported_users(reservation: Reservation, snapshot: Snapshot) -> tuple[list[Vm], int]:
+    """The VMs that may hold those slots in use which no VM reports, and how many such slots there are."""
+    slots = reservation.in_use - len(consumers(reservation, snapshot))
+    if slots <= 0 or reservation.shared_with:
+        return [], 0
+    silent = (vm for vm in snapshot.vms if vm.zone == reservation.zone and vm.holds_hardware and not vm.consumes)
+    return [vm for vm in silent if would_take(vm_workload(vm), reservation)], slots
 
 
 def explain_reservation(reservation: Reservation, snapshot: Snapshot) -> Explanation:
-    users = [vm.name for vm in consumers(reservation, snapshot)]
+    unreported, slots = _unreported_users(reservation, snapshot)
+    inside = [*consumers(reservation, snapshot), *(unreported if len(unreported) <= slots else ())]
+    users = [vm.name for vm in inside]
     summary = f"{reservation.in_use} of {counted(reservation.count, 'slot')} in use" + (
         f", by {some(users, 10)}." if users else "."
     )
+    if len(unreported) > slots:
+        summary += f" Google does not say which of {some([vm.name for vm in unreported], 10)} are in it."
     if reservation.shared_with and reservation.in_use > len(users):
         summary += " Projects that it is shared with may hold the others."
     if reason := why_not_ready(reservation, snapshot):
         summary += f" It {reason}."
     region = region_of(reservation.zone)
     outside = ((vm, vm_workload(vm)) for vm in snapshot.vms if not vm.consumes and region_of(vm.zone) == region)
-    near = [(vm, workload) for vm, workload in outside if is_near(workload, reservation)]
+    near = [(vm, workload) for vm, workload in outside if is_near(workload, reservation) and vm not in unreported]
     near.sort(key=lambda each: (not each[0].holds_hardware, len(all_differences(each[1], reservation))))
     findings = []
     for vm, workload in near[: NEAREST * 2]:
@@ -98,24 +133,24 @@ def explain_reservation(reservation: Reservation, snapshot: Snapshot) -> Explana
 
 
 def failure_finding(failure: Failure, project: str | None = None) -> Finding:
-    numbers = {"metric": failure.metric, "limit": failure.limit, "usage": failure.usage, "needed": failure.needed}
-    place = (
-        "across all regions, so no zone can work" if failure.global_quota else f"in {failure.region or 'that region'}"
-    )
-    which = f" It is {failure.metric} {place}." if failure.metric else ""
-    facts = numbers if failure.metric else {}
-    return error(
-        failure.cause.value, meaning(failure) + which, remedy(failure, project), region=failure.region, **facts
-    )
+    message, facts = meaning(failure), {}
+    if failure.metric:
+        facts = {"limit": failure.limit, "usage": failure.usage, "needed": failure.needed}
+        place = " across all regions" if failure.global_quota else f" in {failure.region}" if failure.region else ""
+        numbers = "".join(f", {name} {value}" for name, value in facts.items() if value is not None)
+        message += f" It is {failure.metric}{place}{numbers}."
+        message += " No zone can work until it is raised." if failure.global_quota else ""
+    remedy_text = remedy(failure, project)
+    return error(failure.cause.value, message, remedy_text, region=failure.region, metric=failure.metric, **facts)
 
 
 def explain_error(text: str) -> Explanation:
     failure = classify(text)
-    known = failure.cause is not Cause.UNRECOGNISED
+    project = re.search(r"\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])(?![\w.:-])", text)
     return Explanation(
         project="",
         subject="The error",
-        summary=f"Its cause is {failure.cause.value}." if known else "Its cause is not known.",
-        verdict=None if known else Verdict.UNKNOWN,
-        findings=(failure_finding(failure),),
+        summary=meaning(failure),
+        verdict=Verdict.UNKNOWN if failure.cause is Cause.UNRECOGNISED else None,
+        findings=(failure_finding(failure, project[1] if project else None),),
     )

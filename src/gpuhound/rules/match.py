@@ -26,10 +26,12 @@ def differences(wanted: Shape, reserved: Shape) -> list[Difference]:
     """Both shapes must have been through Snapshot.complete."""
     if wanted == reserved:
         return []
+    # A GPU without a count comes with a machine type that could not be read; the machine types then decide.
+    counted = all(shape.gpu_count or not shape.gpu for shape in (wanted, reserved))
     pairs = [
         Difference("machine_type", wanted.machine_type or "not set", reserved.machine_type or "not set"),
         Difference("gpu", wanted.gpu or "none", reserved.gpu or "none"),
-        Difference("gpu_count", wanted.gpu_count, reserved.gpu_count),
+        *([Difference("gpu_count", wanted.gpu_count, reserved.gpu_count)] if counted else []),
         Difference("local_ssd", wanted.local_ssd, reserved.local_ssd),
         Difference(
             "min_cpu_platform",

@@ -1,17 +1,18 @@
-"""Rules about a workload's reservations that concern no one zone: the one it names, and those it misses."""
+"""Rules about the reservation that a workload names, which concern no one zone."""
 
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from gpuhound.model.findings import Edit, Finding, Severity, error, note, warning
-from gpuhound.model.hardware import series_of
 from gpuhound.model.patterns import did_you_mean
-from gpuhound.model.places import region_of
 from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.snapshot import Gap, Part, Snapshot
 from gpuhound.model.times import local_text
-from gpuhound.model.workload import Kind, ReservationRef, Setting, Workload
-from gpuhound.rules.claims import availability, is_shared_with, mismatches, named_findings
-from gpuhound.rules.match import all_differences, naming_edits
+from gpuhound.model.workload import ReservationRef, Setting, Workload
+from gpuhound.rules.claims import has_slot, named_findings
+from gpuhound.rules.match import all_differences
+from gpuhound.rules.near_misses import missed, paying_twice, would_take
 
 
 def named_zones(workload: Workload, snapshot: Snapshot) -> list[str]:
@@ -32,7 +33,6 @@ def out_of_reach(workload: Workload, ref: ReservationRef, snapshot: Snapshot) ->
             f"Pass --reservation-project {owner}.",
             key=owner,
         )
-    elsewhere = [each for each in snapshot.reservations if snapshot.refers_to(ref, each)]
     coming = [each for each in snapshot.future_reservations if each.name == ref.name or each.delivers(ref.name)]
     if gap and (not gap.places or any(map(workload.places.allows, gap.places))):
         yield warning(
@@ -41,9 +41,8 @@ def out_of_reach(workload: Workload, ref: ReservationRef, snapshot: Snapshot) ->
             gap.remedy,
             reservation=ref.name,
         )
-    elif elsewhere:
-        nearest = min(elsewhere, key=lambda each: len(all_differences(workload, each)))
-        yield from named_findings(workload, nearest, snapshot)
+    elif elsewhere := _meant(workload, ref, snapshot):
+        yield from named_findings(workload, elsewhere, snapshot)
     elif coming and snapshot.is_self(owner):
         yield _not_delivered(coming[0], snapshot)
     else:
@@ -85,16 +84,31 @@ def _not_found(ref: ReservationRef, owner: str, snapshot: Snapshot) -> Finding:
     )
 
 
-def ignored_name(workload: Workload) -> Iterator[Finding]:
-    if name := workload.ignored_reservation:
-        yield error(
-            "reservation-ignored",
-            f"gcloud silently drops --reservation={name} unless the affinity is specific.",
-            "Add --reservation-affinity=specific.",
-            reservation=name,
-            setting=Setting.RESERVATION,
-            edits=(Edit(Setting.RESERVATION, name),),
-        )
+def ignored_name(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
+    """gcloud drops the name and makes the VM all the same, so this blocks nothing."""
+    if not (name := workload.ignored_reservation):
+        return
+    meant = _meant(workload, ReservationRef.parse(name), snapshot)
+    automatic = meant is not None and not meant.specific
+    yield warning(
+        "reservation-ignored",
+        f"gcloud silently drops --reservation={name} unless the affinity is specific.",
+        "Drop it: the reservation is automatic." if automatic else "Add --reservation-affinity=specific.",
+        reservation=name,
+        setting=Setting.RESERVATION,
+        edits=(Edit(Setting.RESERVATION, None if automatic else name),),
+    )
+
+
+def beyond_ignored_name(workload: Workload, name: str, snapshot: Snapshot, *, will_run: bool) -> Iterator[Finding]:
+    """What else would keep the VM out of the reservation, if gcloud did send its name."""
+    ref = ReservationRef.parse(name)
+    if meant := _meant(workload, ref, snapshot):
+        yield from missed(workload, meant, snapshot)
+        if will_run and has_slot(meant, snapshot) and not would_take(workload, meant):
+            yield paying_twice(meant)
+    elif snapshot.is_self(ref.project) and not snapshot.gap(Part.RESERVATIONS):
+        yield from (replace(each, severity=Severity.WARNING) for each in out_of_reach(workload, ref, snapshot))
 
 
 def upcoming(snapshot: Snapshot, wanted: Callable[[FutureReservation], bool]) -> Iterator[Finding]:
@@ -102,83 +116,17 @@ def upcoming(snapshot: Snapshot, wanted: Callable[[FutureReservation], bool]) ->
         if future.approved and future.start > snapshot.taken_at and wanted(future):
             what = f"{future.count} x {future.shape.machine_type} in {future.zone}"
             message = f"{future.name} ({what}) is reserved from {local_text(future.start)}."
-            yield note(
-                "reservation-not-ready",
-                message,
-                f"gpuhound future show {future.name}",
-                reservation=future.name,
-            )
+            yield note("reservation-not-ready", message, f"gpuhound future show {future.name}", reservation=future.name)
 
 
-def is_near(workload: Workload, reservation: Reservation) -> bool:
-    """Whether the reservation was plausibly meant for this workload."""
-    wanted, held = workload.shape, reservation.shape
-    if wanted.gpu:
-        akin = wanted.gpu == held.gpu or wanted.machine_type == held.machine_type
-    else:
-        akin = wanted.machine_type == held.machine_type or (
-            not held.gpu and series_of(wanted.machine_type) is series_of(held.machine_type)
-        )
-    if not akin:
-        return False
-    places = workload.places
-    same_region = region_of(reservation.zone) in (*places.regions, *map(region_of, places.zones))
-    return same_region or places.allows(reservation.zone) or len(all_differences(workload, reservation)) == 1
+def unplaced(workload: Workload) -> Iterator[Finding]:
+    """The verdict is that of the best zone, where a command without a zone may not go."""
+    if not (workload.places or workload.batch):
+        message = "The command names no zone, so the verdict holds only in the first zone listed."
+        yield warning("zone-unstated", message, "Add --zone.", setting=Setting.ZONE)
 
 
-def nearest_reservations(workload: Workload, snapshot: Snapshot) -> list[Reservation]:
-    near = [each for each in snapshot.reservations if is_near(workload, each)]
-    return sorted(near, key=lambda each: (len(all_differences(workload, each)), not each.free))
-
-
-def missed(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> Iterator[Finding]:
-    """Why a workload that names no reservation passes this one by."""
-    name = reservation.name
-    differing = list(mismatches(workload, reservation, snapshot, Severity.WARNING))
-    yield from differing
-    yield from availability(workload, reservation, snapshot, Severity.WARNING)
-    facts = {"reservation": name, "setting": Setting.RESERVATION}
-    if workload.model.preemptible:
-        message = f"A {workload.model.label} VM cannot consume {name}, or any reservation."
-        yield warning(
-            "reservation-model",
-            message,
-            f"Check it with --use-reservation {name}.",
-            reservation=name,
-            setting=Setting.MODEL,
-        )
-    elif reservation.specific:
-        how = {Kind.BATCH: "policy.reservation", Kind.WORKBENCH: "--reservation-uri"}.get(
-            workload.kind, "--reservation"
-        )
-        fits = not differing and reservation.free >= workload.vms
-        yield warning(
-            "reservation-not-named",
-            f"{name} is specific: only a workload that names it consumes it.",
-            f"If it is yours to use, name it in {how}, or check with --use-reservation {name}.",
-            edits=tuple(naming_edits(workload, reservation, snapshot.project)) if fits else (),
-            **facts,
-        )
-    elif not workload.any_reservation:
-        message = f"The workload opts out of reservations, so it will not consume {name}."
-        yield warning("reservation-declined", message, "Leave the reservation setting out.", **facts)
-
-
-def near_miss(workload: Workload, snapshot: Snapshot, *, will_run: bool) -> Iterator[Finding]:
-    """The one reservation that the workload comes nearest to consuming."""
-    for reservation in nearest_reservations(workload, snapshot):
-        exact = not all_differences(workload, reservation)
-        if not (exact or reservation.free) or (not exact and is_shared_with(reservation, snapshot) is False):
-            continue
-        yield from missed(workload, reservation, snapshot)
-        takes_it = exact and workload.may_consume and not reservation.specific
-        if will_run and reservation.free and not takes_it:
-            yield paying_twice(reservation)
-        return
-
-
-def paying_twice(reservation: Reservation) -> Finding:
-    name = reservation.name
-    message = f"That is paying twice: it runs outside {name}, which bills while it sits idle."
-    remedy = f"`gpuhound reservations show {name}` gives the settings that consume it."
-    return warning("paying-twice", message, remedy, reservation=name)
+def _meant(workload: Workload, ref: ReservationRef, snapshot: Snapshot) -> Reservation | None:
+    """A name can stand in several zones."""
+    named = (each for each in snapshot.reservations if snapshot.refers_to(ref, each))
+    return min(named, key=lambda each: len(all_differences(workload, each)), default=None)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from gpuhound.model.findings import Finding, Severity, error
+from gpuhound.model.findings import Finding, Severity, error, note, warning
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Shape, short_gpu
-from gpuhound.model.workload import Setting, Workload
+from gpuhound.model.workload import Kind, Setting, Workload
 
 
 def extras(shape: Shape) -> list[str]:
@@ -23,6 +23,19 @@ def outside_region(workload: Workload, zone: str) -> Iterator[Finding]:
     if (region := workload.workspace_region) and region_of(zone) != region:
         message = f"{zone} is outside the workspace's region, {region}."
         yield error("workbench-region", message, f"Choose a zone of {region}.", setting=Setting.ZONE)
+
+
+def region_unknown(workload: Workload) -> Iterator[Finding]:
+    if workload.kind is Kind.WORKBENCH and not workload.workspace_region:
+        message = "The workspace's region is not known, so the zone was not held against it."
+        yield note("workspace-unknown", message, "Pass --workspace-region REGION.")
+
+
+def unusable_booking(workload: Workload) -> Iterator[Finding]:
+    """A reservation that is about to be made for a workspace."""
+    if workload.workspace_region and (found := extras(workload.shape)):
+        message = f"The reservation would have {' and '.join(found)}, which no app can ask for."
+        yield warning("workbench-reservation", message, "Leave that out.")
 
 
 def unusable(workload: Workload, reservation: Reservation, severity: Severity) -> list[Finding]:

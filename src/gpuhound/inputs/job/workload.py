@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import ceil
 
-from gpuhound.inputs.common import excerpt, provisioning_named, whole_number
+from gpuhound.inputs.common import excerpt, machine_named, provisioning_named, whole_number
 from gpuhound.inputs.job.fields import Fields
 from gpuhound.inputs.job.schema import (
     ACCELERATOR,
@@ -92,6 +92,9 @@ def _check_structure(job: Fields) -> None:
         job.invalid(POLICY, "The job has both a policy and an instance template.", "Keep one of them.")
     if job.get(*ACCELERATOR) and job.get(*ACCELERATOR, "type") in (None, ""):
         job.invalid(ACCELERATOR, "The accelerator has no type.", "Add one, such as nvidia-tesla-t4.")
+    if "batch-debian-11" in _image(job):
+        message, line = "Batch's Debian 11 images have lost support.", job.line_of((*POLICY, "bootDisk", "image"))
+        job.findings.append(warning("batch-old-image", message, "Use the image batch-debian.", line=line or None))
     for name, path in (("instances", ALLOCATION), ("accelerators", POLICY)):
         if job.get(*path, name, 1):
             message = f"Only the first entry of {name} counts."
@@ -104,7 +107,7 @@ def _shape(job: Fields) -> Shape:
     gpu_count = job.count(*PATHS[Setting.GPU_COUNT]) or 1
     ssds = [(*entry, "newDisk") for entry in local_ssd_entries(job)]
     return Shape(
-        machine_type=last_segment(job.text(*PATHS[Setting.MACHINE_TYPE]) or "") or None,
+        machine_type=machine_named(job.text(*PATHS[Setting.MACHINE_TYPE])),
         gpu=gpu,
         gpu_count=gpu_count if gpu else 0,
         local_ssds=sum(ceil((job.count(*ssd, "sizeGb") or 1) / LOCAL_SSD_GB) for ssd in ssds),
@@ -152,7 +155,7 @@ def _batch_job(job: Fields, skip_labels: Sequence[KeyPath], region: str | None) 
     environments = job.get(*GROUP, "taskEnvironments")
     drivers = job.flag(*PATHS[Setting.DRIVERS]), job.flag(*ACCELERATOR, "installGpuDrivers")
     selections = sorted(job.items(*_SELECTIONS), key=lambda path: whole_number(job.get(*path, "rank")) or 0)
-    machines = (job.text(*path) for choice in selections for path in job.items(*choice, "machineTypes"))
+    machines = (machine_named(job.text(*path)) for choice in selections for path in job.items(*choice, "machineTypes"))
     return BatchJob(
         region=region,
         allowed_locations=tuple(filter(None, (job.text(*path) for path in job.items(*LOCATIONS)))),
@@ -169,9 +172,13 @@ def _batch_job(job: Fields, skip_labels: Sequence[KeyPath], region: str | None) 
     )
 
 
-def _has_custom_image(job: Fields) -> bool:
+def _image(job: Fields) -> str:
     disk = job.get(*POLICY, "bootDisk")
-    image = str(disk.get("image", "")) if isinstance(disk, dict) else ""  # A placeholder does no harm here.
+    return str(disk.get("image", "")) if isinstance(disk, dict) else ""  # A placeholder does no harm here.
+
+
+def _has_custom_image(job: Fields) -> bool:
+    image = _image(job)
     return bool(image) and not image.startswith("batch-") and "batch-custom-image/" not in image
 
 
