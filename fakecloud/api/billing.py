@@ -72,7 +72,7 @@ def _rows(part: str, standard: float, spot: float) -> Iterator[Sku]:
             yield Sku(decoy, group, "OnDemand", standard * 1.05)
     elif part == "b200":
         name, group = "A4 Nvidia B200 (1 gpu slice)", "GPU"
-        yield Sku(f"Spot Preemptible {name} running in", group, "Preemptible", spot)
+        yield Sku(f"Spot Preemptible {name} running in", group, "OnDemand", spot)  # as Google is reported to file it
     else:
         name, group = GPUS[part], "GPU"
         yield Sku(f"{name} attached to Spot Preemptible VMs running in", group, "Preemptible", spot)
@@ -82,6 +82,7 @@ def _rows(part: str, standard: float, spot: float) -> Iterator[Sku]:
     for mode, share in (("Defined Duration", FLEX), ("Calendar Mode", CALENDAR)):
         if mode != "Calendar Mode" or part in DWS_CALENDAR:
             text = f"{name} attached to DWS {mode} VMs" if group == "GPU" else f"DWS {mode} {name}"
+            text = text.replace(" Instance", "") if mode == "Defined Duration" else text
             yield Sku(f"{text} running in", group, "OnDemand", standard * share)
 
 

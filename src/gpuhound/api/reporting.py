@@ -11,7 +11,7 @@ from gpuhound.cloud.files import read_file, write_file
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Answer, unique
-from gpuhound.model.report import Report
+from gpuhound.model.report import CellKey, Report
 from gpuhound.render.html import report_page
 from gpuhound.rules.report import NEEDS, combined, project_report
 
@@ -29,12 +29,14 @@ def write_report(session: Session, path: Path) -> Answer:
 
 def read_report(session: Session) -> Report:
     reports: list[Report] = []
+    shown: set[CellKey] = set()
     lock = threading.Lock()
 
     def read(source: Source) -> None:
         snapshot = source.survey(NEEDS)
         with lock:  # threads would not compute faster, and each would hold its own options
-            report = project_report(snapshot)
+            report = project_report(snapshot, shown)
+            shown.update(cell.key for cell in report.cells)
             reports.append(replace(report, findings=session.labelled(report.findings, source)))
             if len(reports) >= COMBINED_AT_ONCE:
                 reports[:] = [combined(reports)]

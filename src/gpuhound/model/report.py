@@ -10,6 +10,8 @@ from gpuhound.model.listings import QuotaRow, ReservationRow
 from gpuhound.model.resources import FutureReservation
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
 
+CellKey = tuple[str, str, Provisioning]
+
 
 class Offer(Struct, frozen=True, kw_only=True):
     """One project's best way to get a GPU in a region."""
@@ -33,6 +35,10 @@ class Cell(Struct, frozen=True, kw_only=True):
     offers: tuple[Offer, ...]
     """Those of the best few projects, best first."""
     usable_projects: int
+
+    @property
+    def key(self) -> CellKey:
+        return self.gpu, self.region, self.model
 
     @property
     def best(self) -> Offer:

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup
 
 from gpuhound.model.report import Report
 from gpuhound.model.shape import short_gpu
@@ -30,7 +29,7 @@ def report_page(report: Report) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
+        finalize=lambda value: value if hasattr(value, "__html__") else plain(value),
     )
     pages.filters |= {"gpu": _gpu, "counted": counted, "dollars": dollars, "some": some, "day": _day, "time": _time}
     pages.filters["flags"] = re.compile(" (?=--)").split  # so that a command wraps only before a flag

@@ -1,6 +1,6 @@
 """The report of one project, by the same engine as `find`, and the report of several."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import chain
 
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gpuhound.model.findings import Finding, Option, Severity, Verdict, unique
 from gpuhound.model.hardware import GPUS, base_gpu, series_with
 from gpuhound.model.places import Places, region_of
-from gpuhound.model.report import Cell, Offer, Report
+from gpuhound.model.report import Cell, CellKey, Offer, Report
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import VERDICT, Needs, Part, Snapshot
@@ -16,6 +16,7 @@ from gpuhound.model.vm import VmSettings
 from gpuhound.rules import tasks
 from gpuhound.rules.blueprint import plain_vm
 from gpuhound.rules.listings import listed_gpus, quota_rows, reservation_rows, unread
+from gpuhound.rules.offering import gpu_zones
 from gpuhound.rules.pools import Ledger
 from gpuhound.rules.ranking import each_once
 from gpuhound.rules.search import find
@@ -29,13 +30,15 @@ NEEDS = Needs(
 )
 
 
-def project_report(snapshot: Snapshot) -> Report:
+def project_report(snapshot: Snapshot, shown: Container[CellKey] = ()) -> Report:
+    """`shown` are the cells that other projects have filled, to which one more blocked project would add nothing."""
     ledger = Ledger(snapshot)
     quotas, _ = quota_rows(None, Places(), snapshot, everything=False)
     cells = tuple(
         cell
         for model in (Provisioning.STANDARD, Provisioning.SPOT)
         for gpu in listed_gpus(None, snapshot)
+        if not _adds_nothing(gpu, model, ledger, shown)
         for cell in _cells(gpu, model, ledger)
     )
     return Report(
@@ -56,9 +59,9 @@ def project_report(snapshot: Snapshot) -> Report:
 
 def combined(reports: Sequence[Report]) -> Report:
     """The result can be combined again, so that memory need not hold every project's cells."""
-    same: dict[tuple[str, str, Provisioning], list[Cell]] = {}
+    same: dict[CellKey, list[Cell]] = {}
     for cell in chain.from_iterable(each.cells for each in reports):
-        same.setdefault((cell.gpu, cell.region, cell.model), []).append(cell)
+        same.setdefault(cell.key, []).append(cell)
     cells = tuple(map(_best_of, same.values()))
     started = any(cell.usable_projects for cell in cells)
     return replace(
@@ -73,6 +76,17 @@ def combined(reports: Sequence[Report]) -> Report:
         futures=tuple(row for each in reports for row in each.futures),
         all_futures=all(each.all_futures for each in reports),
         tasks=tasks.foremost(task for each in reports for task in each.tasks if not (started and task.kind == "start")),
+    )
+
+
+def _adds_nothing(gpu: str, model: Provisioning, ledger: Ledger, shown: Container[CellKey]) -> bool:
+    """Most projects have neither quota nor a reservation for most GPUs, and judging those is most of the work."""
+    snapshot = ledger.snapshot
+    if snapshot.gap(Part.RESERVATIONS) or snapshot.gap(Part.GPU_TYPES):
+        return False
+    return all(each.shape.gpu != gpu for each in snapshot.reservations) and all(
+        (gpu, region, model) in shown and ledger.charged(gpu, region, preemptible=model.preemptible).limit == 0
+        for region in set(map(region_of, gpu_zones(gpu, snapshot)))
     )
 
 

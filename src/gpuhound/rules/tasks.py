@@ -44,8 +44,8 @@ def _idle(held: Reservation, snapshot: Snapshot) -> Iterator[Task]:
     if not held.free:
         return
     cost = idle_cost_per_day(held, snapshot)
-    why = f"{counted(held.free, 'idle slot')} of {held.shape}, billed at "
-    why += f"{dollars(cost)} a day." if cost else "the price of running VMs."
+    why = f"{counted(held.free, 'idle slot')} of {held.shape}: "
+    why += f"{dollars(cost)} a day at list prices." if cost else "billed like running VMs."
     if held.dense or held.commitment:  # paid for to the end, whatever is done
         title, command = f"Put {held.name} to use", _about(held, "reservations show")
     elif held.in_use:
