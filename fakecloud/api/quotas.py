@@ -93,7 +93,7 @@ def _render(project: Project, preference: Preference) -> Json:
         "preferredValue": preference.preferred and str(preference.preferred),
         "grantedValue": str(preference.granted),  # a wrapper type, so zero is sent
         "stateDetail": preference.detail,
-        "annotations": vars(preference).get("annotations"),
+        "annotations": preference.annotations or None,
         "traceId": f"trace-{preference.name}",
     }
     document = {

@@ -189,6 +189,7 @@ class Preference:
     detail: str = ""
     justification: str = ""
     email: str = ""
+    annotations: dict[str, str] = field(default_factory=dict)
     version: int = 1
 
     listed = True

@@ -15,11 +15,17 @@ if TYPE_CHECKING:
     from gpuhound.api.checking import check_command as check_command, check_job as check_job, submit as submit
     from gpuhound.api.doctor import doctor as doctor
     from gpuhound.api.finding import emit as emit, find as find, launch as launch
-    from gpuhound.api.overview import report as report, snapshot as snapshot
+    from gpuhound.api.overview import snapshot as snapshot
     from gpuhound.api.session import Session as Session
-    from gpuhound.model.errors import GpuhoundError as GpuhoundError
+    from gpuhound.model.errors import (
+        CloudError as CloudError,
+        GpuhoundError as GpuhoundError,
+        InputError as InputError,
+        UndecidedError as UndecidedError,
+    )
     from gpuhound.model.findings import Assessment as Assessment, Verdict as Verdict
     from gpuhound.model.vm import VmSettings as VmSettings
+    from gpuhound.page import report as report
 
 # Each name is imported when first used, since start-up is most of a command's time.
 _NAMES = {
@@ -28,11 +34,12 @@ _NAMES = {
     "api.checking": ["check_command", "check_job", "submit"],
     "api.doctor": ["doctor"],
     "api.finding": ["emit", "find", "launch"],
-    "api.overview": ["report", "snapshot"],
+    "api.overview": ["snapshot"],
     "api.session": ["Session"],
-    "model.errors": ["GpuhoundError"],
+    "model.errors": ["CloudError", "GpuhoundError", "InputError", "UndecidedError"],
     "model.findings": ["Assessment", "Verdict"],
     "model.vm": ["VmSettings"],
+    "page": ["report"],
 }
 _MODULES = ["future", "quota", "reservations", "why"]
 __all__ = [*_MODULES, *(name for names in _NAMES.values() for name in names)]

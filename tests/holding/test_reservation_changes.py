@@ -45,7 +45,6 @@ def test_an_unread_zone_is_not_taken_for_an_empty_one(cli, project):
     assert [cli(f"reservations {each}").status for each in ("list", "show pool", "delete pool --yes")] == [3, 3, 3]
 
 
-@pytest.mark.xfail(reason="the transport takes a dropped connection for a request that never arrived")
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_lost_reply_does_not_spoil_a_change(cli, cloud, project, change):
     project.add_reservation("pool", ZONE, "g2-standard-4")

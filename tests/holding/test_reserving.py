@@ -68,7 +68,6 @@ def test_lost_replies_and_repeats_leave_one_reservation(cli, cloud, project, fau
     assert len(list(project.reservations)) == 1
 
 
-@pytest.mark.xfail(reason="the transport takes a dropped connection for a request that never arrived")
 def test_a_create_whose_every_reply_is_lost_is_found_through_its_operation(cli, cloud, project):
     cloud.fail("*.reservations.insert", "drop", times=99, after=True)
     assert cli(f"{CREATE} --for 1h --yes").status == 0

@@ -63,7 +63,6 @@ def test_a_shared_reservation_counts_once_though_it_changes_between_reads(cli, c
 
 
 @pytest.mark.parametrize(
-    "command", ["find l4", pytest.param("quota l4", marks=pytest.mark.xfail(reason="quota does not use check_places"))]
 )
 def test_a_place_that_only_some_see_is_no_mistake(cli, teams, command):
     teams[0].ai_zones = True
@@ -73,7 +72,6 @@ def test_a_place_that_only_some_see_is_no_mistake(cli, teams, command):
     assert {row["project"] for row in rows} == {"red", "green", "blue"}
 
 
-@pytest.mark.xfail(reason="find does not label the findings of several projects")
 def test_what_blocks_one_project_is_not_said_of_all(cli, teams):
     teams[0].ai_zones = True
     result = cli.json("find h100 --all-projects --zone '*-ai*'")

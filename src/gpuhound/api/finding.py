@@ -9,7 +9,7 @@ from gpuhound.api.emitting import Dialect, written
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Verdict, unique
+from gpuhound.model.findings import Assessment, Severity, Verdict, unique, worst_verdict
 from gpuhound.model.listings import Emitted
 from gpuhound.model.names import machine_name, vm_count
 from gpuhound.model.places import Places
@@ -86,11 +86,11 @@ def launch(
 ) -> "Action":
     """Plans a hunt for stock. Several GPUs are an order of preference."""
     from gpuhound.actions.launch import Timing, plan_launch
-    from gpuhound.api.planning import ending, stamped
+    from gpuhound.api.planning import ahead_of, ending, present, stamped
 
-    source = session.source()
+    source = ahead_of(session.source(), until)
     search = _search(session, [gpu] if isinstance(gpu, str) else gpu, wanted)
-    run_for, end = ending(source.clock.now(), duration, until, keep)
+    run_for, end = ending(present(source), duration, until, keep)
     timing = Timing(run_for=run_for, until=end, keep=keep, wait=None if wait is None else parse_duration(wait))
     return stamped(session, plan_launch(source, name, search, settings or VmSettings(), timing))
 
@@ -125,7 +125,12 @@ def _search(session: Session, gpus: list[str], wanted: Wanted) -> Search:
 def _find_in(source: Source, search: Search, *, alone: bool = True) -> Assessment:
     snapshot = searching.survey_for(source, search)
     answer = searching.with_spot_odds(source, search, rules.find(search, snapshot))
-    return replace(answer, findings=unique([*answer.findings, *advice(search, answer, snapshot)])) if alone else answer
+    if alone:
+        return replace(answer, findings=unique([*answer.findings, *advice(search, answer, snapshot)]))
+    own = (
+        each if each.severity is Severity.NOTE else replace(each, project=source.project) for each in answer.findings
+    )
+    return replace(answer, findings=tuple(own))
 
 
 def _find_across(session: Session, search: Search) -> Assessment:
@@ -134,7 +139,7 @@ def _find_across(session: Session, search: Search) -> Assessment:
     if alone:
         return session.stamped(answers[0])
     options = merged([option for answer in answers for option in answer.options], search.order)
-    verdicts = [answer.verdict for answer in answers] + [Verdict.UNKNOWN] * bool(failures)
+    verdicts = [answer.verdict for answer in answers] + [Verdict.UNKNOWN] * (worst_verdict(failures) is Verdict.UNKNOWN)
     return session.stamped(
         Assessment(
             project=",".join(session.projects),

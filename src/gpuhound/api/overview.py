@@ -1,4 +1,4 @@
-"""Everything about a project at once: as a snapshot, or as one page."""
+"""Everything about a project at once, as a snapshot."""
 
 import os
 from pathlib import Path
@@ -20,10 +20,3 @@ def snapshot(session: Session, path: str | os.PathLike[str]) -> Answer:
 
 def read_everything(source: Source) -> Snapshot:
     return source.survey(Needs(parts=frozenset(Part), everything=True, vm_machines=(".*",)))
-
-
-def report(session: Session, path: str | os.PathLike[str]) -> Answer:
-    """Writes one self-contained HTML page. The answer's findings say what could not be read."""
-    from gpuhound.api.reporting import write_report
-
-    return write_report(session, Path(path))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from gpuhound.actions.several import check_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
@@ -31,7 +32,7 @@ def limits(
 
     def read(source: Source) -> tuple[Iterable[QuotaRow], Iterable[Finding]]:
         snapshot = source.survey(Needs(parts=CATALOG | QUOTA, gpus=tuple(gpus)))
-        require_places(places, snapshot)
+        check_places(source, places, snapshot)
         return quota_rows(pattern, places, snapshot, everything=everything)
 
     return session.listing(read)

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -12,7 +13,6 @@ from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Answer, unique
 from gpuhound.model.report import CellKey, Report
-from gpuhound.render.html import report_page
 from gpuhound.rules.report import NEEDS, combined, project_report
 
 MOST_BYTES = 256 * 2**20
@@ -20,10 +20,10 @@ COMBINED_AT_ONCE = 16
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!doctype html|<html|\Z)", re.IGNORECASE)
 
 
-def write_report(session: Session, path: Path) -> Answer:
+def write_report(session: Session, path: Path, render: Callable[[Report], str]) -> Answer:
     _require_replaceable(path)  # before the reads, which may take a while
     report = read_report(session)
-    write_file(path, report_page(report).encode(errors="replace"))
+    write_file(path, render(report).encode(errors="replace"))
     return Answer(**{name: value for name, value in asdict(report).items() if name in Answer.__struct_fields__})
 
 

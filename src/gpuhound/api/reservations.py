@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from gpuhound.actions.action import Action
+from gpuhound.actions.several import check_places
 from gpuhound.api.inventory import HOLDINGS, reservation_in_context
 from gpuhound.api.planning import ahead_of, ending, present, stamped, workspace_places
 from gpuhound.api.session import Names, Session
@@ -23,7 +24,6 @@ from gpuhound.model.workload import Booking, Kind, Workload
 from gpuhound.rules.booking import MOST_VMS
 from gpuhound.rules.listings import reservation_rows, unread
 from gpuhound.rules.lookup import consumers
-from gpuhound.rules.needs import require_places
 from gpuhound.rules.pricing import idle_cost_per_day
 
 MOST_CONSUMERS = 100
@@ -34,7 +34,7 @@ def list(session: Session, *, regions: Names = (), zones: Names = ()) -> Listing
 
     def read(source: Source) -> tuple[Iterable[ReservationRow], Iterable[Finding]]:
         snapshot = source.survey(HOLDINGS)
-        require_places(places, snapshot)
+        check_places(source, places, snapshot)
         return reservation_rows(places, snapshot), unread(snapshot, Part.RESERVATIONS)
 
     return session.listing(read)

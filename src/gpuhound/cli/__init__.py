@@ -1,6 +1,8 @@
 """The command line. Only this package prints, prompts or exits."""
 
+import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -71,7 +73,13 @@ def run(arguments: Sequence[str], **context: Any) -> int:
 
 
 def main() -> None:
+    # With huge pages, the HTTP client's allocator takes 2 MB for each thread, and triples the memory.
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
+    # Imports and replies make many objects and few cycles, so the collector's usual pace only costs time.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell is no error
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares a last collection
+    sys.exit(status)

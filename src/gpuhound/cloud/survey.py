@@ -86,7 +86,9 @@ class _Survey:
         found = vms() + self._late_vms(snapshot, vm_machines)
         snapshot = replace(
             snapshot,
-            reservations=_completed(snapshot, [each for listed in held for each in listed()]),
+            reservations=_completed(
+                snapshot, [each for listed in held for each in listed() if each.project != self.number]
+            ),
             future_reservations=_completed(snapshot, booked()),
             vms=_completed(snapshot, found),
         )

@@ -12,7 +12,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 from pyreqwest.client import SyncClient, SyncClientBuilder
-from pyreqwest.exceptions import ConnectError, ConnectTimeoutError, PyreqwestError, RequestTimeoutError
+from pyreqwest.exceptions import PyreqwestError, RequestTimeoutError
 
 from gpuhound.cloud.credentials import Credentials, Token
 from gpuhound.cloud.settings import Settings
@@ -30,6 +30,7 @@ COMPUTE_API_VERSION = "2026-11-01"
 TRIES = 4
 FIRST_PAUSE_SECONDS = 0.25
 MOST_PAGES = 2000
+MOST_CONNECTIONS = 100  # macOS lets a process open 256 files
 
 
 class _TryError(Exception):
@@ -117,7 +118,8 @@ class Transport:
             causes = getattr(error, "details", {}).get("causes") or [{"message": str(error)}]
             host = "/".join(call.url.split("/")[:3])
             failure = Failure(cause=Cause.NETWORK, message=f"No answer from {host}: {causes[-1]['message']}.")
-            reached = not isinstance(error, ConnectError | ConnectTimeoutError)
+            # ConnectError is also raised for a connection lost after sending, so only its cause tells.
+            reached = not any(cause["message"] == "client error (Connect)" for cause in causes)
             raise _TryError(failure, reached=reached, timed_out=isinstance(error, RequestTimeoutError)) from None
         finally:
             took = f"{(time.monotonic() - started) * 1000:.0f} ms"
@@ -159,6 +161,7 @@ class Transport:
             if self._client is None:
                 # Google compresses only for a user agent that mentions gzip.
                 builder = SyncClientBuilder().user_agent("gpuhound (gzip)").gzip(True).follow_redirects(False)
+                builder = builder.max_connections(MOST_CONNECTIONS)
                 bundle = self.settings.get("core/custom_ca_certs_file")
                 try:
                     if bundle:

@@ -133,7 +133,10 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
         return ref.name == reservation.name and reservation.project == self.owner_of(ref)
 
     def owner_of(self, ref: ReservationRef) -> str:
-        return ref.project if ref.project and not self.is_self(ref.project) else self.project
+        """Google names projects by number too. While ours is unknown, one that was not read as another's is ours."""
+        project = ref.project or self.project
+        unplaced = project.isdecimal() and not self.project_number and project not in self.owners
+        return self.project if unplaced or self.is_self(project) else project
 
     def machine(self, name: str | None) -> MachineType | None:
         """The listed machine type, or one whose name spells out its size."""

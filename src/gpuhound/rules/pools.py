@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from gpuhound.model.hardware import FAMILY_METRIC, Gpu, gpu_facts
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.remedies import quota_page
-from gpuhound.model.resources import LimitRule, QuotaRequest, Vm
+from gpuhound.model.resources import LimitRule, QuotaRequest, Vm, rule_in_force
 from gpuhound.model.snapshot import Gap, Part, Snapshot
 
 
@@ -128,14 +128,7 @@ class Ledger:
         return usage, gap
 
     def _rule(self, metric: str, family: str | None, region: str) -> LimitRule | None:
-        fitting = (
-            rule
-            for rule in self.snapshot.limits.get(metric, ())
-            if rule.region in (None, region)
-            and rule.family in (None, family)
-            and (not rule.locations or region in rule.locations or GLOBAL in rule.locations)
-        )
-        return min(fitting, key=lambda rule: (rule.region is None, rule.family is None), default=None)
+        return rule_in_force(self.snapshot.limits.get(metric, ()), family, region)
 
     @cached_property
     def _tally(self) -> Counter[tuple[str, str | None, str]]:
@@ -153,7 +146,7 @@ class Ledger:
                 tally["unsized", gpu, region] += not count
         for vm in snapshot.vms:
             slot = vm.consumes
-            inside = slot and snapshot.is_self(slot.project) and (vm.zone, slot.name) in prepaid
+            inside = slot and snapshot.owner_of(slot) == snapshot.project and (vm.zone, slot.name) in prepaid
             if vm.holds_hardware and not inside:
                 tally[_pool_of(vm), vm.shape.gpu, region_of(vm.zone)] += vm.shape.gpu_count
                 tally["unsized", vm.shape.gpu, region_of(vm.zone)] += not vm.shape.gpu_count
