@@ -153,3 +153,12 @@ def test_gcloud_itself_drops_the_name_and_takes_the_mended_command(cli, project)
     mended = ["mended" if word == "vm" else word for word in cli.json("check --", *trap).json["fixed_command"]]
     assert [spawn(words).status for words in (trap, mended)] == [0, 0]
     assert (project.vms["vm"].reservation, project.vms["mended"].reservation) == (None, "pool")
+
+
+def test_an_affinity_with_a_fallback_runs_outside_a_reservation_that_it_misses(cli, project):
+    t4_pool(project, spare=1)
+    line = f"check -- {NAMED} --reservation-affinity=specific-then-no-reservation"
+    assert verdict(cli.json(line)) == (0, "reserved")
+    missing = cli.json(line, "--machine-type=n1-standard-4")
+    assert (*verdict(missing), missing.json["fixed_command"]) == (0, "fits", None)
+    assert {"reservation-mismatch", "paying-twice"} <= missing.codes

@@ -27,7 +27,7 @@ _COMMANDS = {
     ("gcloud", "batch", "jobs", "submit"): Kind.BATCH,
     ("wb", "app", "create", "gcp"): Kind.WORKBENCH,
 }
-_KNOWN = f"gpuhound reads: {'; '.join(map(' '.join, _COMMANDS))}."
+_KNOWN = f"These can: {'; '.join(map(' '.join, _COMMANDS))}."
 _PROGRAM = re.compile(r"!?(?:.*[/\\])?(gcloud|wb)(?:\.cmd|\.exe)?")
 _JOB_NAME = re.compile(r"projects/([^/]+)/locations/([^/]+)/jobs/")
 

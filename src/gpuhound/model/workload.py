@@ -121,7 +121,9 @@ class Workload(Struct, frozen=True, kw_only=True):
     any_reservation: bool = True
     """False when it opts out of automatic reservations."""
     ignored_reservation: str | None = None
-    """A name that gcloud drops, for want of --reservation-affinity=specific."""
+    """A name that has no effect, as when gcloud drops it for want of --reservation-affinity=specific."""
+    falls_back: bool = False
+    """Where the reservation that it targets cannot take it, it runs as if it named none."""
     maintenance: str | None = "TERMINATE"
     """None when left to the default."""
     termination_action: str | None = None

@@ -37,6 +37,8 @@ def assess(workload: Workload, snapshot: Snapshot, syntax: Iterable[Finding] = (
     ledger, syntax = Ledger(snapshot), tuple(syntax)
     choices = workload.batch.machine_choices if workload.batch else ()
     variants = [replace(workload, shape=replace(workload.shape, machine_type=name)) for name in choices]
+    if workload.falls_back and workload.reservation:
+        variants = [workload, replace(workload, reservation=None, ignored_reservation=str(workload.reservation))]
     answers = (_assess(resolved(variant, snapshot), ledger, syntax) for variant in variants or [workload])
     return min(answers, key=lambda answer: answer.verdict.rank)
 
@@ -78,8 +80,8 @@ def general_findings(workload: Workload, snapshot: Snapshot) -> Iterator[Finding
         yield from batch.job_findings(workload, job, snapshot.machine(workload.shape.machine_type))
         if batch.queues_like_flex_start(workload):
             judged = replace(workload, model=Provisioning.FLEX_START)
-    yield from shape_findings(judged, snapshot)
     yield from targeting.ignored_name(workload, snapshot)
+    yield from shape_findings(judged, snapshot)
     if workload.booking:
         yield from workbench.unusable_booking(workload)
         yield from booking.booking_findings(workload, workload.booking, snapshot.taken_at)

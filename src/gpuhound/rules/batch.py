@@ -122,7 +122,7 @@ def precheck(workload: Workload, job: BatchJob, claim: Claim, demands: list[Dema
     if not claim.prepaid or job.skip_label is SkipLabel.SET:
         return
     name, covered = claim.reservations[0].name, claim.slots >= workload.vms
-    remedy = f'Add the top-level label {SKIP_QUOTA_LABEL}: "true" (check --fix does).'
+    remedy = f'Add the top-level label {SKIP_QUOTA_LABEL}: "true" (--fix does).'
     if not covered:
         remedy = (
             f"Set parallelism: {claim.slots * per_vm}, so that the job fits its {counted(claim.slots, 'free slot')}; "

@@ -79,7 +79,7 @@ def _for_existing_vm(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     def reworded(finding: Finding) -> Finding:
         if "--use-reservation" not in finding.remedy:
             return replace(finding, edits=())
-        remedy = f"Stop and change the VM, or make it anew, as `gpuhound reservations show {finding.reservation}` says."
+        remedy = f"Change the VM or make it anew: see `gpuhound reservations show {finding.reservation}`."
         return replace(finding, edits=(), remedy=remedy)
 
     return unique(map(reworded, findings))

@@ -12,7 +12,7 @@ from gpuhound.model.times import local_text
 from gpuhound.model.workload import ReservationRef, Setting, Workload
 from gpuhound.rules.claims import has_slot, named_findings
 from gpuhound.rules.match import all_differences
-from gpuhound.rules.near_misses import missed, paying_twice, would_take
+from gpuhound.rules.near_misses import missed as missed, paying_twice, would_take
 
 
 def named_zones(workload: Workload, snapshot: Snapshot) -> list[str]:
@@ -86,7 +86,7 @@ def _not_found(ref: ReservationRef, owner: str, snapshot: Snapshot) -> Finding:
 
 def ignored_name(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     """gcloud drops the name and makes the VM all the same, so this blocks nothing."""
-    if not (name := workload.ignored_reservation):
+    if workload.falls_back or not (name := workload.ignored_reservation):
         return
     meant = _meant(workload, ReservationRef.parse(name), snapshot)
     automatic = meant is not None and not meant.specific

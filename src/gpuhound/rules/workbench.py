@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from gpuhound.model.findings import Finding, Severity, error, note, warning
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
-from gpuhound.model.shape import Shape, short_gpu
+from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.workload import Kind, Setting, Workload
+from gpuhound.rules.match import model_for
 
 
 def extras(shape: Shape) -> list[str]:
@@ -40,21 +41,25 @@ def unusable_booking(workload: Workload) -> Iterator[Finding]:
 
 def unusable(workload: Workload, reservation: Reservation, severity: Severity) -> list[Finding]:
     """Why no app of this workspace can consume the reservation, whatever the command says."""
-    name, shape, region = reservation.name, reservation.shape, workload.workspace_region
-    elsewhere = region is not None and region_of(reservation.zone) != region
-    gpu = f"--gpu {short_gpu(shape.gpu)}:{shape.gpu_count} " if shape.gpu else ""
-    place = f"--region {region}" if elsewhere else f"--zone {reservation.zone}"
-    remedy = (
-        f"Make one that an app can use, then delete {name}: gpuhound reservations create {name[:60]}-wb {gpu}"
-        f"--machine-type {shape.machine_type} --vms {reservation.count} {place}"
-        f"{' --specific' * reservation.specific} --workbench --for 7d --project {reservation.project}"
-    )
-    reasons = {}
-    if elsewhere:
+    name, region = reservation.name, workload.workspace_region
+    reasons, place = {}, f"--zone {reservation.zone}"
+    if region and region_of(reservation.zone) != region:
         reasons["workbench-region"] = f"is in {reservation.zone}, outside the workspace's region, {region}"
-    if found := extras(shape):
+        place = f"--region {region}"
+    if found := extras(reservation.shape):
         reasons["workbench-reservation"] = f"has {' and '.join(found)}, which no app can ask for"
+    advice = "Only the reservation can be mended: make one that an app can use, and delete this one if unused."
     return [
-        Finding(code, severity, f"{name} {reason}. Only the reservation can be mended.", remedy, reservation=name)
+        Finding(code, severity, f"{name} {reason}. {advice}", _replacement(reservation, place), reservation=name)
         for code, reason in reasons.items()
     ]
+
+
+def _replacement(reservation: Reservation, place: str) -> str:
+    shape, rest = reservation.shape, f"--vms {reservation.count} {place} --project {reservation.project}"
+    gpu = f"{short_gpu(shape.gpu)}:{shape.gpu_count}" if shape.gpu else None
+    if gpu and model_for(reservation) is Provisioning.RESERVATION_BOUND:
+        return f"gpuhound future slots {gpu} --duration 7d {rest}"
+    hardware = f"--machine-type {shape.machine_type}" + (f" --gpu {gpu}" if gpu else "")
+    terms = "--workbench --for 7d" + " --specific" * reservation.specific
+    return f"gpuhound reservations create {reservation.name[:60]}-wb {hardware} {terms} {rest}"
