@@ -11,10 +11,11 @@ from gpuhound.actions import sending
 from gpuhound.actions.journal import Entry
 from gpuhound.actions.quarry import Quarry
 from gpuhound.actions.route import Candidate
+from gpuhound.actions.tally import tell
 from gpuhound.cloud.operations import Operation
 from gpuhound.model.errors import CloudError, GpuhoundError, UndecidedError
 from gpuhound.model.failures import Cause, Failure
-from gpuhound.model.plans import Event, Outcome
+from gpuhound.model.plans import Outcome
 
 _NOTHING_THERE = Failure(cause=Cause.NETWORK, message="A request whose reply was lost turned out to have made nothing.")
 
@@ -40,7 +41,7 @@ class Flight:
     def settle(self, entry: Entry, linger: timedelta) -> Outcome | Failure:
         """Sees the request on record to its end, whether this run sent it or an earlier one."""
         quarry, self.entry = self._quarry, entry
-        self._source.report(Event(f"Settling an earlier request in {entry.zone}"))
+        tell(self._source, f"Settling an earlier request in {entry.zone}")
         with self._in_doubt(f"Could not look for {quarry.name} in {entry.zone}."):
             sent = sending.recover(self._source, entry, still_wanted=entry.intent == quarry.intent)
             failure = self._await(entry, sent, linger) if sent else None

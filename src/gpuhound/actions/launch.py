@@ -20,6 +20,7 @@ from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending
 from gpuhound.model.errors import CloudError, InputError, UndecidedError
 from gpuhound.model.findings import Finding, Severity, error, unique, warning
+from gpuhound.model.hardware import series_of
 from gpuhound.model.names import resource_name
 from gpuhound.model.patterns import require_one_gpu, split_count
 from gpuhound.model.places import region_of
@@ -65,7 +66,8 @@ def _pinned(text: str, search: Search, snapshot: Snapshot) -> str:
     """One GPU type with a count, so that no reservation's shape brings more GPUs than were meant."""
     pattern, count = split_count(text)
     gpu, like = require_one_gpu(pattern, snapshot.gpu_zones), search.like
-    if count is None and not like.reservation:
+    fraction = like.shape.machine_type in series_of(like.shape.machine_type).fractions
+    if count is None and not (like.reservation or fraction):
         count = default_shapes(gpu, None, like, snapshot)[0].gpu_count
         if count > 1 and not like.shape.machine_type:
             message = f"The smallest {like.model.label} VM with {gpu} has {count} GPUs."

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from gpuhound.actions.quarry import Quarry
+from gpuhound.cloud.source import Source
 from gpuhound.model.errors import GpuhoundError, UndecidedError
 from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, Option, error, unique, warning
@@ -16,6 +17,11 @@ from gpuhound.model.times import duration_text
 from gpuhound.model.words import counted, some
 
 UNKNOWN = "unknown"
+
+
+def tell(source: Source, text: str) -> None:
+    """A line of progress, with the time for whoever reads it in the morning."""
+    source.report(Event(f"{source.clock.now().astimezone():%H:%M:%S}  {text}"))
 
 
 def undecided(project: str, doubt: UndecidedError) -> Outcome:
@@ -35,7 +41,7 @@ class Tally:
     def trying(self, option: Option) -> None:
         self._began = self._source.clock.now()
         self.attempts.append(Attempt(option.zone, UNKNOWN, option.machine_type))
-        self._tell(f"Trying {option.zone}: {option.shape}")
+        tell(self._source, f"Trying {option.zone}: {option.shape}")
 
     def ended(self, result: Outcome | Failure) -> None:
         if isinstance(result, Outcome):
@@ -45,7 +51,7 @@ class Tally:
         self._reasons[result.cause, result.metric] = self._finding(result)
         hint = f"; Google points to {some(result.zones_available)}" if result.zones_available else ""
         took = duration_text(self._source.clock.now() - self._began)
-        self._tell(f"  {' '.join(filter(None, [result.cause.value, result.metric]))} after {took}{hint}")
+        tell(self._source, f"  {' '.join(filter(None, [result.cause.value, result.metric]))} after {took}{hint}")
 
     def left_open(self, zone: str) -> None:
         if not self._in_doubt:
@@ -59,9 +65,9 @@ class Tally:
     def round_ended(self, nap: timedelta, left: timedelta, trouble: GpuhoundError | None) -> None:
         self._rounds += 1
         if trouble:
-            self._tell(f"Cut short: {trouble.message}")
+            tell(self._source, f"Cut short: {trouble.message}")
         so_far = f"{counted(len(self.attempts), 'attempt')} so far" if self.attempts else "no place to try yet"
-        self._tell(f"Round {self._rounds}: {so_far}. Next in {duration_text(nap)}; {duration_text(left)} left")
+        tell(self._source, f"Round {self._rounds}: {so_far}. Next in {duration_text(nap)}; {duration_text(left)} left")
 
     def gave_up(self, obstacles: Iterable[Finding], trouble: GpuhoundError | None) -> Outcome:
         findings = [*self._reasons.values(), *obstacles]
@@ -82,6 +88,3 @@ class Tally:
         # A failure that gpuhound saw for itself has no status, and is not Google's text.
         message = f"{meaning(failure)} Google says: {failure.message}" if failure.status else failure.message
         return error(failure.cause.value, message, advice, metric=failure.metric, limit=failure.limit)
-
-    def _tell(self, text: str) -> None:
-        self._source.report(Event(f"{self._source.clock.now().astimezone():%H:%M:%S}  {text}"))

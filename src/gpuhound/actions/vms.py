@@ -8,6 +8,7 @@ from gpuhound.actions import sending, vm_outcomes
 from gpuhound.actions.journal import Entry
 from gpuhound.actions.quarry import Quarry
 from gpuhound.actions.route import Candidate, another_place_may_work
+from gpuhound.actions.tally import tell
 from gpuhound.actions.vm_order import SHORTEST_QUEUE, VmOrder
 from gpuhound.cloud import instances, reservations, vm_requests
 from gpuhound.cloud.compute import Listed
@@ -17,7 +18,7 @@ from gpuhound.cloud.wave import each
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Option
-from gpuhound.model.plans import Event, Outcome
+from gpuhound.model.plans import Outcome
 from gpuhound.model.resources import Reservation, Vm
 from gpuhound.model.times import duration_text
 
@@ -29,8 +30,13 @@ _ROLL_BACK = (1, 2, 4, 8, 15, 30, 60)
 
 
 def search_names(source: Source, names: tuple[str, ...]) -> Listed[Vm]:
+    def confirmed(vm: Vm) -> Vm | None:
+        """The VM of a create that failed stays in lists for a moment."""
+        return vm if vm.status in ("RUNNING", "TERMINATED") else instances.read_vm(source.compute, vm.zone, vm.name)
+
     listed = instances.vms_named(source.compute, _pattern(names))
-    return Listed([vm for vm in listed.items if vm.name in names], listed.unreachable)
+    ours = (vm for vm in listed.items if vm.name in names)
+    return Listed([vm for vm in each(confirmed, ours) if vm], listed.unreachable)
 
 
 def _pattern(names: tuple[str, ...]) -> str:
@@ -105,7 +111,7 @@ class VmQuarry(Quarry[Vm]):
             return now
         end = min(entry.sent_at + max(valid_for, SHORTEST_QUEUE), now + max(linger, SHORTEST_QUEUE))
         if valid_for and end > now:
-            self.source.report(Event(f"Waiting in the queue of {entry.zone} for up to {duration_text(end - now)}"))
+            tell(self.source, f"  queued, for up to {duration_text(end - now)}")
         return end
 
     def _follow_queue(self, entry: Entry, operation: Operation, until: datetime) -> Failure | None:

@@ -122,6 +122,7 @@ def _scheduling(spec: VmSpec) -> dict[str, Any]:
         {
             "onHostMaintenance": "TERMINATE",
             "provisioningModel": spec.model.value,
+            "preemptible": spec.model is Provisioning.SPOT or None,
             "automaticRestart": spec.model is not Provisioning.SPOT,
             "instanceTerminationAction": spec.termination_action,
             "maxRunDuration": spec.run_for and {"seconds": str(int(spec.run_for.total_seconds()))},

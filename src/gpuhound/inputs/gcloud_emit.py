@@ -11,9 +11,8 @@ def emit_command(spec: VmSpec) -> list[str]:
     shape = spec.shape
     # Older releases know flex-start only in alpha, which newer ones still accept.
     track = ["alpha"] if spec.model is Provisioning.FLEX_START else []
-    if len(spec.names) == 1:
-        verb = ["create", spec.names[0]]
-    else:
+    verb = ["create", *spec.names]
+    if bulk := len(spec.names) > 1:
         names, count = ",".join(spec.names), len(spec.names)
         verb = ["bulk", "create", f"--predefined-names={names}", f"--count={count}", f"--min-count={count}"]
     policy = f"projects/{spec.project}/regions/{region_of(spec.zone)}/resourcePolicies/{shape.placement}"
@@ -24,7 +23,7 @@ def emit_command(spec: VmSpec) -> list[str]:
         "accelerator": f"type={shape.gpu},count={shape.gpu_count}" if spec.attach_gpu else None,
         "min-cpu-platform": shape.min_cpu_platform,
         "resource-policies": policy if shape.placement else None,
-        "maintenance-policy" if len(spec.names) == 1 else "on-host-maintenance": "TERMINATE",
+        "on-host-maintenance" if bulk or track else "maintenance-policy": "TERMINATE",
         "provisioning-model": spec.model.value if spec.model is not Provisioning.STANDARD else None,
         "instance-termination-action": spec.termination_action,
         "max-run-duration": spec.run_for and duration_text(spec.run_for),

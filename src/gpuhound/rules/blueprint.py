@@ -120,6 +120,9 @@ def _driver_script(shape: Shape, settings: VmSettings) -> dict[str, str]:
 def split_by_reservation(option: Option, name: str, vms: int) -> Iterator[tuple[Option, tuple[str, ...]]]:
     """One request names one reservation at most. Those that name none come last."""
     names = vm_names(name, vms)
+    if option.provisioning_model is Provisioning.FLEX_START:  # gcloud's `bulk create` lacks this model
+        yield from ((option, (each,)) for each in names)
+        return
     for path, count in option.named_slots.items():
         ref = ReservationRef.parse(path)
         yield replace(option, reservation=ref.name, reservation_project=ref.project, specific=True), names[:count]

@@ -1,0 +1,197 @@
+import re
+import shlex
+import shutil
+
+import pytest
+
+from fakecloud import catalog
+from gpuhound.model.hardware import series_of
+from gpuhound.model.shape import Provisioning
+from tests.launch.helpers import creates, places
+from tests.support import T4, needs_gcloud, spawn
+
+MACHINES = {
+    "n1-standard-4": "t4",
+    "n1-standard-8": "v100",
+    "n1-highmem-4": "p4",
+    "g2-standard-4": "l4",
+    "g4-standard-48": "rtx-pro-6000",
+    "g4-standard-12": "rtx-pro-6000",
+    "a2-highgpu-1g": "a100-40gb",
+    "a2-ultragpu-1g": "a100-80gb",
+    "a3-highgpu-1g": "h100-80gb",
+    "a3-highgpu-8g": "h100-80gb",
+    "a3-edgegpu-8g": "h100-80gb",
+    "a3-megagpu-8g": "h100-mega-80gb",
+    "a3-ultragpu-8g": "h200",
+    "a4-highgpu-8g": "b200",
+    "a4x-highgpu-4g": "gb200",
+    "a4x-maxgpu-4g-metal": "gb300",
+}
+FLAGS = {"STANDARD": "", "SPOT": "--spot", "FLEX_START": "--flex-start", "RESERVATION_BOUND": "--use-reservation block"}
+SOLD = [(machine, model) for machine in MACHINES for model in FLAGS if series_of(machine).sells(Provisioning(model))]
+TEMPLATE = {
+    "machineType": "n1-highmem-8",
+    "guestAccelerators": [{"acceleratorType": T4, "acceleratorCount": 2}],
+    "disks": [{"boot": True, "initializeParams": {"sourceImage": "global/images/ours", "diskSizeGb": "50"}}],
+    "networkInterfaces": [{"subnetwork": "regions/us-west1/subnetworks/lab", "accessConfigs": [{"name": "nat"}]}],
+    "metadata": {"items": [{"key": "enable-oslogin", "value": "TRUE"}]},
+}
+
+
+def stocked(project, machine, model):
+    """The flags that ask for this machine and model, in a project that has room for it."""
+    gpu = MACHINES[machine]
+    for name in ("T4", "P4", "V100", "L4", "A100", "A100_80GB"):
+        project.set_quota(f"NVIDIA_{name}_GPUS", 64)
+    for name in ("H100", "H100_MEGA", "H200", "B200", "RTX_PRO_6000"):
+        project.set_family_quota(f"NVIDIA_{name}", 64)
+    if model == "RESERVATION_BOUND":
+        zone = min(set(catalog.machines()[machine].zones) & set(project.zones()))
+        project.add_reservation("block", zone, machine, count=4, dense=True)
+    return gpu, f"--machine-type {machine} --region * {FLAGS[model]}"
+
+
+def meaning(body):
+    """What a create asks for, without the spelling: full URLs, and defaults that are written out."""
+    defaults = {
+        "provisioningModel": "STANDARD",
+        "consumeReservationType": "ANY_RESERVATION",
+        "mode": "READ_WRITE",
+        "type": "PERSISTENT",
+        "networkTier": "PREMIUM",
+        "seconds": "0",
+    }
+    if isinstance(body, list):
+        return [meaning(each) for each in body]
+    if isinstance(body, dict):
+        kept = {key: meaning(value) for key, value in body.items() if defaults.get(key) != value}
+        return {key: value for key, value in kept.items() if value or key.startswith("gpu-vm")}
+    if isinstance(body, str) and not body.startswith("https://www.googleapis.com/auth/"):
+        body = re.sub(r"^(https?://[^/]+/compute/\w+/)?(projects/acme-ml/)?", "", body)
+        return re.sub(r"(zones/[^/]+/imageFamilyViews/|global/images/family/)", "family/", body).removesuffix(
+            "-v20261201"
+        )
+    return body
+
+
+def by_both(cli, cloud, project, machine, model, vms):
+    """What gpuhound would send, and what gcloud sends for the emitted command."""
+    gpu, flags = stocked(project, machine, model)
+    ending = "--for 1d" if model == "FLEX_START" else ""
+    ours = cli.json(f"launch gpu-vm --gpu {gpu} {flags} --vms {vms} {ending} --dry-run").json["requests"][0]
+    words = shlex.split(cli.json(f"find {gpu} {flags} --vms {vms} --emit gcloud").json["emitted"])
+    result = spawn([shutil.which("gcloud"), *words[1:], "--quiet"])
+    assert result.status == 0 and len(project.vms) == vms, result.err
+    (theirs,) = creates(cloud)
+    assert ours["url"].endswith(theirs.path.partition("/projects/")[2])
+    return meaning(ours["body"]), meaning(theirs.body)
+
+
+@pytest.mark.parametrize(("machine", "model"), SOLD)
+def test_every_series_and_purchase_model_is_accepted_at_the_first_try(cli, cloud, project, machine, model):
+    gpu, flags = stocked(project, machine, model)
+    vms = 1 + SOLD.index((machine, model)) % 2
+    result = cli.json(f"launch vm --gpu {gpu} {flags} --vms {vms} --for 1h --yes")
+    assert (result.status, len(creates(cloud))) == (0, 1), result.text
+    cloud.clock.sleep(3600)
+    assert [(vm.machine_type, vm.model, vm.status) for vm in project.vms] == [(machine, model, "TERMINATED")] * vms
+
+
+@needs_gcloud
+@pytest.mark.parametrize(
+    ("machine", "model", "vms"),
+    [("n1-standard-8", "SPOT", 2), ("a3-highgpu-1g", "FLEX_START", 1), ("a4-highgpu-8g", "RESERVATION_BOUND", 1)],
+)
+def test_gcloud_sends_the_same_for_the_emitted_command(cli, cloud, project, machine, model, vms):
+    ours, theirs = by_both(cli, cloud, project, machine, model, vms)
+    assert ours == theirs
+
+
+def test_flex_start_vms_are_emitted_one_by_one_since_gcloud_has_no_bulk_create_for_them(cli, l4):
+    lines = cli.json("find l4 --flex-start --vms 2 --emit gcloud").json["emitted"].splitlines()
+    assert [line.split()[4:6] for line in lines] == [["create", "gpu-vm-1"], ["create", "gpu-vm-2"]]
+
+
+@pytest.mark.parametrize(("machine", "model"), [("n1-standard-8", "STANDARD"), ("a3-highgpu-1g", "FLEX_START")])
+def test_check_finds_no_fault_with_the_emitted_command(cli, project, machine, model):
+    gpu, flags = stocked(project, machine, model)
+    emitted = cli.json(f"find {gpu} {flags} --emit gcloud").json["emitted"]
+    assert cli.json(f"check -- {emitted}").json["verdict"] == "fits"
+
+
+def test_the_options_reach_the_request(launch, cloud, l4, tmp_path):
+    l4.add_image("ours-1", "ours", size_gb=150)
+    (tmp_path / "boot.sh").write_bytes(b"echo a,b=c\r\n")
+    result = launch(
+        "--image-family ours --no-address --service-account me@example.com --scopes cloud-platform --labels a=b,c=d "
+        f"--metadata list=x,y --startup-script {shlex.quote(str(tmp_path / 'boot.sh'))} --until 2027-01-05T09:00"
+    )
+    body = creates(cloud)[0].body
+    assert body["disks"][0]["autoDelete"] and body["disks"][0]["initializeParams"]["diskSizeGb"] == "150"
+    assert "accessConfigs" not in body["networkInterfaces"][0] and "iap" in result.json["commands"]["connect"]
+    scopes = ["https://www.googleapis.com/auth/cloud-platform"]
+    assert body["serviceAccounts"] == [{"email": "me@example.com", "scopes": scopes}]
+    assert body["labels"] == {"a": "b", "c": "d"}
+    assert [each["value"] for each in body["metadata"]["items"]] == ["x,y", "echo a,b=c\n"]
+    assert body["scheduling"]["terminationTime"] == "2027-01-05T09:00:00Z"
+
+
+@pytest.mark.parametrize("flags", ["--subnet lab", "--network ours", "--subnet us-east4=lab,us-west1=lab"])
+def test_a_fallback_takes_the_subnet_of_its_region_and_skips_those_without(launch, cloud, l4, flags):
+    for region in ("us-east4", "us-west1"):
+        l4.add_subnet("lab", region, "ours")
+    l4.set_stock("us-east4-a", "l4", 0)
+    l4.hints = False
+    assert launch(flags).status == 0
+    subnets = [each.body["networkInterfaces"][0]["subnetwork"] for each in creates(cloud)]
+    assert subnets == [f"projects/acme-ml/regions/{region}/subnetworks/lab" for region in ("us-east4", "us-west1")]
+
+
+@pytest.mark.parametrize(
+    ("gpu", "flags", "key"),
+    [("v100", "", "startup-script"), ("p4", "--metadata startup-script=ls", "user-data"), ("t4", "", None)],
+)
+def test_old_gpus_get_the_proprietary_driver_and_the_users_script_stays(launch, cloud, project, gpu, flags, key):
+    project.set_quota(f"NVIDIA_{gpu.upper()}_GPUS", 1)
+    launch(flags, gpu)
+    items = {each["key"]: each["value"] for each in creates(cloud)[0].body.get("metadata", {}).get("items", ())}
+    assert [name for name, value in items.items() if "nvidia-driver-580-server" in value] == [key] * bool(key)
+    assert not flags or items["startup-script"] == "ls"
+
+
+@pytest.fixture
+def templated(l4):
+    l4.set_quota("NVIDIA_T4_GPUS", 4)
+    l4.add_image("ours")
+    l4.add_subnet("lab", "us-west1")
+    l4.add_template("base", TEMPLATE)
+    return l4
+
+
+def test_a_template_gives_machine_disk_and_region(launch, cloud, templated):
+    (vm,) = launch("--template base", "t4").json["instances"]
+    assert (vm["machine_type"], vm["gpu_count"], vm["zone"]) == ("n1-highmem-8", 2, "us-west1-a")
+    assert not {"disks", "networkInterfaces", "serviceAccounts", "metadata"} & set(creates(cloud)[0].body)
+
+
+def test_flags_beside_a_template_keep_the_rest_of_it(launch, cloud, templated):
+    (vm,) = launch("--template base --no-address --metadata a=b").json["instances"]
+    body = creates(cloud)[0].body
+    assert (vm["machine_type"], vm["gpu"]) == ("g2-standard-4", "nvidia-l4")
+    assert body["networkInterfaces"] == [{"subnetwork": "regions/us-west1/subnetworks/lab"}]
+    assert [each["key"] for each in body["metadata"]["items"]] == ["enable-oslogin", "a"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "flags", "text"),
+    [
+        ({"scheduling": {"preemptible": True}}, "", "--spot"),
+        ({"reservationAffinity": {"consumeReservationType": "SPECIFIC_RESERVATION", "values": ["r"]}}, "", "--use-res"),
+        ({}, "--boot-disk-size 200", "template's image"),
+    ],
+)
+def test_a_template_changes_nothing_behind_the_users_back(launch, templated, extra, flags, text):
+    templated.add_template("base", TEMPLATE | extra)
+    result = launch(f"--template base {flags}")
+    assert (result.status, places(templated)) == (2, []) and text in result.text
