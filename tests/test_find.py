@@ -1,7 +1,10 @@
 import shlex
 
 import pytest
+from msgspec.structs import replace
 
+from gpuhound.api.overview import read_everything
+from gpuhound.rules.pools import Ledger
 from tests.support import H100, L4, T4, needs_gcloud, sent, spawn
 
 
@@ -301,3 +304,13 @@ def test_the_emitted_command_works_in_real_gcloud(cli, project, request_, made):
 def test_nothing_is_emitted_when_everything_is_blocked(cli, project):
     result = cli("find t4 --emit gcloud")
     assert (result.status, result.out) == (1, "")
+
+
+def test_a_vm_that_does_not_report_its_reservation_is_not_counted_twice(session, project):
+    project.set_family_quota("NVIDIA_H100", 24, "us-central1")
+    project.add_reservation("pool", "us-central1-a", "a3-highgpu-8g")
+    for name in ("inside", "outside"):
+        project.add_vm(name, "us-central1-a", "a3-highgpu-8g")
+    seen = read_everything(session.source())
+    silent = replace(seen, vms=tuple(replace(vm, consumes=None) for vm in seen.vms))
+    assert [Ledger(each).standard(H100, "us-central1").usage for each in (seen, silent)] == [16, 16]

@@ -209,13 +209,7 @@ def test_two_runs_at_once_make_one_vm(start, cloud, l4):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-@pytest.mark.parametrize(
-    "stall_ends",
-    [
-        True,
-        pytest.param(False, marks=pytest.mark.xfail(run=False, reason="the transport blocks signals while it waits")),
-    ],
-)
+@pytest.mark.parametrize("stall_ends", [True, False])
 def test_ctrl_c_during_a_stalled_create_says_what_is_in_flight(start, cloud, l4, monkeypatch, stall_ends):
     monkeypatch.setenv("GPUHOUND_TIMEOUT", "10m")
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a child inherits an ignored SIGINT

@@ -62,8 +62,7 @@ def test_a_shared_reservation_counts_once_though_it_changes_between_reads(cli, c
     assert len(cli.json("reservations --all-projects --reservation-project blue").json["reservations"]) == 1
 
 
-@pytest.mark.parametrize(
-)
+@pytest.mark.parametrize("command", ["find l4", "quota l4"])
 def test_a_place_that_only_some_see_is_no_mistake(cli, teams, command):
     teams[0].ai_zones = True
     result = cli.json(f"{command} --all-projects --zone 'us-east4-a,*-ai*'")

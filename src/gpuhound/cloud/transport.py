@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,9 +14,11 @@ import msgspec
 from msgspec.structs import replace
 from pyreqwest.client import SyncClient, SyncClientBuilder
 from pyreqwest.exceptions import PyreqwestError, RequestTimeoutError
+from pyreqwest.request import SyncRequestBuilder
 
 from gpuhound.cloud.credentials import Credentials, Token
 from gpuhound.cloud.settings import Settings
+from gpuhound.cloud.wave import Pending
 from gpuhound.cloud.wire import Paged, failure_from_reply
 from gpuhound.model.errors import InputError
 from gpuhound.model.failures import ApiError, Cause, Failure
@@ -112,8 +115,7 @@ class Transport:
             request = request.bearer_auth(token.secret).headers(self._headers(call, token, project))
             if call.method != "GET":
                 request = request.body_bytes(b"" if call.body is None else msgspec.json.encode(call.body))
-            response = request.build().send()
-            status, body = response.status, response.bytes().to_bytes()
+            status, body = Pending(partial(_exchange, request)).result()  # the client itself is deaf to Ctrl-C
         except (PyreqwestError, ValueError) as error:
             causes = getattr(error, "details", {}).get("causes") or [{"message": str(error)}]
             host = "/".join(call.url.split("/")[:3])
@@ -170,3 +172,8 @@ class Transport:
                 except (OSError, ValueError) as error:
                     raise InputError(f"Cannot set up TLS (core/custom_ca_certs_file is {bundle}): {error}") from None
             return self._client
+
+
+def _exchange(request: SyncRequestBuilder) -> tuple[int, bytes]:
+    response = request.build().send()
+    return response.status, response.bytes().to_bytes()

@@ -24,7 +24,8 @@ class Pending(Generic[R]):
             self._error = error
 
     def result(self) -> R:
-        self._thread.join()
+        while self._thread.is_alive():
+            self._thread.join(1)  # on Windows, Ctrl-C cannot end a wait that has no limit
         if self._error:
             raise self._error
         return self._value

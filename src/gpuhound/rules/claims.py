@@ -85,9 +85,8 @@ def is_shared_with(reservation: Reservation, snapshot: Snapshot) -> bool | None:
 def origin(reservation: Reservation, snapshot: Snapshot) -> FutureReservation | None:
     """The future reservation that delivers it."""
     for future in snapshot.future_reservations:
-        if (future.project, future.zone) == (reservation.project, reservation.zone) and future.delivers(
-            reservation.name
-        ):
+        here = (future.project, future.zone) == (reservation.project, reservation.zone)
+        if here and future.approved and future.delivers(reservation.name):
             return future
     return None
 

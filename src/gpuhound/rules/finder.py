@@ -19,6 +19,7 @@ from gpuhound.rules.choices import can_adopt, default_shapes, shape_for_zone
 from gpuhound.rules.claims import has_slot
 from gpuhound.rules.lookup import reservations_matching
 from gpuhound.rules.match import model_for
+from gpuhound.rules.near_misses import missed
 from gpuhound.rules.offering import candidate_zones
 from gpuhound.rules.pools import Ledger
 
@@ -101,7 +102,7 @@ class Finder:
             workload = replace(workload, shape=self._default_in(reservation.zone).shape)
         option, general = self._judge(workload, reservation.zone)
         if not reservation.specific and option.reserved_vms < workload.vms:
-            reasons = targeting.missed(workload, reservation, self._snapshot)
+            reasons = missed(workload, reservation, self._snapshot)
             blocking = unique(replace(each, severity=Severity.ERROR) for each in reasons)
             option = replace(option, verdict=Verdict.BLOCKED, max_vms=option.reserved_vms, findings=blocking)
         return Judged(option, general)

@@ -1,6 +1,7 @@
 """Which quota a resource is charged to, and how much of it is left."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
@@ -9,7 +10,8 @@ from msgspec.structs import replace
 from gpuhound.model.hardware import FAMILY_METRIC, Gpu, gpu_facts
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.remedies import quota_page
-from gpuhound.model.resources import LimitRule, QuotaRequest, Vm, rule_in_force
+from gpuhound.model.resources import LimitRule, QuotaRequest, Reservation, Vm, rule_in_force
+from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import Gap, Part, Snapshot
 
 
@@ -136,7 +138,6 @@ class Ledger:
         snapshot = self.snapshot
         tally: Counter[tuple[str, str | None, str]] = Counter()
         own = [each for each in snapshot.reservations if each.project == snapshot.project]
-        prepaid = {(each.zone, each.name) for each in own if each.dense or not each.shared_with}
         for held in own:
             gpu, count, region = held.shape.gpu, held.shape.gpu_count, region_of(held.zone)
             if gpu and not held.dense:
@@ -144,13 +145,28 @@ class Ledger:
                 tally["idle", gpu, region] += held.idle * count
                 tally["idle", None, GLOBAL] += held.idle * count
                 tally["unsized", gpu, region] += not count
-        for vm in snapshot.vms:
-            slot = vm.consumes
-            inside = slot and snapshot.owner_of(slot) == snapshot.project and (vm.zone, slot.name) in prepaid
-            if vm.holds_hardware and not inside:
-                tally[_pool_of(vm), vm.shape.gpu, region_of(vm.zone)] += vm.shape.gpu_count
-                tally["unsized", vm.shape.gpu, region_of(vm.zone)] += not vm.shape.gpu_count
+        for vm in _charged_vms(own, snapshot):
+            tally[_pool_of(vm), vm.shape.gpu, region_of(vm.zone)] += vm.shape.gpu_count
+            tally["unsized", vm.shape.gpu, region_of(vm.zone)] += not vm.shape.gpu_count
         return tally
+
+
+def _charged_vms(own: list[Reservation], snapshot: Snapshot) -> Iterator[Vm]:
+    """The VMs that hold GPUs outside the project's own single-project reservations."""
+    prepaid = {(each.zone, each.name): each for each in own if each.dense or not each.shared_with}
+    unclaimed: Counter[tuple[str, Shape]] = Counter()
+    for held in prepaid.values():
+        unclaimed[held.zone, held.shape] += 0 if held.specific else held.in_use
+    running = [vm for vm in snapshot.vms if vm.shape.gpu and vm.holds_hardware]
+    # Those that name their reservation go first. Slots in use that are then left over hold matching VMs that do not.
+    for vm in sorted(running, key=lambda vm: vm.consumes is None):
+        slot = vm.consumes
+        if slot and snapshot.owner_of(slot) == snapshot.project and (inside := prepaid.get((vm.zone, slot.name))):
+            unclaimed[vm.zone, inside.shape] -= not inside.specific
+        elif not slot and vm.any_reservation and not vm.model.preemptible and unclaimed[vm.zone, vm.shape] > 0:
+            unclaimed[vm.zone, vm.shape] -= 1
+        else:
+            yield vm
 
 
 def _pool_of(vm: Vm) -> str:

@@ -12,7 +12,7 @@ from gpuhound.model.times import local_text
 from gpuhound.model.workload import ReservationRef, Setting, Workload
 from gpuhound.rules.claims import has_slot, named_findings
 from gpuhound.rules.match import all_differences
-from gpuhound.rules.near_misses import missed as missed, paying_twice, would_take
+from gpuhound.rules.near_misses import missed, paying_twice, would_take
 
 
 def named_zones(workload: Workload, snapshot: Snapshot) -> list[str]:

@@ -1,0 +1,58 @@
+"""The manual's examples run, and print what it shows."""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples():
+    for page in PAGES:
+        for block in re.findall(r"```console\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+            for line, shown in re.findall(r"^\$ gpuhound ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+                yield pytest.param(line.replace("\\\n", " "), shown, id=f"{page.name}: {line[:50]}")
+
+
+@pytest.mark.parametrize(("line", "shown"), list(examples()))
+def test_a_command_prints_what_is_shown(cli, cloud, line, shown, monkeypatch, tmp_path):
+    if "--demo" not in line and not line.startswith("why error"):
+        # It needs a project, so only its options can be held to the real ones.
+        words, _, _ = re.split(r" (--|[<>|]|#) ", f"{line} -- ", maxsplit=1)
+        assert "No such" not in cli(f"{words} --help").text
+        return
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    result = cli(line.partition(" > ")[0])
+    assert result.status in (0, 1, 3), result.text
+    if shown.strip():
+        expected = re.sub(r"https://(compute|batch|cloudquotas)\.googleapis\.com", cloud.url, shown.strip())
+        printed = (result.err + result.out).strip()
+        assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), printed
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if ">>> " in page.read_text("utf-8")], ids=lambda page: page.name
+)
+def test_python_examples(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    text = page.read_text("utf-8").replace("\n```", "\n\n```")
+    example = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example).failed == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_finding_code_is_listed():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    used = set(re.findall(r'\b(?:error|warning|note|Finding)\(\s*"([a-z][a-z-]+)",', source))
+    listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs" / "findings.md").read_text("utf-8")))
+    assert len(used) > 30
+    assert used <= listed
