@@ -9,13 +9,20 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 GPUHOUND = str(Path(sys.executable).with_name("gpuhound"))
+# A child's peak memory starts at its parent's, so the parent is a bare interpreter.
+STOPWATCH = """
+import os, sys, time
+started = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)])
+_, status, usage = os.wait4(child, 0)
+print([time.perf_counter() - started, usage.ru_maxrss, os.waitstatus_to_exitcode(status)])
+"""
 
 
 class Timing(NamedTuple):
@@ -44,16 +51,15 @@ class Bench:
     def _once(self, words: list[str], cold: bool, statuses: tuple[int, ...]) -> Timing:
         env = self.env | ({"GPUHOUND_HOME": tempfile.mkdtemp(dir=self.folder)} if cold else {})
         with tempfile.TemporaryFile() as output:
-            started = time.perf_counter()
-            process = subprocess.Popen(words, env=env, cwd=self.folder, stdout=output, stderr=output)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - started
-            process.returncode = os.waitstatus_to_exitcode(status)
+            stopwatch = [sys.executable, "-S", "-c", STOPWATCH, *words]
+            seconds, peak, status = json.loads(
+                subprocess.check_output(stopwatch, env=env, cwd=self.folder, stderr=output)
+            )
             output.seek(0)
-            if process.returncode not in statuses or b"Traceback" in output.read():
-                output.seek(0)
-                raise SystemExit(f"{shlex.join(words)} exited {process.returncode}:\n{output.read().decode()}")
-        return Timing(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+            printed = output.read().decode()
+        if status not in statuses or "Traceback" in printed:
+            raise SystemExit(f"{shlex.join(words)} exited {status}:\n{printed}")
+        return Timing(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 @contextlib.contextmanager

@@ -118,7 +118,7 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
         )
 
     def list_all(self) -> Listed[Reservation]:
-        return reservations.list_reservations(self.source.compute)
+        return reservations.list_reservations(self.source.compute, self.name)
 
     def read_one(self, zone: str) -> Reservation | None:
         return reservations.read_reservation(self.source.compute, zone, self.name)

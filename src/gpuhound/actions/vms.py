@@ -155,10 +155,8 @@ class VmQuarry(Quarry[Vm]):
         if all(vm.consumes for vm in found):
             return False
         held = self._reservation(option)
-        peers = instances.vms_of_machines(self.source.compute, option.machine_type or "").items
-        inside = sum(
-            vm.zone == option.zone and bool(vm.consumes and vm.consumes.name == option.reservation) for vm in peers
-        )
+        peers = instances.vms_of_machines(self.source.compute, option.machine_type or "", option.zone).items
+        inside = sum(bool(vm.consumes and vm.consumes.name == option.reservation) for vm in peers)
         return held is None or inside >= held.usable
 
     def _delete(self, zone: str, name: str) -> None:

@@ -1,12 +1,14 @@
-"""Reading one reservation together with the VMs around it."""
+"""Reading one reservation together with the VMs in its region."""
 
 import re
+
+from msgspec.structs import replace
 
 from gpuhound.api.session import Names
 from gpuhound.cloud.source import Source
 from gpuhound.model.hardware import series_of
-from gpuhound.model.names import project_id
-from gpuhound.model.places import Places
+from gpuhound.model.names import project_id, resource_name
+from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.snapshot import CATALOG, VERDICT, Needs, Part, Snapshot
 from gpuhound.model.workload import ReservationRef
@@ -18,17 +20,21 @@ HOLDINGS = Needs(parts=CATALOG | {Part.RESERVATIONS, Part.FUTURE_RESERVATIONS})
 def reservation_in_context(source: Source, name: str, zone: Names) -> tuple[Reservation, Snapshot]:
     """Two waves, since which VMs and quotas matter depends on the reservation's shape."""
     places = Places.parse(zones=zone or re.findall(r"/zones/([^/]+)/", name))
-    owner = ReservationRef.parse(name).project
-    owners = (project_id(owner),) if owner else ()
-    shape = reservation_named(
-        name, places, source.survey(Needs(parts=frozenset({Part.RESERVATIONS}), owners=owners))
-    ).shape
+    ref = ReservationRef.parse(name)
+    owners = (project_id(ref.project),) if ref.project else ()
+    every = Needs(parts=frozenset({Part.RESERVATIONS, Part.ZONES}), owners=owners)
+    first = source.survey(replace(every, reservation_name=resource_name(ref.name, "a reservation")))
+    if not first.reservations:
+        first = source.survey(every)  # for the names that may have been meant
+    held = reservation_named(name, places, first)
+    shape, siblings = held.shape, (each for each in first.known_zones if region_of(each) == region_of(held.zone))
     needs = Needs(
         parts=VERDICT,
         gpus=(shape.gpu,) if shape.gpu else (),
         machine_types=(shape.machine_type,) if shape.machine_type else (),
         owners=owners,
         vm_machines=(series_of(shape.machine_type).machines,),
+        vm_zones=tuple(siblings),
     )
     snapshot = source.survey(needs)
     return reservation_named(name, places, snapshot), snapshot

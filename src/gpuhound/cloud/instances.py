@@ -165,11 +165,15 @@ def reserved_properties(shape: Shape, *, attach_gpu: bool) -> dict[str, object]:
     return properties
 
 
-def vms_of_machines(compute: Compute, pattern: str) -> Listed[Vm]:
+def vms_of_machines(compute: Compute, pattern: str, only_in: str | None = None) -> Listed[Vm]:
     def convert(zone: str, wire: WireInstance) -> Vm | None:
         return wire.vm(zone) if re.fullmatch(pattern, last_segment(wire.machine_type)) else None
 
-    return compute.aggregated("instances", WireInstance, convert, f"machineType eq .*/({pattern})")
+    where = f"machineType eq .*/({pattern})"
+    if only_in:
+        listed = compute.list(f"zones/{only_in}/instances", WireInstance, where)
+        return Listed([vm for wire in listed if (vm := convert(only_in, wire))])
+    return compute.aggregated("instances", WireInstance, convert, where)
 
 
 def vms_named(compute: Compute, pattern: str) -> Listed[Vm]:

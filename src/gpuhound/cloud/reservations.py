@@ -83,10 +83,11 @@ class WireReservation(Wire):
         )
 
 
-def list_reservations(compute: Compute) -> Listed[Reservation]:
-    return compute.aggregated(
-        "reservations", WireReservation, lambda zone, wire: wire.reservation(compute.project, zone)
-    )
+def list_reservations(compute: Compute, name: str | None = None) -> Listed[Reservation]:
+    def convert(zone: str, wire: WireReservation) -> Reservation | None:
+        return wire.reservation(compute.project, zone)
+
+    return compute.aggregated("reservations", WireReservation, convert, f"name eq {name}" if name else "")
 
 
 def read_reservation(compute: Compute, zone: str, name: str) -> Reservation | None:

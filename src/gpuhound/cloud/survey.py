@@ -1,16 +1,17 @@
 """Fills a snapshot with what a question needs, in one concurrent wave of reads."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from gpuhound.cloud import compute_quota, futures, instances, reservations
+from gpuhound.cloud import compute_quota, futures, instances
 from gpuhound.cloud.catalog import USUAL_MACHINES, Catalog
 from gpuhound.cloud.cloud_quotas import CloudQuotas
 from gpuhound.cloud.compute import Compute, Listed
+from gpuhound.cloud.reservations import list_reservations
 from gpuhound.cloud.wave import Pending
 from gpuhound.model.failures import ApiError
 from gpuhound.model.hardware import FAMILY_METRIC, GPUS, gpu_facts, series_with
@@ -46,8 +47,8 @@ class _Survey:
         compute, needs = self.compute, self.needs
         taken_at = compute.transport.clock.now()
         counted = [gpu for gpu in self.gpus if _only_in_cloud_quotas(gpu)] if Part.CLOUD_QUOTAS in self.parts else []
-        vm_machines = _machines_of(counted) + list(needs.vm_machines)
-        if vm_machines:
+        vm_machines = _machines_of(counted) + ([] if needs.vm_zones else list(needs.vm_machines))
+        if vm_machines or needs.vm_zones:
             self.parts.add(Part.VMS)
         if counted:
             self.parts.add(Part.QUOTA_REQUESTS)
@@ -56,10 +57,10 @@ class _Survey:
 
         regional = self._start(Part.REGIONAL_QUOTA, partial(compute_quota.regional_quotas, compute))
         held = [
-            self._start(Part.RESERVATIONS, partial(reservations.list_reservations, compute.of(owner)), owner)
+            self._start(Part.RESERVATIONS, partial(list_reservations, compute.of(owner), needs.reservation_name), owner)
             for owner in (compute.project, *owners)
         ]
-        vms = self._start_vms(vm_machines)
+        vms = [self._start_vms(vm_machines), *(self._start_vms(needs.vm_machines, zone) for zone in needs.vm_zones)]
         project_wide = self._start(Part.GLOBAL_QUOTA, self._project_quotas)
         booked = self._start(Part.FUTURE_RESERVATIONS, partial(futures.list_futures, compute))
         limits = {key: self._start(Part.CLOUD_QUOTAS, partial(self._limit_rules, key), key) for key in self._metrics()}
@@ -83,7 +84,7 @@ class _Survey:
             quota_requests=tuple(requests()),
             owners=owners,
         )
-        found = vms() + self._late_vms(snapshot, vm_machines)
+        found = [*{*(vm for listed in vms for vm in listed()), *self._late_vms(snapshot, vm_machines)}]
         snapshot = replace(
             snapshot,
             reservations=_completed(
@@ -120,9 +121,11 @@ class _Survey:
 
         return finish
 
-    def _start_vms(self, machines: list[str]) -> Callable[[], list[Vm]]:
+    def _start_vms(self, machines: Iterable[str], zone: str | None = None) -> Callable[[], list[Vm]]:
         pattern = "|".join(dict.fromkeys(machines))
-        return self._start(Part.VMS, partial(instances.vms_of_machines, self.compute, pattern))
+        return (
+            self._start(Part.VMS, partial(instances.vms_of_machines, self.compute, pattern, zone)) if pattern else list
+        )
 
     def _late_vms(self, snapshot: Snapshot, listed: list[str]) -> list[Vm]:
         """A disputed GPU's VMs are listed only once Cloud Quotas turns out to hold a limit for it."""

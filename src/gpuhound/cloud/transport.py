@@ -18,7 +18,7 @@ from pyreqwest.request import SyncRequestBuilder
 
 from gpuhound.cloud.credentials import Credentials, Token
 from gpuhound.cloud.settings import Settings
-from gpuhound.cloud.wave import Pending
+from gpuhound.cloud.wave import interruptibly
 from gpuhound.cloud.wire import Paged, failure_from_reply
 from gpuhound.model.errors import InputError
 from gpuhound.model.failures import ApiError, Cause, Failure
@@ -115,7 +115,7 @@ class Transport:
             request = request.bearer_auth(token.secret).headers(self._headers(call, token, project))
             if call.method != "GET":
                 request = request.body_bytes(b"" if call.body is None else msgspec.json.encode(call.body))
-            status, body = Pending(partial(_exchange, request)).result()  # the client itself is deaf to Ctrl-C
+            status, body = interruptibly(partial(_exchange, request))
         except (PyreqwestError, ValueError) as error:
             causes = getattr(error, "details", {}).get("causes") or [{"message": str(error)}]
             host = "/".join(call.url.split("/")[:3])

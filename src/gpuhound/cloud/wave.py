@@ -31,6 +31,11 @@ class Pending(Generic[R]):
         return self._value
 
 
+def interruptibly(read: Callable[[], R]) -> R:
+    """For a read that is deaf to Ctrl-C, which only the main thread gets."""
+    return Pending(read).result() if threading.current_thread() is threading.main_thread() else read()
+
+
 def each(read: Callable[[T], R], items: Iterable[T], *, at_once: int = 64) -> Iterator[R]:
     """The results in the order of the items, with a bounded number of reads under way."""
     slots: SimpleQueue[None] = SimpleQueue()

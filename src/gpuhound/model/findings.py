@@ -37,6 +37,9 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
+_GRAVITY = {severity: rank for rank, severity in enumerate(Severity)}
+
+
 class Edit(Struct, frozen=True):
     """A change to a workload, in no dialect's terms. A safe one changes neither hardware, zone nor cost."""
 
@@ -83,8 +86,7 @@ def note(code: str, message: str, remedy: str = "", **facts: Any) -> Finding:
 
 def unique(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Each once, the gravest first."""
-    order = list(Severity)
-    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: order.index(finding.severity)))
+    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: _GRAVITY[finding.severity]))
 
 
 def worst_verdict(findings: Iterable[Finding]) -> Verdict | None:

@@ -77,6 +77,10 @@ class Needs(Struct, frozen=True, kw_only=True):
     """Other projects whose reservations may be shared with this one."""
     vm_machines: tuple[str, ...] = ()
     """Patterns of machine types whose VMs are listed even where no quota needs them."""
+    vm_zones: tuple[str, ...] = ()
+    """If given, `vm_machines` are listed only here."""
+    reservation_name: str | None = None
+    """If given, only reservations of this name are listed."""
     everything: bool = False
 
 

@@ -22,7 +22,7 @@ from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.workload import ReservationRef, Setting, Workload
 from gpuhound.rules import batch, booking, offering, targeting, workbench
 from gpuhound.rules.claims import Claim, claim
-from gpuhound.rules.demands import demands
+from gpuhound.rules.demands import Demand, demands
 from gpuhound.rules.match import differences
 from gpuhound.rules.near_misses import near_miss
 from gpuhound.rules.pools import Ledger
@@ -61,7 +61,8 @@ def _assess(workload: Workload, ledger: Ledger, syntax: tuple[Finding, ...]) -> 
         zones = offering.candidate_zones(workload.shape, workload.places, snapshot)
         if workload.reservation:
             general += targeting.out_of_reach(workload, workload.reservation, snapshot)
-    options = sorted((judge(workload, zone, ledger, general) for zone in zones), key=rank)
+    needs = {region: demands(workload, region, ledger) for region in set(map(region_of, zones))}
+    options = sorted((judge(workload, zone, snapshot, general, needs[region_of(zone)]) for zone in zones), key=rank)
     if options:
         general += _in_hindsight(workload, options, snapshot)
     else:
@@ -88,10 +89,18 @@ def general_findings(workload: Workload, snapshot: Snapshot) -> Iterator[Finding
 
 
 def judge(
-    workload: Workload, zone: str, ledger: Ledger, general: Iterable[Finding], *, name_as_needed: bool = False
+    workload: Workload,
+    zone: str,
+    snapshot: Snapshot,
+    general: Iterable[Finding],
+    needs: list[Demand],
+    *,
+    name_as_needed: bool = False,
 ) -> Option:
-    """One zone's verdict. `general` counts towards it, but is not repeated in the option."""
-    snapshot = ledger.snapshot
+    """One zone's verdict. `general` counts towards it, but is not repeated in the option.
+
+    `needs` are the workload's demands in the zone's region, which its zones share.
+    """
     held = claim(workload, zone, snapshot, name_as_needed=name_as_needed)
     findings = [*offering.zone_findings(zone, snapshot), *workbench.outside_region(workload, zone)]
     if held.slots:  # a slot proves that the zone has the hardware
@@ -100,7 +109,7 @@ def judge(
         findings += offering.hardware_findings(workload.shape, zone, snapshot)
     offered = not any(finding.code == "not-offered" for finding in findings)
     possible = worst_verdict([*general, *findings]) is not Verdict.BLOCKED
-    needs = demands(workload, region_of(zone), ledger) if offered else []
+    needs = needs if offered else []
     findings += [*held.findings, *quota_findings(workload, zone, held, needs, snapshot)]
     if job := workload.batch:
         per_vm = batch.tasks_per_vm(job, snapshot.machine(workload.shape.machine_type))

@@ -1,12 +1,13 @@
 """The workloads that could answer a search for one GPU type in a zone, and the best of them."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from gpuhound.model.findings import Finding, Option, Severity, Verdict, error, note, unique
 from gpuhound.model.hardware import series_of
+from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
@@ -17,6 +18,7 @@ from gpuhound.rules import targeting
 from gpuhound.rules.assess import general_findings, judge
 from gpuhound.rules.choices import can_adopt, default_shapes, shape_for_zone
 from gpuhound.rules.claims import has_slot
+from gpuhound.rules.demands import Demand, demands
 from gpuhound.rules.lookup import reservations_matching
 from gpuhound.rules.match import model_for
 from gpuhound.rules.near_misses import missed
@@ -44,7 +46,8 @@ class Finder:
         self.default = replace(like, shape=self._shapes[0])
         # Plain VMs can be made by several commands, each naming its own reservation; a job or an app cannot.
         self._splits = search.take_specific and like.kind is Kind.VM and not like.reservation
-        self._general: dict[tuple[Shape, Provisioning, bool], tuple[Finding, ...]] = {}
+        self._general: dict[Hashable, tuple[Finding, ...]] = {}
+        self._demands: dict[Hashable, list[Demand]] = {}
 
     def best_in_each_zone(self) -> Iterator[Judged]:
         if ref := self._like.reservation:
@@ -52,7 +55,7 @@ class Finder:
         return map(self._best_in, self._zones())
 
     def general(self, workload: Workload) -> tuple[Finding, ...]:
-        key = (workload.shape, workload.model, workload.reservation is None)
+        key = _variant(workload)
         if key not in self._general:
             self._general[key] = (*general_findings(workload, self._snapshot), *self._part_of_a_gpu(workload.shape))
         return self._general[key]
@@ -68,6 +71,8 @@ class Finder:
         here = self._snapshot.reservations_by_zone.get(zone, ()) if self._like.may_consume else ()
         idle = [each for each in here if each.shape.gpu == self.gpu and has_slot(each, self._snapshot)]
         default = self._default_in(zone)
+        if not idle:
+            return self._unless_hidden(*self._judge(default, zone))
         workloads = {(default.shape, default.reservation): default}
         for reservation in idle:
             if self._can_adopt(reservation) and (self._search.take_specific or not reservation.specific):
@@ -118,7 +123,10 @@ class Finder:
 
     def _judge(self, workload: Workload, zone: str, also: tuple[Finding, ...] = ()) -> Judged:
         general = self.general(workload) + also
-        option = judge(workload, zone, self._ledger, general, name_as_needed=self._splits)
+        key = (_variant(workload), region_of(zone))
+        if key not in self._demands:
+            self._demands[key] = demands(workload, region_of(zone), self._ledger)
+        option = judge(workload, zone, self._snapshot, general, self._demands[key], name_as_needed=self._splits)
         return Judged(_within(self._search.max_price, option), general)
 
     def _part_of_a_gpu(self, shape: Shape) -> Iterator[Finding]:
@@ -139,6 +147,11 @@ class Finder:
             replace(option, verdict=Verdict.UNKNOWN, max_vms=None, findings=unique([*option.findings, gap.finding()])),
             tuple(replace(each, severity=Severity.WARNING) if each in errors else each for each in general),
         )
+
+
+def _variant(workload: Workload) -> Hashable:
+    """All in which the workloads of one search differ, but for which reservation they name."""
+    return workload.shape, workload.model, workload.reservation is None
 
 
 def _preference(judged: Judged) -> tuple[int, bool, bool, int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gpuhound.model.findings import Finding, error, note
 from gpuhound.model.hardware import gpu_facts
 from gpuhound.model.patterns import did_you_mean
-from gpuhound.model.places import Places
+from gpuhound.model.places import Places, is_glob
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.workload import Setting
@@ -13,18 +13,20 @@ from gpuhound.model.workload import Setting
 
 def candidate_zones(shape: Shape, places: Places, snapshot: Snapshot) -> list[str]:
     """The allowed zones that may have the GPU, and any that were asked for by name."""
-    machine = snapshot.machine(shape.machine_type)
-
-    def may_offer(zone: str) -> bool:
-        if not shape.gpu:
-            return not machine or zone in machine.zones
-        held = (each.shape.gpu for each in snapshot.reservations_by_zone.get(zone, ()))
-        unread = snapshot.gap(Part.GPU_TYPES, zone)
-        return zone in gpu_zones(shape.gpu, snapshot) or bool(unread) or shape.gpu in held
-
-    named = {zone for zone in places.zones if zone.replace("-", "").isalnum()}
-    allowed = [zone for zone in snapshot.known_zones if places.allows(zone)]
-    return sorted(named.union(zone for zone in allowed if places.names(zone) or may_offer(zone)))
+    if shape.gpu:
+        zones = {
+            *gpu_zones(shape.gpu, snapshot),
+            *(each.zone for each in snapshot.reservations if each.shape.gpu == shape.gpu),
+        }
+        if snapshot.gap(Part.GPU_TYPES):
+            zones.update(zone for zone in snapshot.known_zones if snapshot.gap(Part.GPU_TYPES, zone))
+    else:
+        machine = snapshot.machine(shape.machine_type)
+        zones = set(machine.zones if machine else snapshot.known_zones)
+    if not places:
+        return sorted(zones)
+    named = [*filter(places.names, snapshot.known_zones), *(zone for zone in places.zones if not is_glob(zone))]
+    return sorted({*named, *filter(places.allows, zones)})
 
 
 def gpu_zones(gpu: str, snapshot: Snapshot) -> dict[str, int]:
