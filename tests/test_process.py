@@ -91,3 +91,10 @@ def test_concurrent_runs_share_a_cold_cache(project):
     runs = [subprocess.Popen([*GPUHOUND, "find", "l4"], stdout=subprocess.PIPE) for _ in range(4)]
     assert len({run.communicate()[0] for run in runs}) == 1
     assert [run.returncode for run in runs] == [0] * 4
+
+
+def test_a_bug_is_not_taken_for_a_verdict():
+    broken = "import gpuhound, gpuhound.cli; gpuhound.find = lambda *_, **__: 1 / 0; gpuhound.cli.main()"
+    result = spawn([sys.executable, "-c", broken, "find", "t4", "--demo", "--format", "json"])
+    assert result.status == 4
+    assert "ZeroDivisionError" in result.json["error"]["message"]

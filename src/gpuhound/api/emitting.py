@@ -17,7 +17,7 @@ from gpuhound.rules.match import model_for
 
 Dialect = Literal["gcloud", "batch", "wb"]
 NAME = "gpu-vm"
-FLEX_START_RUN = timedelta(days=1)
+FLEX_START_DAY = timedelta(days=1)
 
 
 def written(option: Option, dialect: Dialect, vms: int = 1, *, any_reservation: bool = True) -> str:
@@ -33,7 +33,7 @@ def written(option: Option, dialect: Dialect, vms: int = 1, *, any_reservation: 
         return emit_job(option, skip_quota_check=reserved, boot_disk_type=disk, any_reservation=any_reservation)
     from gpuhound.inputs.gcloud_emit import emit_command
 
-    run_for = FLEX_START_RUN if option.provisioning_model is Provisioning.FLEX_START else None
+    run_for = FLEX_START_DAY if option.provisioning_model is Provisioning.FLEX_START else None
     specs = (
         blueprint(part, names, VmSettings(), any_reservation=any_reservation, run_for=run_for)
         for part, names in split_by_reservation(option, NAME, vms)

@@ -61,15 +61,20 @@ def run(arguments: Sequence[str], **context: Any) -> int:
     try:
         status = cli.main(arguments, "gpuhound", standalone_mode=False, obj=context, windows_expand_args=False)
     except click.ClickException as error:
-        if "--format=json" in arguments or ("--format", "json") in pairwise(arguments):
-            import json
-
-            click.echo(json.dumps({"error": {"message": error.format_message(), "remedy": "See --help."}}))
+        _tell_scripts(arguments, error.format_message(), "See --help.")
         error.show()
         return 2
     except click.Abort:
         return 130
     return int(status or 0)
+
+
+def _tell_scripts(arguments: Sequence[str], message: str, remedy: str) -> None:
+    """For errors outside a command, where its options have not been read."""
+    if "--format=json" in arguments or ("--format", "json") in pairwise(arguments):
+        import json
+
+        click.echo(json.dumps({"error": {"message": message, "remedy": remedy}}))
 
 
 def main() -> None:
@@ -80,6 +85,14 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell is no error
-    status = run(sys.argv[1:])
+    try:
+        status = run(sys.argv[1:])
+    except Exception as fault:  # Python would exit 1, which scripts take for "blocked"
+        if "--verbose" in sys.argv:
+            sys.excepthook(type(fault), fault, fault.__traceback__)
+        message, remedy = f"gpuhound has a bug: {fault!r}", "Please report it, with the output of --verbose."
+        _tell_scripts(sys.argv, message, remedy)
+        click.echo(f"error: {message}\n  {remedy}", err=True)
+        status = 4
     gc.freeze()  # spares a last collection
     sys.exit(status)
