@@ -314,3 +314,16 @@ def test_a_vm_that_does_not_report_its_reservation_is_not_counted_twice(session,
     seen = read_everything(session.source())
     silent = replace(seen, vms=tuple(replace(vm, consumes=None) for vm in seen.vms))
     assert [Ledger(each).standard(H100, "us-central1").usage for each in (seen, silent)] == [16, 16]
+
+
+@pytest.mark.parametrize("prices", ["", "--prices"])
+def test_one_idle_slot_does_not_make_every_vm_a_large_one(cli, project, prices):
+    project.set_quota("NVIDIA_T4_GPUS", 16)
+    project.add_reservation("big", "us-central1-a", "n1-highmem-32", gpu=T4, gpu_count=1)
+    project.add_reservation("most", "us-west1-a", "n1-standard-8", count=6, gpu=T4, gpu_count=1)
+    result = cli.json(f"find t4 --vms 8 {prices}")
+    assert [result.option(zone)["machine_type"] for zone in ("us-central1-a", "us-west1-a")] == [
+        "n1-standard-4",
+        "n1-standard-8",
+    ]
+    assert "reservation-idle" in result.codes

@@ -49,11 +49,13 @@ class Cause(StrEnum):
 
 
 # The first that matches wins, so what is particular comes before what is general.
+# Case matters in signs of one word: messages quote users' names, which are lower case.
 _SIGNS = {
     Cause.BATCH_QUOTA_DELAY: r"decide[sd] to delay scheduling|inadequate quotas",
-    Cause.RATE_LIMIT: r"RateLimitExceeded|RATE_LIMIT_EXCEEDED|OPERATION_RATE_EXCEEDED|Rate Limit Exceeded"
+    Cause.RATE_LIMIT: r"(?-i:[Rr]ateLimitExceeded)|RATE_LIMIT_EXCEEDED|RATE_EXCEEDED|Rate Limit Exceeded"
     r"|Quota exceeded for quota (?:metric|group).{0,200} per (?:minute|100 seconds)",
-    Cause.QUOTA: r"QUOTA_EXCEEDED|quotaExceeded|QUOTA_ERROR|Quota '?\w{1,80}'? exceeded|Insufficient \w{1,9} quota",
+    Cause.QUOTA: r"QUOTA_EXCEEDED|(?-i:quotaExceeded)|QUOTA_ERROR"
+    r"|Quota '?\w{1,80}'? exceeded|Insufficient \w{1,9} quota",
     Cause.RESERVATION_NOT_TARGETABLE: r"can ?not be targeted",
     Cause.RESERVATION_MODEL: r"must use provisioningModel RESERVATION_BOUND",
     Cause.RESERVATION_MISMATCH: r"No available resources in specified reservations",
@@ -63,7 +65,8 @@ _SIGNS = {
     Cause.RESERVATION_NOT_READY: r"requires reservation to be in READY",
     Cause.NOT_OFFERED: r"configuration_availability|does not exist in zone"
     r"|/(?:accelerator|machine)Types/[\w-]{1,80}' was not found",
-    Cause.STOCKOUT: r"RESOURCE_POOL_EXHAUSTED|INSUFFICIENT_CAPACITY|STOCKOUT|RESERVATION_CAPACITY_LIMIT"
+    Cause.STOCKOUT: r"RESOURCE_POOL_EXHAUSTED|INSUFFICIENT_CAPACITY|RESERVATION_CAPACITY_LIMIT"
+    r"|(?-i:STOCKOUT)|reason\W{1,4}stockout"
     r"|does not have enough resources available|is currently unavailable in the"
     r"|(?:resource_|reason\W{1,4}\w{1,40}_)availability\b",
     Cause.LIVE_MIGRATION: r"do not support live migration",
@@ -71,7 +74,7 @@ _SIGNS = {
     Cause.ORG_POLICY: r"constraints/\w{1,40}\.\w",
     Cause.SUBNET: r"IP_SPACE_EXHAUSTED|/subnetworks/[\w-]{1,80}'? (?:was not found|is not ready)"
     r"|subnetwork resource cannot be found|No default subnetwork",
-    Cause.ALREADY_EXISTS: r"already_? ?exists",
+    Cause.ALREADY_EXISTS: r"already[_ ]exists|(?-i:alreadyExists)",
     Cause.BATCH_LOCATION: r"allowed locations must be in the same region",
     Cause.BATCH_DRIVERS: r"could not select device driver",
     Cause.BATCH_AGENT: r"No VM has agent reporting",
@@ -80,16 +83,16 @@ _SIGNS = {
     Cause.TIMED_OUT: r"exit code:? 50005",
     Cause.INVALID_SHAPE: r"Accelerator field is i|disk type cannot be used|not compatible for creating instance",
     Cause.SERVICE_ACCOUNT: r"SERVICE_ACCOUNT_(?:ACCESS_DENIED|MISMATCH)|iam\.serviceAccountUser",
-    Cause.API_DISABLED: r"SERVICE_DISABLED|accessNotConfigured|has not been used in project",
+    Cause.API_DISABLED: r"SERVICE_DISABLED|(?-i:accessNotConfigured)|has not been used in project",
     Cause.BILLING_DISABLED: r"BILLING_DISABLED|requires billing to be enabled",
 }
 # These say little, so they count only when nothing above does.
 _WEAK_SIGNS = {
     Cause.PERMISSION: r"Required '[\w.]{1,99}' permission|PERMISSIONS?_(?:DENIED|ERROR)"
     r"|Permission '[\w.]{1,99}' denied",
-    Cause.UNAUTHENTICATED: r"UNAUTHENTICATED|invalid authentication credentials",
-    Cause.NOT_FOUND: r"NOT_?FOUND|was not found",
-    Cause.BAD_REQUEST: r"BAD_?REQUEST|INVALID_(?:ARGUMENT|FIELD_VALUE)|Invalid value for field",
+    Cause.UNAUTHENTICATED: r"(?-i:UNAUTHENTICATED)|invalid authentication credentials",
+    Cause.NOT_FOUND: r"NOT_FOUND|(?-i:notFound)|was not found",
+    Cause.BAD_REQUEST: r"BAD_REQUEST|(?-i:badRequest)|INVALID_(?:ARGUMENT|FIELD_VALUE)|Invalid value for field",
 }
 _BY_STATUS = {
     400: Cause.BAD_REQUEST,

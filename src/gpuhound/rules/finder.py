@@ -80,11 +80,25 @@ class Finder:
                 if self._splits and workload.model is Provisioning.STANDARD:
                     workload = replace(workload, reservation=None)
                 workloads.setdefault((workload.shape, workload.reservation), workload)
-        option, general = min((self._judge(workload, zone) for workload in workloads.values()), key=_preference)
+        tried = [self._judge(workload, zone) for workload in workloads.values()]
+        option, general = min(tried, key=lambda each: _preference(each, self._new_spend(each.option, tried[0].option)))
         if option.verdict is not Verdict.RESERVED:
             passed_by = [each for each in idle if each.name != option.reservation][:MOST_IDLE_NOTES]
             option = replace(option, findings=(*option.findings, *map(_idle_note, passed_by)))
         return self._unless_hidden(option, general)
+
+    def _new_spend(self, option: Option, default: Option) -> float:
+        """What the VMs outside reservations would cost, in VMs of the default shape.
+
+        Without prices, a machine is taken to cost as much more as it is larger in any way.
+        """
+        own, usual = map(self._snapshot.machine, (option.machine_type, default.machine_type))
+        ratios = [option.gpu_count / max(default.gpu_count, 1)]
+        if option.usd_per_hour and default.usd_per_hour:
+            ratios = [option.usd_per_hour / default.usd_per_hour]
+        elif own and usual:
+            ratios += [own.vcpus / max(usual.vcpus, 1), own.memory_mb / max(usual.memory_mb, 1)]
+        return max(self._like.vms - option.reserved_vms, 0) * max(ratios)
 
     def _named_only(self, ref: ReservationRef) -> Iterator[Judged]:
         named = reservations_matching(ref, self._snapshot)
@@ -154,10 +168,16 @@ def _variant(workload: Workload) -> Hashable:
     return workload.shape, workload.model, workload.reservation is None
 
 
-def _preference(judged: Judged) -> tuple[int, bool, bool, int]:
-    """Within a zone: the verdict, what is paid for, what needs no naming, the most slots."""
+def _preference(judged: Judged, new_spend: float = 0) -> tuple[int, float, bool, bool, int]:
+    """Within a zone: the verdict, the smallest new bill, what is paid for, what needs no naming, the most slots."""
     option = judged.option
-    return option.verdict.rank, not option.reserved_vms, option.specific, -option.reserved_vms
+    return (
+        option.verdict.rank,
+        new_spend if option.verdict is not Verdict.BLOCKED else 0,
+        not option.reserved_vms,
+        option.specific,
+        -option.reserved_vms,
+    )
 
 
 def _within(max_price: float | None, option: Option) -> Option:
