@@ -193,6 +193,7 @@ class Vm(Struct, frozen=True, kw_only=True, omit_defaults=True):
     consumes: ReservationRef | None = None
     targets: ReservationRef | None = None
     any_reservation: bool = True
+    time_limited: bool = False
     deleted_on_time: bool = False
     external_address: bool = False
 
