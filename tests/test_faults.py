@@ -62,7 +62,7 @@ def test_when_nothing_can_be_read_every_command_fails_plainly(cli, cloud, busy, 
     for fault in (401, "permission", 503, "cut", "html_200", "api_disabled"):
         cloud.on_request = lambda request, fault=fault: fault
         result = cli(line)
-        assert result.status in (1, 4) if line == "doctor" else result.status == 4
+        assert result.status == 4
         assert result.text
 
 

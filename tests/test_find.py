@@ -107,7 +107,8 @@ def test_cpu_quota_binds_only_the_series_that_need_it(cli, project):
 def test_short_disk_quota_blocks_even_a_free_slot(cli, project):
     project.add_reservation("pool", "us-east4-a", "g2-standard-8")
     project.set_quota("SSD_TOTAL_GB", 50)
-    assert [each["metric"] for each in cli.json("find l4").option("us-east4-a")["findings"]] == ["SSD_TOTAL_GB"]
+    option = cli.json("find l4").option("us-east4-a")
+    assert [each.get("metric") or each["code"] for each in option["findings"]] == ["SSD_TOTAL_GB", "reservation-idle"]
 
 
 def test_family_usage_is_counted_from_reservations_and_the_vms_outside_them(cli, project):
@@ -175,6 +176,7 @@ def test_the_default_shape_is_the_smallest_whole_one_that_is_sold(cli, project, 
         ("t4 --machine-type g2-standard-4", "invalid-shape"),
         ("l4:2 --machine-type g2-standard-32", "invalid-shape"),
         ("rtx-pro-6000:1 --machine-type g4-standard-12", "invalid-shape"),
+        ("l4 --machine-type g2-custom-4-65536", "invalid-shape"),
         ("h100-80gb:1", "model-unsupported"),
         ("b200", "model-unsupported"),
         ("gb200 --spot", "model-unsupported"),
@@ -327,3 +329,42 @@ def test_one_idle_slot_does_not_make_every_vm_a_large_one(cli, project, prices):
         "n1-standard-8",
     ]
     assert "reservation-idle" in result.codes
+
+
+def test_the_remedy_for_the_global_cap_leaves_the_spot_fallback_alone(cli, project):
+    project.set_quota("NVIDIA_T4_GPUS", 4)
+    project.set_quota("GPUS_ALL_REGIONS", 0)
+    (short,) = cli.json("find t4 --spot --zone us-west1-a").findings("quota-short")
+    assert "--spot" not in short["remedy"]
+
+
+def test_an_l4_limit_of_zero_is_doubted_while_cloud_quotas_is_unread(cli, project):
+    project.set_quota("NVIDIA_L4_GPUS", 1, "us-east4")
+    project.disabled_apis.add("cloudquotas")
+    result = cli.json("find l4")
+    assert [result.option(zone)["verdict"] for zone in ("us-east4-a", "us-west1-a")] == ["fits", "unknown"]
+
+
+def test_a_blocked_answer_names_the_reservation_that_holds_the_quota(cli, project):
+    project.set_quota("NVIDIA_L4_GPUS", 1, "us-east4")
+    project.add_reservation("coming", "us-east4-a", "g2-standard-8", status="CREATING")
+    assert "coming is CREATING" in cli("find l4").text
+
+
+def test_a_reservation_that_was_not_seen_can_only_be_where_nothing_was_read(cli, cloud, project):
+    cli("types")
+    project.unreachable_zones.add("us-central1-f")
+    options = cli.json("find t4 --use-reservation pool").json["options"]
+    assert [(each["zone"], each["verdict"]) for each in options] == [("us-central1-f", "unknown")]
+    cloud.fail("compute.reservations.*", "permission")
+    for request in ("t4 --use-reservation 'pool*' --zone us-west1-a", "t4 --use-reservation pool", "b200"):
+        result = cli(f"find {request} --emit gcloud")
+        assert (result.status, result.out) == (3, "")
+
+
+def test_a_zone_that_is_down_is_not_remembered(cli, project):
+    project.set_quota("NVIDIA_L4_GPUS", 1)
+    project.down_zones.add("us-east4-a")
+    assert cli("find l4 --zone us-east4-a").status == 1
+    project.down_zones.clear()
+    assert cli("find l4 --zone us-east4-a").status == 0

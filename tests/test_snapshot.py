@@ -122,3 +122,9 @@ def test_the_demo_needs_no_account_says_what_it_is_and_shows_every_verdict(cli, 
     assert {each["verdict"] for each in answer["options"]} == {"reserved", "fits", "unknown", "blocked"}
     assert cli("find h100 --demo").out.startswith("Demo: an invented project")
     assert not cloud.requests
+
+
+def test_an_owner_that_the_snapshot_lacks_is_unknown(cli):
+    result = cli("find v100 --demo --reservation-project elsewhere")
+    assert result.status == 3
+    assert "not in this snapshot" in result.text

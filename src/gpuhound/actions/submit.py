@@ -12,7 +12,7 @@ from gpuhound.actions.review import Review
 from gpuhound.cloud.batch import Batch
 from gpuhound.cloud.source import Source
 from gpuhound.inputs.batch import JobFile
-from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.errors import CloudError, InputError, UndecidedError
 from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.findings import Assessment, Severity, Verdict, error, note, unique
 from gpuhound.model.names import region_name, resource_name
@@ -57,6 +57,8 @@ def plan_submit(
         return _Mended(fixed, fixes, review.check(fixed), placed.region or "" if placed else "")
 
     first = mended()
+    if not first.job.body().get("taskGroups"):
+        raise InputError("The job has no task group, so there is nothing to run.", "Add taskGroups.")
     region = region_name(first.region)
     batch, request_id = Batch(source.transport, source.project, region), str(uuid.uuid4())
     answer, held_back = first.answer, bool(wait and first.lacks_slots)

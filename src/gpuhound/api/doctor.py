@@ -33,21 +33,24 @@ def doctor(session: Session) -> Listing[Probe]:
     system = f"{version('gpuhound')}, Python {platform.python_version()}, {platform.system()}"
     probes = [
         Probe("gpuhound", "ok", f"{system}; on PATH: {', '.join(tools) or 'neither gcloud nor wb'}"),
-        _tried("identity", lambda: session.transport.credentials.token().identity),
-        _tried("project", lambda: session.source().project),
+        _tried("identity to try", lambda: session.transport.credentials.token().identity),
+        _tried("project to try", lambda: session.source().project),
     ]
     if any(probe.state == "failed" for probe in probes):
-        return Listing(project="", rows=tuple(probes))
+        return _cut_short(probes)
     source = dataclasses.replace(session.source(), refresh=True)
     survey = Pending(partial(read_everything, source))
     others = list(each(lambda check: _tried(*check), _other_reads(source).items()))
     try:
         snapshot = survey.result()
     except GpuhoundError as error:
-        probes += [Probe("Compute Engine", "failed", error.message, error.remedy), *others]
-    else:
-        probes += [*_parts(snapshot), *others, *assumption_probes(snapshot)]
-    return Listing(project=source.project, rows=tuple(probes))
+        return _cut_short([*probes, Probe("reading the project", "failed", error.message, error.remedy)])
+    return Listing(project=source.project, rows=(*probes, *_parts(snapshot), *others, *assumption_probes(snapshot)))
+
+
+def _cut_short(probes: list[Probe]) -> Listing[Probe]:
+    """The answer names no project, since none could be read."""
+    return Listing(project="", rows=tuple(probes))
 
 
 def _tried(check: str, read: Callable[[], object]) -> Probe:

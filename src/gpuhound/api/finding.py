@@ -12,7 +12,7 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Assessment, Severity, Verdict, unique, worst_verdict
 from gpuhound.model.listings import Emitted
 from gpuhound.model.names import machine_name, vm_count
-from gpuhound.model.places import Places
+from gpuhound.model.places import Places, is_glob
 from gpuhound.model.search import Order, Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.times import Duration, Time, parse_duration
@@ -68,6 +68,15 @@ def emit(
         kind = Kind.BATCH if dialect == "batch" else Kind.VM
         answer = _find_across(session, replace(search, like=replace(search.like, kind=kind)))
     best = next(iter(searching.worth_trying(answer)), None)
+    if best and not best.reserved_vms and any(each.code == "model-unsupported" for each in answer.deciding_findings):
+        best = None  # it would take a reservation that could not be read
+    if (
+        best
+        and best.specific
+        and not best.reserved_vms
+        and (is_glob(best.reservation or "") or len(answer.options) > 1)
+    ):
+        best = None  # that reservation's name or zone is not known
     text = written(best, dialect, answer.vms, any_reservation=search.like.any_reservation) if best else None
     return Emitted(**asdict(answer), dialect=dialect, emitted=text)
 

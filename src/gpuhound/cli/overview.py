@@ -39,8 +39,13 @@ def doctor(run: Run) -> int:
       gpuhound doctor --project my-project
     """
     answer = gpuhound.doctor(run.session)
-    run.show_list(answer, "checks")
-    failed = any(probe.state == "failed" for probe in answer.rows)
+    failed = [probe for probe in answer.rows if probe.state == "failed"]
+    if not answer.project and run.output == "json":
+        from gpuhound.render.data import to_json
+
+        run.print(to_json({"error": {"message": failed[0].detail, "remedy": failed[0].remedy}, "checks": answer.rows}))
+    else:
+        run.show_list(answer, "checks")
     return 0 if not failed else 1 if answer.project else 4
 
 

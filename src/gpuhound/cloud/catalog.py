@@ -77,7 +77,7 @@ class Catalog:
             clear = [(zone.name, zone.status == "UP") for zone in zones if zone.name not in unclear]
             return Listed(clear, unclear if unclear or not zones else None)
 
-        return self._cached("zones", _Cached[tuple[str, bool]], fetch)
+        return self._cached("zones", _Cached[tuple[str, bool]], fetch, lasting=lambda zone: zone[1])  # an outage passes
 
     def gpu_types(self) -> Listed[tuple[str, str, int]]:
         """GPU, zone and the most cards on one VM."""
@@ -107,15 +107,19 @@ class Catalog:
 
         return self._cached(pattern, _Cached[MachineType], fetch)
 
-    def _cached(self, key: str, kind: type[_Cached[T]], fetch: Callable[[], Listed[T]]) -> Listed[T]:
+    def _cached(
+        self, key: str, kind: type[_Cached[T]], fetch: Callable[[], Listed[T]], lasting: Callable[[T], bool] = bool
+    ) -> Listed[T]:
         name = f"catalog-{store.digest(self._compute.url(), key)}"
         now = self._compute.transport.clock.now()
         cached = None if self._refresh else store.read_cached(name, kind)
         if cached and timedelta(0) <= now - cached.fetched_at < FRESH_FOR:
             return Listed(cached.items)
         listed = fetch()
-        if listed.items and listed.unreachable is None:
+        if listed.items and listed.unreachable is None and all(map(lasting, listed.items)):
             store.write_cached(name, _Cached(now, listed.items))
+        elif self._refresh:
+            store.drop_cached(name)
         return listed
 
 

@@ -22,6 +22,8 @@ def read_file(path: Path, most_bytes: int) -> bytes:
 
 def write_file(path: Path, data: bytes) -> None:
     """Atomic. A link is followed, and a file that is there keeps its permissions."""
+    if str(path) == "-":
+        raise InputError("This is written to a file, and - is none.", "Give a file's name.")
     try:
         if not path.exists():
             write_atomically(path.resolve(), data)

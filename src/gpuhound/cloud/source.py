@@ -12,7 +12,7 @@ from gpuhound.cloud.wave import Pending
 from gpuhound.model.errors import InputError
 from gpuhound.model.plans import Event
 from gpuhound.model.prices import PriceList
-from gpuhound.model.snapshot import Needs, Snapshot
+from gpuhound.model.snapshot import Gap, Needs, Part, Snapshot
 from gpuhound.model.times import Clock
 
 
@@ -40,9 +40,15 @@ class Source:
         return self.compute
 
     def survey(self, needs: Needs) -> Snapshot:
-        if self.saved:
-            return self.saved
-        prices = Pending(self.prices)
         owners = tuple(dict.fromkeys(self.owners + needs.owners))
+        if saved := self.saved:
+            missing = (owner for owner in owners if not saved.is_self(owner) and owner not in saved.owners)
+            return replace(saved, gaps=(*saved.gaps, *map(_not_saved, missing)))
+        prices = Pending(self.prices)
         snapshot = survey(self.compute, replace(needs, owners=owners), refresh=self.refresh)
         return replace(snapshot, prices=prices.result())
+
+
+def _not_saved(owner: str) -> Gap:
+    remedy = f"gpuhound snapshot FILE --reservation-project {owner}"
+    return Gap(Part.RESERVATIONS, "they are not in this snapshot.", remedy, key=owner)

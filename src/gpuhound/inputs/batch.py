@@ -162,7 +162,7 @@ def emit_job(
         Setting.ZONE: option.zone,
         Setting.SKIP_QUOTA_CHECK: skip_quota_check,
     }
-    job: dict[str, Any] = {"allocationPolicy": {}, "labels": {}}
+    job: dict[str, Any] = {"allocationPolicy": {}}
     for setting, value in settings.items():
         if value:
             job = edited_data(job, Edit(setting, value))

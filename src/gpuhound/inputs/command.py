@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuhound.inputs.common import apply_edits, excerpt, is_text
 from gpuhound.inputs.flags import Flags, filled
@@ -15,6 +16,7 @@ from gpuhound.inputs.shell import Statement, statements
 from gpuhound.inputs.wb import edit_app, read_app
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, Finding
+from gpuhound.model.places import Places
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.workload import Kind, Workload
 
@@ -29,6 +31,7 @@ _COMMANDS = {
 }
 _KNOWN = f"These can: {'; '.join(map(' '.join, _COMMANDS))}."
 _PROGRAM = re.compile(r"!?(?:.*[/\\])?(gcloud|wb)(?:\.cmd|\.exe)?")
+_ZONAL_NAME = re.compile(r"projects/([^/]+)/zones/([^/]+)/")
 _JOB_NAME = re.compile(r"projects/([^/]+)/locations/([^/]+)/jobs/")
 
 
@@ -56,11 +59,14 @@ class Command:
             workload = read_app(flags)
         else:
             workload = read_vms(flags, names) if kind is Kind.VM else read_booking(flags, kind)
+        path = None if is_app else next(filter(None, map(_ZONAL_NAME.search, names)), None)
+        if path:
+            workload = replace(workload, places=Places(zones=(filled("The name", path[2]),)))
         self._flags = flags
         self.words: tuple[str, ...] = flags.words
         self.workload: Workload = workload
-        self.findings: tuple[Finding, ...] = () if is_app else tuple(lint(flags, kind))
-        self.project: str | None = flags.text("--project")
+        self.findings: tuple[Finding, ...] = () if is_app else tuple(lint(flags, kind, names))
+        self.project: str | None = filled("The name", path[1]) if path else flags.text("--project")
         self.workspace: str | None = flags.text("--workspace")
 
     def edited(self, edits: Iterable[Edit]) -> Self:
@@ -82,6 +88,9 @@ def read_command(words: Sequence[str]) -> Command | BatchSubmit:
     kind, names = _identify(flags)
     if flags.last("--flags-file"):
         raise InputError("gpuhound does not read --flags-file.", "Put its flags in the command.")
+    if (chosen := flags.text("--configuration")) is not None:
+        message = "gpuhound does not follow --configuration, and would judge the command in another project."
+        raise InputError(message, f"Leave it out, and set CLOUDSDK_ACTIVE_CONFIG_NAME={chosen}.")
     return _batch_submit(flags, names, statement) if kind is Kind.BATCH else Command(flags)
 
 

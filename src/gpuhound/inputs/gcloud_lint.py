@@ -1,10 +1,13 @@
 """Findings about the way in which a gcloud command is written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from gpuhound.inputs.common import excerpt, placeholder_in
 from gpuhound.inputs.flags import Flags
 from gpuhound.inputs.gcloud import TEMPLATE
 from gpuhound.model.findings import Finding, error, warning
+from gpuhound.model.names import NAME_RULE, is_resource_name
+from gpuhound.model.shape import last_segment
 from gpuhound.model.workload import Kind
 
 _MACHINE = ("--machine-type", TEMPLATE)
@@ -23,10 +26,13 @@ _EXCLUSIVE = [
 _RESERVATION_KEYS = {"--accelerator": {"count", "type"}, "--local-ssd": {"interface", "size"}}
 
 
-def lint(flags: Flags, kind: Kind) -> Iterator[Finding]:
+def lint(flags: Flags, kind: Kind, names: Sequence[str]) -> Iterator[Finding]:
     own = _vm_refusals(flags) if kind is Kind.VM else _booking_refusals(flags)
     for message, remedy in (*_refusals(flags, kind), *own):
         yield error("command-invalid", message, remedy)
+    # A word after a flag that gpuhound does not know may be its value, so only a lone word is surely the name.
+    if len(names) == 1 and not placeholder_in(names[0]) and not is_resource_name(last_segment(names[0])):
+        yield error("command-invalid", f"{excerpt(names[0])} is not a valid name.", NAME_RULE)
     if flags.last("--source-machine-image"):
         message = "The machine image may bring GPUs, disks or an affinity that the command does not show."
         yield warning("unreadable", message, "Check a command that spells them out instead.")

@@ -55,6 +55,7 @@ class Series(Struct, frozen=True):
     ssd_most: int | None = None
     ssd_quota: bool = True
     cpu_metric: str | None = None
+    custom_gb: dict[int, tuple[int, int]] = {}
     fractions: dict[str, float] = {}
     image: str = "deep-learning"
     sku: str | None = None

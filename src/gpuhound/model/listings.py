@@ -133,7 +133,7 @@ class Explanation(Answer, frozen=True, kw_only=True):
 class Emitted(Assessment, frozen=True, kw_only=True):
     dialect: str
     emitted: str | None
-    """None when every place is blocked."""
+    """None when every place is blocked, or depends on a reservation that could not be read."""
 
 
 class Checked(Assessment, frozen=True, kw_only=True):

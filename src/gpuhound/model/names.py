@@ -4,16 +4,17 @@ import re
 
 from gpuhound.model.errors import InputError
 
-_RESOURCE = r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?"
+NAME_RULE = "Use up to 63 lower-case letters, digits and hyphens; start with a letter and do not end with a hyphen."
 MOST_VMS = 5000
 
 
+def is_resource_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?", name))
+
+
 def resource_name(name: str, what: str) -> str:
-    if not re.fullmatch(_RESOURCE, name):
-        raise InputError(
-            f"{name!r} is not a valid name for {what}.",
-            "Use up to 63 lower-case letters, digits and hyphens; start with a letter and do not end with a hyphen.",
-        )
+    if not is_resource_name(name):
+        raise InputError(f"{name!r} is not a valid name for {what}.", NAME_RULE)
     return name
 
 

@@ -24,7 +24,7 @@ from gpuhound.model.shape import Shape
 from gpuhound.model.times import Moment
 from gpuhound.model.workload import ReservationRef
 
-CUSTOM_MACHINE = re.compile(r"(?:([a-z0-9]+)-)?custom-([0-9]{1,4})-([0-9]{1,9})(?:-ext)?")
+CUSTOM_MACHINE = re.compile(r"(?:([a-z0-9]+)-)?custom-([0-9]{1,4}|micro|small|medium)-([0-9]{1,9})(?:-ext)?")
 _N1_MACHINE = re.compile(r"n1-(standard|highmem|highcpu)-([0-9]{1,3})")
 _N1_MB_PER_VCPU = {"standard": 3840, "highmem": 6656, "highcpu": 921.6}
 
@@ -147,7 +147,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
         if not name or name in self.machine_types:
             return self.machine_types.get(name or "")
         if custom := CUSTOM_MACHINE.fullmatch(name):
-            twin, vcpus, memory_mb = listed_twin(name), int(custom[2]), int(custom[3])
+            twin, vcpus, memory_mb = listed_twin(name), int(custom[2]) if custom[2].isdecimal() else 2, int(custom[3])
         elif (n1 := _N1_MACHINE.fullmatch(name)) and not self._was_scanned(name):
             twin, vcpus, memory_mb = "n1-standard-4", int(n1[2]), round(int(n1[2]) * _N1_MB_PER_VCPU[n1[1]])
         else:

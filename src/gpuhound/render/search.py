@@ -10,6 +10,8 @@ from gpuhound.render.layout import Lines, Screen, blocks, coloured, remedy, wrap
 from gpuhound.render.options import deciding, headline, option_lines
 
 LINES_FOR_PLACES = 8
+_UNUSED = ("reservation-not-named", "reservation-idle", "reservation-not-ready")
+_NO_SUCH_VM = ("invalid-shape", "model-unsupported")
 Cause = list[tuple[Option, Finding]]
 
 
@@ -28,14 +30,23 @@ def find_lines(answer: Assessment, screen: Screen) -> Lines:
 
 def _remarks(answer: Assessment) -> tuple[Finding, ...]:
     about_best = answer.best.findings if answer.best and answer.verdict.usable else ()
-    idle = [each for option in answer.options for each in option.findings if each.code == "reservation-not-named"]
-    return unique([*answer.findings, *about_best, *idle[:1]])
+    unused = [
+        each
+        for option in answer.options
+        for each in option.findings
+        if each.code in _UNUSED and each.severity is Severity.NOTE
+    ]
+    findings = unique([*answer.findings, *about_best, *unused[: 1 if answer.verdict.usable else 2]])
+    told = {each.message for option in answer.options if not option.verdict.usable for each in deciding(option)}
+    return tuple(each for each in findings if each.message not in told)
 
 
 def _causes(options: tuple[Option, ...]) -> list[Cause]:
     causes: dict[tuple[object, ...], Cause] = {}
     for option in options:
-        for finding in () if option.verdict.usable else deciding(option):
+        reasons = [] if option.verdict.usable else deciding(option)
+        # No quota helps a VM that cannot exist.
+        for finding in [each for each in reasons if each.code in _NO_SUCH_VM] or reasons:
             subject = (finding.metric, finding.limit == 0) if finding.metric else (finding.remedy,)
             causes.setdefault((option.verdict, finding.code, *subject), []).append((option, finding))
     # A project-wide limit comes first, since no region can work until it is raised.

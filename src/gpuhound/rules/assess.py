@@ -60,6 +60,7 @@ def _assess(workload: Workload, ledger: Ledger, syntax: tuple[Finding, ...]) -> 
     if not zones:
         zones = offering.candidate_zones(workload.shape, workload.places, snapshot)
         if workload.reservation:
+            zones = targeting.where_it_may_hide(workload.reservation, zones, snapshot)
             general += targeting.out_of_reach(workload, workload.reservation, snapshot)
     needs = {region: demands(workload, region, ledger) for region in set(map(region_of, zones))}
     options = sorted((judge(workload, zone, snapshot, general, needs[region_of(zone)]) for zone in zones), key=rank)
@@ -152,7 +153,12 @@ def _reservation_fields(workload: Workload, held: Claim, snapshot: Snapshot) -> 
 def nowhere(what: str, places: Places, snapshot: Snapshot) -> Finding:
     if gap := snapshot.gap(Part.GPU_TYPES) or snapshot.gap(Part.ZONES):
         return gap.finding()
-    return error("not-offered", f"No zone in {places} offers {what}.", "gpuhound zones GPU", setting=Setting.ZONE)
+    return error(
+        "not-offered",
+        f"No zone in {places} offers {what}.",
+        "`gpuhound types` lists what is offered, and `gpuhound zones` where.",
+        setting=Setting.ZONE,
+    )
 
 
 def conclude(snapshot: Snapshot, workload: Workload, general: list[Finding], options: list[Option]) -> Assessment:

@@ -29,7 +29,7 @@ class Demand(Struct, frozen=True):
 
 
 def demands(workload: Workload, region: str, ledger: Ledger) -> list[Demand]:
-    """A quota that the project has no row for is left out, but for the GPU's own."""
+    """The GPU's own pool comes first. A quota that the project has no row for is left out, but for the GPU's own."""
     series = series_of(workload.shape.machine_type)
     found = [*_gpus(workload, region, ledger), *_machine(workload, series, region, ledger)]
     if workload.booking is None:

@@ -17,7 +17,7 @@ from gpuhound.model.workload import Kind, ReservationRef, Workload
 from gpuhound.rules import targeting
 from gpuhound.rules.assess import general_findings, judge
 from gpuhound.rules.choices import can_adopt, default_shapes, shape_for_zone
-from gpuhound.rules.claims import has_slot
+from gpuhound.rules.claims import availability, has_slot, origin, why_not_ready
 from gpuhound.rules.demands import Demand, demands
 from gpuhound.rules.lookup import reservations_matching
 from gpuhound.rules.match import model_for
@@ -69,10 +69,11 @@ class Finder:
     def _best_in(self, zone: str) -> Judged:
         """Of the default shape and the shapes of the idle reservations there."""
         here = self._snapshot.reservations_by_zone.get(zone, ()) if self._like.may_consume else ()
-        idle = [each for each in here if each.shape.gpu == self.gpu and has_slot(each, self._snapshot)]
+        unused = [each for each in here if each.shape.gpu == self.gpu and each.idle]
         default = self._default_in(zone)
-        if not idle:
+        if not unused:
             return self._unless_hidden(*self._judge(default, zone))
+        idle = [each for each in unused if has_slot(each, self._snapshot)]
         workloads = {(default.shape, default.reservation): default}
         for reservation in idle:
             if self._can_adopt(reservation) and (self._search.take_specific or not reservation.specific):
@@ -83,8 +84,15 @@ class Finder:
         tried = [self._judge(workload, zone) for workload in workloads.values()]
         option, general = min(tried, key=lambda each: _preference(each, self._new_spend(each.option, tried[0].option)))
         if option.verdict is not Verdict.RESERVED:
-            passed_by = [each for each in idle if each.name != option.reservation][:MOST_IDLE_NOTES]
-            option = replace(option, findings=(*option.findings, *map(_idle_note, passed_by)))
+            passed_by = [each for each in idle if each.name != option.reservation or not option.verdict.usable]
+            waiting = (
+                each for each in unused if why_not_ready(each, self._snapshot) and not origin(each, self._snapshot)
+            )
+            notes = [
+                *(_idle_note(each, taken=each.name == option.reservation) for each in passed_by),
+                *(note for each in waiting for note in availability(default, each, self._snapshot, Severity.NOTE)),
+            ]
+            option = replace(option, findings=(*option.findings, *notes[:MOST_IDLE_NOTES]))
         return self._unless_hidden(option, general)
 
     def _new_spend(self, option: Option, default: Option) -> float:
@@ -112,7 +120,8 @@ class Finder:
         ref = named[0].ref_from(self._snapshot.project) if named else ref
         wanted = replace(self._adopting(named[0]) if named else self.default, reservation=ref)
         reasons = tuple(targeting.out_of_reach(wanted, ref, self._snapshot))
-        return (self._judge(self._default_in(zone), zone, reasons) for zone in self._zones())
+        zones = targeting.where_it_may_hide(ref, self._zones(), self._snapshot)
+        return (self._judge(self._default_in(zone), zone, reasons) for zone in zones)
 
     def _judge_named(self, reservation: Reservation) -> Judged:
         """An automatic reservation cannot be named, so it is held to having slots for every VM."""
@@ -190,11 +199,13 @@ def _within(max_price: float | None, option: Option) -> Option:
     return replace(option, verdict=Verdict.BLOCKED, max_vms=0, findings=(too_dear, *option.findings))
 
 
-def _idle_note(reservation: Reservation) -> Finding:
+def _idle_note(reservation: Reservation, *, taken: bool) -> Finding:
+    """`taken` is for the one that the option would use, were it not blocked."""
     name, slots = reservation.name, counted(reservation.free, "free slot")
+    shared = " It is shared, so each VM in it needs free quota too." if reservation.shared_with else ""
     return note(
-        "reservation-not-named" if reservation.specific else "reservation-idle",
-        f"{name} in {reservation.zone} sits idle, with {slots} of {reservation.shape}.",
-        f"If it is yours to use, pass --use-reservation {name}.",
+        "reservation-not-named" if reservation.specific and not taken else "reservation-idle",
+        f"{name} in {reservation.zone} sits idle, with {slots} of {reservation.shape}.{shared}",
+        "" if taken else f"If it is yours to use, pass --use-reservation {name}.",
         reservation=name,
     )

@@ -80,6 +80,9 @@ class Ledger:
             return self._counted(gpu, FAMILY_METRIC, facts.metric, region, preemptible=False)
         regional = self._by_metric(gpu, facts.standard_metric, region, preemptible=False)
         rule = self._rule(FAMILY_METRIC, facts.metric, region) if facts.quota == "either" else None
+        unread = facts.quota == "either" and self.snapshot.gap(Part.CLOUD_QUOTAS, key=FAMILY_METRIC)
+        if unread and regional.limit == 0:  # the family's limit may be the one in force
+            return Pool(metric=regional.metric, region=region, limit_gap=unread)
         if not rule or rule.family is None:
             return regional
         family = self._counted(gpu, FAMILY_METRIC, facts.metric, region, preemptible=False)

@@ -30,7 +30,8 @@ def quota_findings(
             blocks = demand.binding and certain_room < least
             unsure = blocks and demand.reservable and claim.gap
             severity = Severity.ERROR if blocks and not unsure else Severity.WARNING
-            yield _short(workload, zone, demand, needed, severity, snapshot)
+            remedy = _remedy(workload, zone, demand, demands[0].pool, needed, snapshot.project)
+            yield _short(workload, demand, needed, severity, snapshot, remedy)
             if unsure and claim.gap:
                 yield claim.gap.finding()
             if blocks:
@@ -65,7 +66,7 @@ def shortage(pool: Pool, needed: int) -> str:
 
 
 def _short(
-    workload: Workload, zone: str, demand: Demand, needed: int, severity: Severity, snapshot: Snapshot
+    workload: Workload, demand: Demand, needed: int, severity: Severity, snapshot: Snapshot, remedy: str
 ) -> Finding:
     pool = demand.pool
     message = shortage(pool, needed)
@@ -83,7 +84,7 @@ def _short(
         "quota-short",
         severity,
         message,
-        _remedy(workload, region_of(zone), demand, needed, snapshot.project),
+        remedy,
         setting=demand.setting,
         region=pool.region,
         metric=pool.metric,
@@ -95,17 +96,17 @@ def _short(
     )
 
 
-def _remedy(workload: Workload, region: str, demand: Demand, needed: int, project: str) -> str:
+def _remedy(workload: Workload, zone: str, demand: Demand, gpu_pool: Pool, needed: int, project: str) -> str:
     shape = workload.shape
     if shape.gpu and demand.setting in (Setting.GPU, Setting.MACHINE_TYPE):
         # Where Spot draws on standard quota, asking for Spot quota would end that for good.
-        spot = demand.pool.metric.startswith("PREEMPTIBLE") or (workload.model.preemptible and demand.pool.limit == 0)
+        spot = gpu_pool.metric.startswith("PREEMPTIBLE") or (workload.model.preemptible and gpu_pool.limit == 0)
         gpu, flags = short_gpu(shape.gpu), ["--spot"] if spot else []
         if shape.machine_type and series_of(shape.machine_type).cpu_metric == "CPUS":
             flags.append(f"--machine-type {shape.machine_type}")
             gpu += f":{shape.gpu_count}" if shape.gpu_count > 1 else ""
         more = needed // demand.per_vm * (shape.gpu_count or 1)
-        return quota_request_command(gpu, more, region, project, *flags)
+        return quota_request_command(gpu, more, region_of(zone), project, *flags)
     ways = {Setting.ADDRESS: "Do without external addresses", Setting.DISKS: "Use smaller disks"}
     first = ways.get(demand.setting, "Free some") if demand.setting else "Delete VMs (stopped ones count too)"
     return f"{first}, or raise the limit at {quota_page(project)}"

@@ -6,7 +6,7 @@ from gpuhound.model.findings import Edit, Finding, error, note, warning
 from gpuhound.model.hardware import Series, base_gpu, gpu_facts, series_of, series_with
 from gpuhound.model.resources import MachineType
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.snapshot import CUSTOM_MACHINE, Snapshot
 from gpuhound.model.words import either
 from gpuhound.model.workload import PREFERRED_DISK, Kind, Setting, Workload
 
@@ -17,10 +17,12 @@ def shape_findings(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     if shape.gpu:
         yield from _retirement(shape.gpu, snapshot)
         yield from _gpu_fit(shape, shape.gpu, series, machine, snapshot)
+    if machine and CUSTOM_MACHINE.fullmatch(machine.name):
+        yield from _custom_size(machine, series)
     yield from _local_ssds(shape, series)
     if workload.booking is None:
         yield from _disks(workload, series)
-        yield from _model(workload, series)
+        yield from _model(workload, series, snapshot)
     if shape.gpu and workload.kind is Kind.VM:
         yield from _maintenance(workload)
 
@@ -65,6 +67,17 @@ def _gpu_fit(
         yield warning("fractional-gpu", message, "g4-standard-48 has a whole one.", setting=Setting.MACHINE_TYPE)
 
 
+def _custom_size(machine: MachineType, series: Series) -> Iterator[Finding]:
+    gigabytes, vcpus, remedy = machine.memory_mb / 1024, machine.vcpus, "Change its size."
+    if (bounds := series.custom_gb.get(vcpus)) and not bounds[0] <= gigabytes <= bounds[1]:
+        message = f"With {vcpus} vCPUs, a custom {series.name} machine has {bounds[0]} to {bounds[1]} GB of memory."
+        yield error("invalid-shape", message, remedy, setting=Setting.MACHINE_TYPE)
+    too_much = gigabytes > 6.5 * vcpus and not machine.name.endswith("-ext")
+    if series.name == "N1" and ((vcpus > 1 and vcpus % 2) or gigabytes < 0.89 * vcpus or too_much):
+        message = "A custom N1 machine should have one vCPU or an even number, and 0.9 to 6.5 GB for each."
+        yield warning("invalid-shape", message, remedy, setting=Setting.MACHINE_TYPE)
+
+
 def _local_ssds(shape: Shape, series: Series) -> Iterator[Finding]:
     most = series.ssd_most
     if series.ssd_per_gpu and shape.gpu_count:
@@ -85,9 +98,16 @@ def _disks(workload: Workload, series: Series) -> Iterator[Finding]:
             yield level("invalid-shape", message, f"Use {either(series.disks)}.", setting=Setting.DISKS)
 
 
-def _model(workload: Workload, series: Series) -> Iterator[Finding]:
+def _model(workload: Workload, series: Series, snapshot: Snapshot) -> Iterator[Finding]:
     shape, model = workload.shape, workload.model
-    candidates = [series] if shape.machine_type or not shape.gpu else series_with(shape.gpu) or [series]
+    candidates = [series]
+    if shape.gpu and not shape.machine_type:
+        machines = (
+            each
+            for each in snapshot.machine_types.values()
+            if (each.gpu, each.gpu_count) == (shape.gpu, shape.gpu_count)
+        )
+        candidates = [series_of(each.name) for each in machines] or series_with(shape.gpu) or candidates
     # A named reservation decides the model, and the reservation rules judge that.
     left_to_reservation = workload.reservation and not model.preemptible and series.bookings
     if not (left_to_reservation or any(each.sells(model) for each in candidates)):

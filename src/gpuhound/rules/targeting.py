@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from gpuhound.model.findings import Edit, Finding, Severity, error, note, warning
 from gpuhound.model.patterns import did_you_mean
 from gpuhound.model.resources import FutureReservation, Reservation
-from gpuhound.model.snapshot import Gap, Part, Snapshot
+from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import local_text
 from gpuhound.model.workload import ReservationRef, Setting, Workload
 from gpuhound.rules.claims import has_slot, named_findings
@@ -22,17 +22,15 @@ def named_zones(workload: Workload, snapshot: Snapshot) -> list[str]:
     return [zone for zone in held if workload.places.allows(zone)]
 
 
+def where_it_may_hide(ref: ReservationRef, zones: list[str], snapshot: Snapshot) -> list[str]:
+    """For a reservation that was not seen: the zones that did not answer, if there are any."""
+    return [zone for zone in zones if snapshot.gap(Part.RESERVATIONS, zone, snapshot.owner_of(ref))] or zones
+
+
 def out_of_reach(workload: Workload, ref: ReservationRef, snapshot: Snapshot) -> Iterator[Finding]:
     """Why the named reservation is in none of the allowed zones."""
     owner = snapshot.owner_of(ref)
     gap = snapshot.gap(Part.RESERVATIONS, key=owner)
-    if not snapshot.is_self(owner) and owner not in snapshot.owners:
-        gap = Gap(
-            Part.RESERVATIONS,
-            "they are not in this snapshot.",
-            f"Pass --reservation-project {owner}.",
-            key=owner,
-        )
     coming = [each for each in snapshot.future_reservations if each.name == ref.name or each.delivers(ref.name)]
     if gap and (not gap.places or any(map(workload.places.allows, gap.places))):
         yield warning(

@@ -14,10 +14,12 @@ from gpuhound.inputs.job.schema import (
     POLICY,
     KeyPath,
     camel,
+    path_text,
     snake,
     written_path,
 )
 from gpuhound.inputs.job.workload import PATHS, local_ssd_entries
+from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.workload import Setting
@@ -92,6 +94,8 @@ def with_value(data: Any, path: KeyPath, value: Any) -> Any:
         value = [*(old if isinstance(old, list) else [old]), *value]
     elif missing and isinstance(old, dict):
         value = old | value
+    elif missing and old not in (None, "", []):
+        raise InputError(f"{path_text(taken)} is not a mapping, and an edit would overwrite it.", "Mend it by hand.")
     return _replaced(data, taken, value)
 
 
