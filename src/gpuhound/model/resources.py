@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from gpuhound.model.places import GLOBAL
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.times import Moment
+from gpuhound.model.times import Moment, local_and_utc
 from gpuhound.model.words import counted
 from gpuhound.model.workload import ReservationRef
 
@@ -120,6 +120,10 @@ class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     calendar: bool = False
     specific: bool = False
     auto_delete: bool = False
+    delete_at: Moment | None = None
+    """When what it delivers is to be deleted, if that is not at its end."""
+    commitment: bool = False
+    """It makes or extends a commitment of a year or more."""
     reservation_name: str | None = None
     delivered: tuple[str, ...] = ()
     created_at: Moment | None = None
@@ -137,11 +141,21 @@ class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.status in CAME_TO_NOTHING
 
     @property
+    def awaits_decision(self) -> bool:
+        """Google answers a calendar-mode request in about a minute, and until then nothing is booked."""
+        return self.calendar and not (self.approved or self.came_to_nothing)
+
+    @property
     def ending(self) -> str:
+        if self.delete_at:
+            doubt = "" if self.auto_delete else ", or for good, since auto-delete is off"
+            return f"the reservation stays, and bills, until {local_and_utc(max(self.delete_at, self.end))}{doubt}"
         return "the reservation is deleted" if self.auto_delete else "the reservation stays, and goes on billing"
 
     @property
     def state(self) -> str:
+        if self.calendar and self.status == "PROCURING":  # Google calls it locked while it can still be cancelled
+            return "approved and booked"
         return _PLAIN_STATES.get(self.status, self.status.lower().replace("_", " "))
 
     def delivers(self, name: str) -> bool:
