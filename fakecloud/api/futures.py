@@ -190,7 +190,7 @@ def cancel(call: Call) -> Operation:
 def delete(call: Call) -> Operation:
     table = call.project.future_reservations
     future = zonal.find(call, table)
-    locked = future.status in futures.LOCKED or (future.calendar and future.status == "APPROVED")
+    locked = future.status in futures.LOCKED or (future.calendar and future.status in ("PENDING_APPROVAL", "APPROVED"))
     if locked and call.world.clock.now() < future.end:
         why = f"is locked, and cannot be deleted before its end time {utc(future.end)}"
         raise ApiError(400, f"Future reservation '{future.name}' {why}.")

@@ -27,7 +27,7 @@ def test_a_calendar_booking_from_slot_to_end(cli, cloud, project):
     assert cli(slot["command"].removeprefix("gpuhound "), "--yes", "--commit").status == 0
     (future,) = project.future_reservations
     cloud.clock.sleep(120)
-    assert state(cli) == "approved and locked"
+    assert state(cli) == "approved and booked"
     assert f"reserved from {future.start:%A %H:%M}" in cli("find b200").text
     skip_to(cloud, NOW + 2 * DAY)
     assert cli.json(f"future cancel {future.name} --yes").codes == {"future-locked"}
@@ -82,7 +82,7 @@ def test_the_plan_states_the_commitment(cli, project):
         ("--commit", None, 2),
         ("", "y\n", 1),
         ("--commit", "\n", 1),
-        ("", "", 130),
+        ("", "", 1),
         ("", "sprint\n", 0),
         ("--yes --commit", None, 0),
     ],

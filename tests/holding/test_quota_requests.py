@@ -1,6 +1,7 @@
 import msgspec
 import pytest
 
+import gpuhound
 from gpuhound.cloud.cloud_quotas import Preference
 from tests.support import changes
 
@@ -150,3 +151,40 @@ def test_the_address_defaults_to_gclouds_account(cli, project, monkeypatch):
 )
 def test_bad_input_files_nothing(cli, cloud, project, flags):
     assert cli(f"quota request {flags} --yes").status == 2 and not changes(cloud)
+
+
+def planned(session, more):
+    return gpuhound.quota.request(session, "l4", more=more, region="us-central1", email="me@example.com")
+
+
+def test_a_limit_that_rose_since_the_plan_is_not_lowered(session, cloud, project):
+    action = planned(session, 15)
+    project.set_quota("NVIDIA_L4_GPUS", 16, "us-central1")
+    assert action.apply().done and not changes(cloud)
+
+
+@pytest.mark.parametrize(("meanwhile", "final"), [(30, 30), (10, 15)])
+def test_a_request_filed_since_the_plan_is_only_ever_raised(session, project, meanwhile, final):
+    action = planned(session, 15)
+    planned(session, meanwhile).apply()
+    assert action.apply().done and asked(project) == {"NVIDIA-L4-GPUS": final}
+
+
+def test_no_more_is_filed_than_the_plan_showed(session, cloud, project):
+    action = planned(session, 15)
+    project.add_vm("new", "us-central1-a", "g2-standard-4")
+    assert action.apply().done is False and not changes(cloud)
+
+
+@pytest.mark.parametrize(("gpu", "shape"), [("l4", ["g2-standard-4"]), ("t4", ["n1-highmem-4", "t4", 1])])
+def test_a_first_spot_request_covers_the_spot_gpus_on_standard_quota(cli, project, gpu, shape):
+    for number in range(8):
+        project.add_vm(f"spot-{number}", "us-central1-a", *shape, model="SPOT")
+    project.add_vm("elsewhere", "us-west1-a", *shape, model="SPOT")
+    assert cli(f"quota request {gpu} --more 1 --spot --region us-central1 {EMAIL} --yes").status == 0
+    assert asked(project)[f"PREEMPTIBLE-NVIDIA-{gpu.upper()}-GPUS"] == 9
+
+
+def test_a_first_spot_request_is_not_filed_while_the_vms_are_unknown(cli, cloud, project):
+    cloud.fail("*.instances.aggregatedList", "permission", times=99)
+    assert cli(f"{ASK} --more 1 --spot").status == 3 and not changes(cloud)

@@ -98,3 +98,46 @@ def test_only_until_brings_an_expiry_forward(cli, project):
     assert cli("reservations extend pool --for 1d --yes").status == 2
     assert cli("reservations extend pool --until 2027-01-05T12:00 --yes").status == 0
     assert held.delete_at == NOW + DAY
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_bare_name_changes_nothing_while_a_namesake_may_be_hidden(cli, cloud, project, change):
+    for zone in (ZONE, "us-west1-a"):
+        project.add_reservation("pool", zone, "g2-standard-4")
+    project.unreachable_zones.add("us-west1-a")
+    for where in ("", "--zone 'us-*'"):
+        result = cli(f"reservations {change} {where} --yes")
+        assert result.status == 3 and "--zone" in result.text and not changes(cloud)
+    assert cli(f"reservations {change} --zone {ZONE} --yes").status == 0
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_plan_says_when_the_vms_could_not_be_listed(cli, cloud, project, change):
+    project.add_reservation("pool", ZONE, "g2-standard-4", count=4, specific=True)
+    cloud.fail("*.instances.*", "permission", times=99)
+    assert "Could not read the VMs" in cli(f"reservations {change} --dry-run").text
+
+
+@pytest.mark.parametrize("change", CHANGES[:2])
+def test_a_change_that_cannot_be_read_back_is_not_called_a_failure(cli, cloud, project, change):
+    project.add_reservation("pool", ZONE, "g2-standard-4")
+    cloud.fail("compute.reservations.get", 503, times=99)
+    result = cli(f"reservations {change} --yes")
+    assert result.status == 3 and "Google accepted it, but it could not be read back" in result.text
+
+
+def test_an_interrupt_says_what_is_in_flight(cli, project, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    project.add_reservation("pool", ZONE, "g2-standard-4")
+    monkeypatch.setattr("gpuhound.actions.sending.follow", interrupt)
+    result = cli("reservations resize pool --vms 3 --yes")
+    assert result.status == 130 and f"in flight in {ZONE}" in result.text and "reservations/pool/resize" in result.text
+
+
+@pytest.mark.parametrize(("delete_at", "warns"), [(None, True), (NOW + 9 * DAY, True), (NOW + DAY, False)])
+def test_hastening_the_deletion_of_one_in_use_warns(cli, project, delete_at, warns):
+    project.add_reservation("pool", ZONE, "g2-standard-4", delete_at=delete_at)
+    project.add_vm("user", ZONE, "g2-standard-4")
+    assert ("reservation-in-use" in cli.json("reservations extend pool --until 2027-01-08 --dry-run").codes) is warns

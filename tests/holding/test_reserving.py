@@ -156,7 +156,7 @@ def test_bad_input_changes_nothing(cli, cloud, project, flags):
 
 @pytest.mark.parametrize(
     ("how", "exits"),
-    [({}, 2), ({"terminal": True, "stdin": "n\n"}, 1), ({"terminal": True, "stdin": ""}, 130)],
+    [({}, 2), ({"terminal": True, "stdin": "n\n"}, 1), ({"terminal": True, "stdin": ""}, 1)],
 )
 def test_nothing_is_made_without_consent(cli, cloud, project, how, exits):
     assert cli(f"{CREATE} --for 1h", **how).status == exits and not changes(cloud)
@@ -258,3 +258,20 @@ def test_workbench_keeps_the_zone_of_the_vm_that_it_is_like(cli, workspace):
 def test_workbench_refuses_what_no_app_could_use(cli, cloud, workspace, flags, code):
     result = cli.json(f"reservations create pool --gpu l4 --workbench {flags} --for 1d --yes")
     assert result.status == 1 and code in result.codes and not changes(cloud)
+
+
+def test_the_remedy_of_a_repeat_with_a_shorter_lifetime_works(cli, project):
+    cli(f"{CREATE} --for 30d --yes")
+    (finding,) = cli.json(f"{CREATE} --for 1h --yes").findings("already-exists")
+    assert cli(finding["remedy"].removeprefix("gpuhound "), "--yes").status == 0
+    assert project.reservations["pool"].delete_at - NOW < timedelta(hours=2)
+
+
+def test_a_repeat_that_shares_with_others_is_no_success(cli, cloud, project):
+    for name in ("friend", "stranger"):
+        cloud.add_project(name)
+    cli(f"{CREATE} --keep --share-with friend --yes")
+    assert cli(f"{CREATE} --keep --share-with stranger --yes").status == 1
+    cloud.fail("compute.projects.get", "permission", times=99, where="stranger")
+    result = cli(f"{CREATE} --keep --share-with stranger --yes")
+    assert result.status == 3 and "cannot be told" in result.text and len(changes(cloud)) == 1

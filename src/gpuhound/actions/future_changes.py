@@ -12,11 +12,15 @@ from gpuhound.actions.holding import address
 from gpuhound.cloud import futures
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import UndecidedError
-from gpuhound.model.findings import Finding, error, warning
+from gpuhound.model.findings import Finding, Severity, error, unique, warning
+from gpuhound.model.places import Places
 from gpuhound.model.plans import Call, Outcome, Plan
 from gpuhound.model.resources import FutureReservation
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import local_and_utc
+from gpuhound.model.workload import Booking, Kind, Workload
+from gpuhound.rules.assess import assess
+from gpuhound.rules.needs import workload_needs
 
 _LOCK_RULE = "Once a request is locked it cannot be cancelled, nor deleted before its end."
 
@@ -27,6 +31,11 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
     if future.start <= snapshot.taken_at:
         late = error("booking-terms", "Its start has passed.", "Delete it and make a new one.")
         return _refusal(source, future, late)
+    if future.commitment:
+        message = "It makes or extends a commitment of a year or more, whose cost gpuhound cannot state."
+        gcloud = f"gcloud compute future-reservations update {address(future)} --planning-status SUBMITTED"
+        reason = error("future-commitment", message, f"Read its commitmentInfo, then submit it with `{gcloud}`.")
+        return refused(source, f"{future.name} was not submitted.", [reason])
     call = futures.submit_call(source.compute, future)
 
     def run() -> Outcome:
@@ -35,13 +44,27 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
         if replace(latest, shape=snapshot.complete(latest.shape)) != future:
             message = f"{future.name} has changed since the plan was made, so it was not submitted."
             return replace(future_outcome(latest, message), done=False)
-        sending.change(source, future.zone, call)
-        after = _reread(source, future)
+        after = _change(source, future, call)
         if after.status == "DRAFTING":
             return replace(future_outcome(after, f"Google accepted {after.name}, but does not show it so."), done=None)
         return future_outcome(after, f"{after.name} is submitted.")
 
-    return _action("Submit", future, commitment(future, snapshot), call, run, commit_name=future.name)
+    facts, doubts = commitment(future, snapshot), _doubts(source, future)
+    return _action("Submit", future, facts, call, run, findings=doubts, commit_name=future.name)
+
+
+def _doubts(source: Source, draft: FutureReservation) -> tuple[Finding, ...]:
+    """What `future create` would say of it today. None of it blocks, since Google has taken the draft."""
+    booking = Booking(
+        calendar=draft.calendar, specific=draft.specific, start=draft.start, end=draft.end, expires=draft.auto_delete
+    )
+    like = Workload(
+        kind=Kind.FUTURE, shape=draft.shape, vms=draft.count, places=Places(zones=(draft.zone,)), booking=booking
+    )
+    found = assess(like, source.survey(workload_needs(like))).deciding_findings
+    return unique(
+        replace(each, severity=Severity.WARNING) if each.severity is Severity.ERROR else each for each in found
+    )
 
 
 def plan_cancel(source: Source, future: FutureReservation, snapshot: Snapshot) -> Action:
@@ -57,8 +80,7 @@ def plan_cancel(source: Source, future: FutureReservation, snapshot: Snapshot) -
     )
 
     def run() -> Outcome:
-        sending.change(source, future.zone, call, delete if idle else _LOCK_RULE)
-        after = _reread(source, future)
+        after = _change(source, future, call, delete if idle else _LOCK_RULE)
         outcome = future_outcome(after, f"Google accepted the cancellation of {after.name}.")
         return replace(outcome, done=after.came_to_nothing or None, commands={"delete": delete})
 
@@ -70,11 +92,11 @@ def plan_delete(source: Source, future: FutureReservation, snapshot: Snapshot) -
     now = snapshot.taken_at
     if lock := _lock(future, now):
         return _refusal(source, future, lock)
-    if future.calendar and future.approved and future.end > now:
+    if future.calendar and not future.came_to_nothing and future.end > now:
         message = "A calendar-mode request can be deleted only once it is cancelled or over."
         return _refusal(source, future, error("future-locked", message, f"gpuhound future cancel {address(future)}"))
     call, facts = futures.delete_call(source.compute, future), summary(future)
-    if future.delivered and not future.auto_delete:
+    if future.delivered and (not future.auto_delete or (future.delete_at and future.delete_at > now)):
         facts["Leaves"] = f"{', '.join(future.delivered)}, which goes on billing until it is deleted"
 
     def run() -> Outcome:
@@ -119,6 +141,12 @@ def _action(
         commit_name=commit_name,
     )
     return Action(plan, run)
+
+
+def _change(source: Source, future: FutureReservation, call: Call, advice: str = "") -> FutureReservation:
+    sending.change(source, future.zone, call, advice)
+    with sending.reading_back(f"gpuhound future show {address(future)}"):
+        return _reread(source, future)
 
 
 def _reread(source: Source, future: FutureReservation) -> FutureReservation:

@@ -1,18 +1,21 @@
 """Creating a future reservation, and the terms that a plan for one states."""
 
+import contextlib
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from gpuhound.actions import searching
+from gpuhound.actions import searching, sending
 from gpuhound.actions.action import Action, blockers, cost, foregone, refused
 from gpuhound.actions.holding import HoldingQuarry, address, booking_options
 from gpuhound.actions.hunt import Hunt
 from gpuhound.actions.route import Candidate
+from gpuhound.actions.tally import tell
 from gpuhound.cloud import futures, store
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
+from gpuhound.model.errors import CloudError
 from gpuhound.model.failures import Cause
 from gpuhound.model.findings import Finding, error, unique
 from gpuhound.model.plans import Outcome, Plan
@@ -25,6 +28,9 @@ from gpuhound.model.times import duration_text, local_and_utc
 from gpuhound.rules.booking import slots_command
 from gpuhound.rules.match import is_attached
 from gpuhound.rules.pricing import hourly_price
+
+DECISION_PATIENCE = timedelta(minutes=3)
+_POLL_SECONDS = 5
 
 
 def plan_create(source: Source, name: str, search: Search, start: datetime, end: datetime) -> Action:
@@ -65,7 +71,7 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
     )
     only = [Candidate(option, call)]
     hunt = Hunt(quarry, only, lambda: only)
-    return Action(plan, lambda: _with_other_windows(hunt.run(), wanted))
+    return Action(plan, lambda: _with_other_windows(_decided(source, hunt.run()), wanted))
 
 
 def _name_clash(wanted: FutureReservation, snapshot: Snapshot) -> Finding | None:
@@ -76,12 +82,29 @@ def _name_clash(wanted: FutureReservation, snapshot: Snapshot) -> Finding | None
     return None
 
 
+def _decided(source: Source, outcome: Outcome) -> Outcome:
+    """The outcome once Google has answered a calendar-mode request, or has taken too long to."""
+    future = outcome.future_reservation
+    if not (future and future.awaits_decision) or outcome.done is False:
+        return outcome
+    tell(source, "Waiting for Google's decision, which takes about a minute")
+    until, where = source.clock.now() + DECISION_PATIENCE, f"{future.name} is in {future.zone}."
+    with sending.on_interrupt(f"{where} Google may yet approve it: see `gpuhound future show {address(future)}`."):
+        while future.awaits_decision and source.clock.now() < until:
+            source.clock.sleep(_POLL_SECONDS)
+            with contextlib.suppress(CloudError):
+                future = futures.read_future(source.compute, future.zone, future.name) or future
+    declined = (error("future-declined", "Google did not grant it."),) if future.came_to_nothing else ()
+    return replace(future_outcome(future, where), attempts=outcome.attempts, findings=outcome.findings + declined)
+
+
 def _with_other_windows(outcome: Outcome, wanted: FutureReservation) -> Outcome:
     """The usual remedy for a stockout, to wait and try again, does not suit a booking."""
     if not wanted.calendar:
         return outcome
     remedy = slots_command(wanted.shape, wanted.count, wanted.end - wanted.start)
-    findings = (replace(each, remedy=remedy) if each.code == Cause.STOCKOUT else each for each in outcome.findings)
+    no_room = (Cause.STOCKOUT, "future-declined")
+    findings = (replace(each, remedy=remedy) if each.code in no_room else each for each in outcome.findings)
     return replace(outcome, findings=tuple(findings))
 
 
@@ -100,12 +123,17 @@ def commitment(future: FutureReservation, snapshot: Snapshot) -> dict[str, str]:
     price = hourly_price(shape, CALENDAR if future.calendar else Provisioning.STANDARD, future.zone, snapshot)
     deadline = future.cancel_deadline(approved_at=snapshot.taken_at)
     lock = f"from {local_and_utc(deadline)}" if deadline else "once Google approves it, which may be at any moment"
+    afterwards = {}
+    if future.delete_at:
+        on_demand = hourly_price(shape, Provisioning.STANDARD, future.zone, snapshot)
+        afterwards["Further cost after the end"] = cost([on_demand], future.count, future.delete_at - future.end)
     return summary(future) | {
         "Consumed by": consumed_by(future.specific),
         "Commits to": f"{hours:,.0f} {'GPU' if shape.gpu_count else 'VM'}-hours",
         "Cost, used or not": cost([price], future.count, length),
         "No way back": f"it cannot be cancelled {lock}",
         "At the end": future.ending,
+        **afterwards,
     }
 
 
@@ -113,7 +141,7 @@ def future_outcome(future: FutureReservation, message: str) -> Outcome:
     verb = "submit" if future.status == "DRAFTING" else "show"
     return Outcome(
         project=future.project,
-        done=not future.came_to_nothing,
+        done=None if future.awaits_decision else not future.came_to_nothing,
         message=f"{message} State: {future.state}.",
         future_reservation=future,
         commands={verb: f"gpuhound future {verb} {address(future)}"},
@@ -139,7 +167,7 @@ class _FutureQuarry(HoldingQuarry[FutureReservation]):
 
     def compare(self, held: FutureReservation) -> Iterator[Finding]:
         def terms(each: FutureReservation) -> tuple[object, ...]:
-            manner = each.calendar, each.specific, each.auto_delete
+            manner = each.calendar, each.specific, each.auto_delete, each.delete_at, each.commitment
             return each.zone, self.complete(each.shape), each.count, each.start, each.end, manner
 
         if held.came_to_nothing:

@@ -64,7 +64,8 @@ class HoldingQuarry(Quarry[H]):
         held = min(found, key=lambda each: worst_verdict(self.compare(each)) is Verdict.BLOCKED)
         findings = unique(self.compare(held))
         outcome = self.outcome(held, f"{held.name} is already in {held.zone}, so nothing was created.")
-        done = outcome.done and worst_verdict(findings) is not Verdict.BLOCKED
+        verdict = worst_verdict(findings)
+        done = False if verdict is Verdict.BLOCKED else None if verdict is Verdict.UNKNOWN else outcome.done
         return replace(outcome, done=done, findings=findings)
 
     @property

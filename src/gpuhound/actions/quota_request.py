@@ -3,28 +3,62 @@
 import contextlib
 from collections.abc import Iterable
 
+from gpuhound.actions import sending
 from gpuhound.actions.action import Action, foregone, refused
 from gpuhound.cloud.cloud_quotas import CloudQuotas, QuotaInfo, dimensions
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError
-from gpuhound.model.findings import Verdict, error, unique, worst_verdict
+from gpuhound.model.findings import Finding, Verdict, error, unique, worst_verdict
 from gpuhound.model.places import GLOBAL
 from gpuhound.model.plans import Call, Outcome, Plan
 from gpuhound.model.resources import QuotaRequest
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.snapshot import Needs, Snapshot
 from gpuhound.model.words import counted
 from gpuhound.rules.increases import Increase, Wish, cautions, increases
 
+_NOTHING_FILED = "No quota was requested."
 _ELIGIBILITY = "Free trials and new projects cannot ask; link a paid billing account or contact Google's sales team."
 
 
-def plan_request(source: Source, wish: Wish, snapshot: Snapshot, *, email: str, reason: str) -> Action:
+def plan_request(source: Source, wish: Wish, snapshot: Snapshot, needs: Needs, *, email: str, reason: str) -> Action:
+    """`needs` is what `snapshot` was read for."""
     findings = unique(cautions(wish, snapshot))
     if worst_verdict(findings) is Verdict.BLOCKED:
-        return refused(source, "No quota was requested.", findings)
+        return refused(source, _NOTHING_FILED, findings)
     api = CloudQuotas(source.transport, source.project)
+    wanted, others = _to_file(source, api, wish, snapshot)
+    if not wanted:
+        return foregone(_without_filing(source, wish, others))
+    plan = Plan(
+        project=source.project,
+        title=f"Ask for {wish.more} more {'Spot ' * wish.spot}{wish.gpu} in {wish.region} ({source.project})",
+        facts={
+            each.subject: f"limit {each.pool.limit}, {each.pool.usage} in use; ask for {each.target}" for each in wanted
+        }
+        | {"Contact": email},
+        findings=unique([*findings, *others]),
+        requests=tuple(_call(api, increase, email, reason) for increase in wanted),
+    )
+    agreed = {increase.subject: increase.target for increase in wanted}
+
+    def run() -> Outcome:
+        # A figure below the limit lowers it, and the limit may have risen while the user read the plan.
+        latest, reasons = _to_file(source, api, wish, source.survey(needs))
+        if not latest:
+            return _without_filing(source, wish, reasons)
+        if any(increase.target > agreed.get(increase.subject, 0) for increase in latest):
+            message = f"{_NOTHING_FILED} More is needed now than the plan asks for, so run the command again."
+            return Outcome(project=source.project, done=False, message=message)
+        with sending.on_interrupt("A request may have been filed: see `gpuhound quota requests`."):
+            return _file_all(api, source.project, ((each, _call(api, each, email, reason)) for each in latest))
+
+    return Action(plan, run)
+
+
+def _to_file(source: Source, api: CloudQuotas, wish: Wish, snapshot: Snapshot) -> tuple[list[Increase], list[Finding]]:
+    """The increases to ask for, and why the other short limits are left alone. All or none may be asked for."""
     short = increases(wish, snapshot)
     infos = each(lambda increase: QuotaInfo() if source.saved else api.info(increase.pool.metric), short)
     wanted, asked, ineligible = [], [], []
@@ -36,24 +70,15 @@ def plan_request(source: Source, wish: Wish, snapshot: Snapshot, *, email: str, 
             ineligible.append(error("quota-ineligible", message, _ELIGIBILITY))
         else:
             wanted.append(increase)
-    if ineligible:
-        return refused(source, "No quota was requested.", ineligible)
-    if not wanted:
-        message = "Enough is requested already." if short else f"There is room for {wish.more} more already."
-        return foregone(Outcome(project=source.project, done=True, message=message, findings=tuple(asked)))
-    calls = [_call(api, increase, email, reason) for increase in wanted]
-    plan = Plan(
-        project=source.project,
-        title=f"Ask for {wish.more} more {'Spot ' * wish.spot}{wish.gpu} in {wish.region} ({source.project})",
-        facts={
-            each.subject: f"limit {each.pool.limit}, {each.pool.usage} in use; ask for {each.target}" for each in wanted
-        }
-        | {"Contact": email},
-        findings=unique([*findings, *asked]),
-        requests=tuple(calls),
-    )
+    return ([], ineligible) if ineligible else (wanted, asked)
 
-    return Action(plan, lambda: _file_all(api, source.project, zip(wanted, calls, strict=True)))
+
+def _without_filing(source: Source, wish: Wish, reasons: list[Finding]) -> Outcome:
+    done = worst_verdict(reasons) is not Verdict.BLOCKED
+    enough = "Enough is requested already." if reasons else f"There is room for {wish.more} more already."
+    return Outcome(
+        project=source.project, done=done, message=enough if done else _NOTHING_FILED, findings=unique(reasons)
+    )
 
 
 def _file_all(api: CloudQuotas, project: str, filings: Iterable[tuple[Increase, Call]]) -> Outcome:

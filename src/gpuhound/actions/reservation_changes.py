@@ -16,7 +16,7 @@ from gpuhound.model.findings import Finding, Verdict, error, unique, warning, wo
 from gpuhound.model.places import Places
 from gpuhound.model.plans import Call, Outcome, Plan
 from gpuhound.model.resources import Reservation, holding
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import local_and_utc
 from gpuhound.model.words import counted, some
 from gpuhound.model.workload import Booking, Kind, Workload
@@ -65,6 +65,10 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
         "Expiry after": f"deleted {local_and_utc(until)}, {EXPIRY_WARNING}",
         "Cost, used or not": cost([slot_price(held, snapshot)], held.count, until - snapshot.taken_at),
     }
+    findings = list(_fixed(held, snapshot))
+    if held.in_use and not (held.delete_at and held.delete_at < until):
+        change = "brings its deletion forward" if held.delete_at else "schedules its deletion"
+        findings.append(warning("reservation-in-use", f"This {change}. In use: {_users(held, snapshot)}."))
     call = reservations.expiry_call(source.compute, held, until)
 
     def result() -> Outcome:
@@ -73,7 +77,7 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
             return expiry_missed(now, until)
         return reservation_outcome(now, f"{now.name} has its new expiry.")
 
-    return _planned(source, "Move the expiry of", held, snapshot, facts, _fixed(held, snapshot), call, result)
+    return _planned(source, "Move the expiry of", held, snapshot, facts, findings, call, result)
 
 
 def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action:
@@ -128,6 +132,12 @@ def _planned(
     call: Call,
     result: Callable[[], Outcome],
 ) -> Action:
+    if gap := snapshot.gap(Part.VMS, held.zone):
+        unseen = gap.finding()
+        findings = [
+            *findings,
+            replace(unseen, message=f"VMs that use or name it may be missing here. {unseen.message}"),
+        ]
     findings = unique(findings)
     if worst_verdict(findings) is Verdict.BLOCKED:
         return refused(source, f"Google would refuse, so {held.name} is unchanged.", findings)
@@ -142,6 +152,7 @@ def _planned(
 
 
 def _read_back(source: Source, held: Reservation) -> Reservation:
-    if now := reservations.read_reservation(source.compute, held.zone, held.name):
-        return now
+    with sending.reading_back(f"gpuhound reservations show {address(held)}"):
+        if now := reservations.read_reservation(source.compute, held.zone, held.name):
+            return now
     raise UndecidedError(f"{held.name} is no longer in {held.zone}.", "gpuhound reservations")

@@ -12,7 +12,7 @@ from gpuhound.actions.action import Action, blockers, cost_of, foregone, refused
 from gpuhound.actions.holding import HoldingQuarry, address, booking_options
 from gpuhound.actions.hunt import Hunt
 from gpuhound.actions.route import Candidate
-from gpuhound.cloud import reservations, store
+from gpuhound.cloud import compute_quota, reservations, store, wave
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import CloudError, UndecidedError
@@ -21,9 +21,10 @@ from gpuhound.model.plans import Call, Outcome, Plan
 from gpuhound.model.resources import Reservation, consumed_by, holding
 from gpuhound.model.search import Search
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.times import duration_text, local_and_utc
+from gpuhound.model.times import duration_text, local_and_utc, rfc3339
 from gpuhound.model.words import counted
 from gpuhound.model.workload import Booking
+from gpuhound.rules.booking import same_projects
 from gpuhound.rules.match import is_attached
 
 EXPIRY_WARNING = "even while VMs use it"
@@ -132,22 +133,38 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
     def compare(self, held: Reservation) -> Iterator[Finding]:
         order, like, booking = self.order, self.order.search.like, self.order.booking
         expiry = f"expires {local_and_utc(held.delete_at)}" if held.delete_at else "has no expiry"
+        sharing, shared_alike = f"is shared with {', '.join(held.shared_with) or 'nobody'}", self._shared_alike(held)
         departures = {
             f"is {held.status}": held.status in ("DELETING", "INVALID"),
             f"is outside {like.places}": not like.places.allows(held.zone),
             f"holds {holding(held)}": held.count != like.vms or self.complete(held.shape) not in self.shapes,
             f"is for {consumed_by(held.specific)}": held.specific != booking.specific,
-            # Google answers with project numbers, so only their count compares.
-            f"is shared with {', '.join(held.shared_with) or 'nobody'}": len(held.shared_with)
-            != len(order.shared_with),
+            sharing: shared_alike is False,
             expiry: not held.expires_at(booking.end) if booking.end else bool(held.delete_at) != booking.expires,
         }
         if found := [text for text, departs in departures.items() if departs]:
             message = f"It is not what was asked for: it {' and '.join(found)}."
             yield error("already-exists", message, "Resize, extend or delete it, or choose another name.")
-        elif order.lifetime and held.created_at and not held.expires_at(held.created_at + order.lifetime, _CREATION):
-            remedy = f"gpuhound reservations extend {address(held)} --for {duration_text(order.lifetime)}"
+            return
+        if shared_alike is None:
+            message = f"It {sharing}. Whether that is {', '.join(order.shared_with)} cannot be told."
+            yield warning("unreadable", message, "`gcloud projects describe ID` gives a project's number.")
+        if order.lifetime and held.created_at and not held.expires_at(held.created_at + order.lifetime, _CREATION):
+            until = rfc3339(self.source.clock.now() + order.lifetime)
+            remedy = f"gpuhound reservations extend {address(held)} --until {until}"
             yield warning("already-exists", f"Its expiry was left as it is: it {expiry}.", remedy)
+
+    def _shared_alike(self, held: Reservation) -> bool | None:
+        """Google may list project numbers where it was given ids."""
+        asked, listed = set(self.order.shared_with), set(held.shared_with)
+        if (alike := same_projects(asked, listed)) is not None or self.source.saved:
+            return alike
+        return same_projects({*(asked & listed), *wave.each(self._number_of, list(asked - listed))}, listed)
+
+    def _number_of(self, project: str) -> str:
+        with contextlib.suppress(CloudError):
+            return compute_quota.read_project(self.source.compute.of(project)).number or project
+        return project
 
     def created(self, candidate: Candidate) -> Outcome:
         zone, lifetime = candidate.option.zone, self.order.lifetime

@@ -1,6 +1,8 @@
 """Sending one change and finding out what became of it."""
 
+import contextlib
 import uuid
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -103,9 +105,31 @@ def recover(source: Source, entry: Entry, *, still_wanted: bool) -> Operation | 
 def change(source: Source, zone: str, call: Call, advice: str = "") -> None:
     """For what is not a create, and so cannot buy twice. `advice` is the remedy if Google calls it invalid."""
     entry = new_entry(source, zone, call)
-    sent = deliver(source, entry)
-    if failure := follow(source, entry, sent) if isinstance(sent, Operation) else sent:
+    request = f"{call.method} {call.url.rpartition(f'/{zone}/')[2]}"
+    with on_interrupt(f"A request is in flight in {zone}, and may yet take effect: {request}."):
+        sent = deliver(source, entry)
+        failure = follow(source, entry, sent) if isinstance(sent, Operation) else sent
+    if failure:
         raise refusal(source, failure, advice if failure.cause is Cause.BAD_REQUEST else "")
+
+
+@contextlib.contextmanager
+def reading_back(look: str) -> Iterator[None]:
+    """After a change has succeeded, a failed read is no reason to try again. `look` is the command that shows it."""
+    with on_interrupt(f"Google accepted the change. `{look}` shows it."):
+        try:
+            yield
+        except CloudError as error:
+            raise UndecidedError(f"Google accepted it, but it could not be read back. {error.message}", look) from None
+
+
+@contextlib.contextmanager
+def on_interrupt(message: str) -> Iterator[None]:
+    """Ctrl-C says where things stand."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(message) from None
 
 
 def refusal(source: Source, failure: Failure, advice: str = "") -> ApiError:

@@ -22,7 +22,7 @@ from gpuhound.model.times import Duration, Time, parse_duration, parse_time
 from gpuhound.model.workload import Booking, Kind, Workload
 from gpuhound.rules.booking import CALENDAR_LEAD, future_modes, terms
 from gpuhound.rules.listings import future_row, unread
-from gpuhound.rules.lookup import future_named
+from gpuhound.rules.lookup import future_named, require_certain
 from gpuhound.rules.needs import require_places
 
 Mode = Literal["calendar", "request"]
@@ -39,7 +39,8 @@ def list(session: Session, *, regions: Names = (), zones: Names = ()) -> Listing
 
 
 def show(session: Session, name: str, *, zone: Names = ()) -> FutureDetail:
-    source, future, _ = _named(session, name, zone)
+    source = session.source()
+    future = future_named(name, Places.parse(zones=zone), source.survey(_NEEDS))
     return session.stamped(FutureDetail(project=source.project, future_reservation=future))
 
 
@@ -105,25 +106,27 @@ def create(
 def submit(session: Session, name: str, *, zone: Names = ()) -> Action:
     from gpuhound.actions.future_changes import plan_submit
 
-    return stamped(session, plan_submit(*_named(session, name, zone)))
+    return stamped(session, plan_submit(*_to_change(session, name, zone)))
 
 
 def cancel(session: Session, name: str, *, zone: Names = ()) -> Action:
     from gpuhound.actions.future_changes import plan_cancel
 
-    return stamped(session, plan_cancel(*_named(session, name, zone)))
+    return stamped(session, plan_cancel(*_to_change(session, name, zone)))
 
 
 def delete(session: Session, name: str, *, zone: Names = ()) -> Action:
     from gpuhound.actions.future_changes import plan_delete
 
-    return stamped(session, plan_delete(*_named(session, name, zone)))
+    return stamped(session, plan_delete(*_to_change(session, name, zone)))
 
 
-def _named(session: Session, name: str, zone: Names) -> tuple[Source, FutureReservation, Snapshot]:
-    source = session.source()
+def _to_change(session: Session, name: str, zone: Names) -> tuple[Source, FutureReservation, Snapshot]:
+    source, places = session.source(), Places.parse(zones=zone)
     snapshot = source.survey(_NEEDS)
-    return source, future_named(name, Places.parse(zones=zone), snapshot), snapshot
+    future = future_named(name, places, snapshot)
+    require_certain(future, places, snapshot.gap(Part.FUTURE_RESERVATIONS))
+    return source, future, snapshot
 
 
 def _mode(gpu: str | None, shape: Shape, chosen: Mode | None) -> str:

@@ -12,12 +12,14 @@ from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.snapshot import CATALOG, VERDICT, Needs, Part, Snapshot
 from gpuhound.model.workload import ReservationRef
-from gpuhound.rules.lookup import reservation_named
+from gpuhound.rules.lookup import require_certain, reservation_named
 
 HOLDINGS = Needs(parts=CATALOG | {Part.RESERVATIONS, Part.FUTURE_RESERVATIONS})
 
 
-def reservation_in_context(source: Source, name: str, zone: Names) -> tuple[Reservation, Snapshot]:
+def reservation_in_context(
+    source: Source, name: str, zone: Names, *, to_change: bool = False
+) -> tuple[Reservation, Snapshot]:
     """Two waves, since which VMs and quotas matter depends on the reservation's shape."""
     places = Places.parse(zones=zone or re.findall(r"/zones/([^/]+)/", name))
     ref = ReservationRef.parse(name)
@@ -37,4 +39,7 @@ def reservation_in_context(source: Source, name: str, zone: Names) -> tuple[Rese
         vm_zones=tuple(siblings),
     )
     snapshot = source.survey(needs)
-    return reservation_named(name, places, snapshot), snapshot
+    held = reservation_named(name, places, snapshot)
+    if to_change:
+        require_certain(held, places, snapshot.gap(Part.RESERVATIONS, key=held.project))
+    return held, snapshot

@@ -9,7 +9,7 @@ from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding
-from gpuhound.model.hardware import GPUS, base_gpu
+from gpuhound.model.hardware import GPUS, base_gpu, series_with
 from gpuhound.model.listings import Listing, QuotaRow
 from gpuhound.model.names import machine_name, region_name
 from gpuhound.model.patterns import matching_gpus, require_one_gpu, split_count
@@ -78,14 +78,16 @@ def request(
         )
         raise InputError(problem, "Pass --email ADDRESS.")
     pattern, per_vm = split_count(gpu)
+    gpus = tuple(matching_gpus(pattern))
     needs = Needs(
         parts=CATALOG | QUOTA | {Part.QUOTA_REQUESTS},
-        gpus=tuple(matching_gpus(pattern)),
+        gpus=gpus,
         machine_types=(machine_type,) if machine_type else (),
+        vm_machines=tuple(series.machines for each in gpus for series in series_with(each)) if spot else (),
     )
     snapshot = source.survey(needs)
     require_places(Places((region,)), snapshot)
     name = require_one_gpu(pattern, snapshot.gpu_zones)
     wish = Wish(gpu=name, more=more, region=region, spot=spot, machine_type=machine_type, gpus_per_vm=per_vm)
     reason = reason or f"{more} more {name} GPUs are needed in {region}."
-    return stamped(session, plan_request(source, wish, snapshot, email=contact, reason=reason))
+    return stamped(session, plan_request(source, wish, snapshot, needs, email=contact, reason=reason))

@@ -122,7 +122,7 @@ def resize(session: Session, name: str, *, vms: int, zone: Names = ()) -> Action
     from gpuhound.actions.reservation_changes import plan_resize
 
     source, count = session.source(), _slot_count(vms)
-    return stamped(session, plan_resize(source, *reservation_in_context(source, name, zone), count))
+    return stamped(session, plan_resize(source, *reservation_in_context(source, name, zone, to_change=True), count))
 
 
 def extend(
@@ -136,7 +136,7 @@ def extend(
     length, end = ending(now, duration, until)
     if not (end := now + length if length else end):
         raise InputError("Give --for DURATION or --until TIME.")
-    held, snapshot = reservation_in_context(source, name, zone)
+    held, snapshot = reservation_in_context(source, name, zone, to_change=True)
     if length and held.delete_at and end < held.delete_at and not held.expires_at(end):
         message = f"--for counts from now, and would bring the expiry forward from {local_and_utc(held.delete_at)}."
         raise InputError(message, "Give a longer --for, or use --until to shorten it.")
@@ -147,7 +147,7 @@ def delete(session: Session, name: str, *, zone: Names = ()) -> Action:
     from gpuhound.actions.reservation_changes import plan_delete
 
     source = session.source()
-    return stamped(session, plan_delete(source, *reservation_in_context(source, name, zone)))
+    return stamped(session, plan_delete(source, *reservation_in_context(source, name, zone, to_change=True)))
 
 
 def _slot_count(vms: int) -> int:

@@ -39,17 +39,21 @@ class WireFuture(Wire):
     reservation_mode: str = ""
     reservation_name: str | None = None
     specific_reservation_required: bool = False
-    auto_delete_auto_created_reservations: bool = False
+    auto_delete_auto_created_reservations: bool | None = None
     auto_created_reservations_delete_time: datetime | None = None
     auto_created_reservations_duration: Seconds | None = None
+    commitment_info: dict[str, object] | None = None
     creation_timestamp: datetime | None = None
 
     def future(self, project: str, zone: str) -> FutureReservation | None:
         """None for TPUs."""
         if not (sku := self.specific_sku_properties):
             return None
-        window = self.time_window
-        timed = self.auto_created_reservations_delete_time or self.auto_created_reservations_duration
+        start, auto_delete = self.time_window.start_time, self.auto_delete_auto_created_reservations
+        end = self.time_window.end_time or start + timedelta(seconds=self.time_window.duration.seconds)
+        delete_at, kept = self.auto_created_reservations_delete_time, self.auto_created_reservations_duration
+        if not delete_at and kept and kept.seconds:
+            delete_at = start + timedelta(seconds=kept.seconds)
         return FutureReservation(
             project=project,
             zone=zone,
@@ -57,12 +61,14 @@ class WireFuture(Wire):
             shape=sku.instance_properties.shape([]),
             count=sku.total_count,
             status=self.status.procurement_status,
-            start=window.start_time,
-            end=window.end_time or window.start_time + timedelta(seconds=window.duration.seconds),
+            start=start,
+            end=end,
             lock_at=self.status.lock_time,
             calendar=self.reservation_mode == "CALENDAR",
             specific=self.specific_reservation_required,
-            auto_delete=self.auto_delete_auto_created_reservations or bool(timed),
+            auto_delete=bool(delete_at) if auto_delete is None else auto_delete,
+            delete_at=delete_at if delete_at and delete_at > end else None,
+            commitment=bool(self.commitment_info),
             reservation_name=self.reservation_name,
             delivered=tuple(map(last_segment, self.status.auto_created_reservations)),
             created_at=self.creation_timestamp,

@@ -121,7 +121,7 @@ class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     specific: bool = False
     auto_delete: bool = False
     delete_at: Moment | None = None
-    """When what it delivers is to be deleted, if that is not at its end."""
+    """When what it delivers is to be deleted, if that is after its end."""
     commitment: bool = False
     """It makes or extends a commitment of a year or more."""
     reservation_name: str | None = None
@@ -149,7 +149,7 @@ class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def ending(self) -> str:
         if self.delete_at:
             doubt = "" if self.auto_delete else ", or for good, since auto-delete is off"
-            return f"the reservation stays, and bills, until {local_and_utc(max(self.delete_at, self.end))}{doubt}"
+            return f"the reservation stays, and bills, until {local_and_utc(self.delete_at)}{doubt}"
         return "the reservation is deleted" if self.auto_delete else "the reservation stays, and goes on billing"
 
     @property

@@ -55,6 +55,7 @@ def future_lines(answer: FutureDetail, screen: Screen) -> Lines:
         "Last moment to cancel": _last_moment(future),
         "Delivers": ", ".join(future.delivered) or future.reservation_name,
         "At the end": future.ending,
+        "Commitment": "it makes or extends one, which may outlast it" if future.commitment else None,
     }
     title = [*provenance(answer, screen), bold(f"{future.name} in {future.zone} ({future.project})")]
     return title + facts({name: value for name, value in pairs.items() if value}, screen)

@@ -101,6 +101,16 @@ def terms(booking: Booking, vms: int, now: datetime) -> Iterator[Finding]:
             yield error("booking-terms", f"The reservation must last {allowed}, not {actual}.", "Change its length.")
 
 
+def same_projects(asked: set[str], listed: set[str]) -> bool | None:
+    """None where it turns on whether a project number stands for a project id."""
+    missing, extra = asked - listed, listed - asked
+    if len(missing) != len(extra) or "*" in extra:
+        return False
+    if not missing:
+        return True
+    return None if sum(map(str.isdecimal, missing)) == sum(not each.isdecimal() for each in extra) else False
+
+
 def absorption(workload: Workload, booking: Booking, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
     if booking.specific or workload.kind is Kind.FUTURE:
         return

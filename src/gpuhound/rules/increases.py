@@ -72,7 +72,7 @@ def increases(wish: Wish, snapshot: Snapshot) -> list[Increase]:
     for demand in demands(workload, wish.region, ledger):
         if not (demand.binding and demand.reservable):
             continue
-        pool = ledger.spot(wish.gpu, wish.region) if demand.pool.instead_of else demand.pool
+        pool = _after_fallback(wish, ledger) if demand.pool.instead_of else demand.pool
         _require_read(pool.limit_gap if pool.limit is None else pool.gap)
         needed = wish.more if demand.setting is Setting.GPU else demand.per_vm * workload.vms
         if pool.limit is not None and pool.limit < pool.usage + needed:
@@ -80,6 +80,13 @@ def increases(wish: Wish, snapshot: Snapshot) -> list[Increase]:
             earlier = next(filter(pool.is_subject_of, snapshot.quota_requests), None)
             found.append(Increase(pool, pool.usage + needed, earlier))
     return found
+
+
+def _after_fallback(wish: Wish, ledger: Ledger) -> Pool:
+    """The Spot pool, with the Spot and flex-start GPUs that run on standard quota until it has a limit."""
+    pool = ledger.spot(wish.gpu, wish.region)
+    running, gap = ledger.count(wish.gpu, wish.region, preemptible=True)
+    return replace(pool, usage=max(pool.usage, running), usage_gap=pool.usage_gap or gap)
 
 
 def cautions(wish: Wish, snapshot: Snapshot) -> Iterator[Finding]:

@@ -29,6 +29,13 @@ def only_one(what: str, name: str, items: Iterable[T], places: Places, gap: Gap 
     raise InputError(f"There is no {what} called {name}{where}.{did_you_mean(name, {item.name for item in allowed})}")
 
 
+def require_certain(found: Reservation | FutureReservation, places: Places, gap: Gap | None) -> None:
+    """Before a change: what could not be listed may hold a namesake, which may be the one that was meant."""
+    if gap and places.zones != (found.zone,):
+        message = f"There is a {found.name} in {found.zone}, and there may be another. {gap.finding().message}"
+        raise UndecidedError(message, "Nothing was changed. Say which with --zone.")
+
+
 def reservation_named(text: str, places: Places, snapshot: Snapshot) -> Reservation:
     """The project's own comes before a shared one of the same name."""
     ref = ReservationRef.parse(text)
