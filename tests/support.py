@@ -59,7 +59,7 @@ class Cli:
 
     def __call__(self, line, *words, stdin=None, terminal=False, colour=False):
         with CliRunner().isolation(input=stdin, color=colour) as (out, err, _):
-            sys.stdin.isatty = sys.stdout.isatty = lambda: terminal
+            sys.stdin.isatty = sys.stdout.isatty = sys.stderr.isatty = lambda: terminal
             status = run([*shlex.split(line), *map(str, words)], clock=self.clock)
             sys.stdout.flush()
             sys.stderr.flush()

@@ -15,7 +15,7 @@ from gpuhound.actions.route import Candidate, Route, another_place_may_work
 from gpuhound.actions.tally import Tally, undecided
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError, Cause, Failure
-from gpuhound.model.findings import Finding
+from gpuhound.model.findings import Finding, error
 from gpuhound.model.plans import Outcome
 
 __all__ = ["Hunt", "Quarry"]
@@ -60,6 +60,8 @@ class _Run:
         self._route = Route(spread=hunt.spread)
         self._tally = Tally(hunt.quarry)
         self._candidates = hunt.planned
+        self._unplanned: list[Candidate] = []
+        """What the latest survey found that nobody has agreed to."""
         self._trouble: CloudError | UndecidedError | None = None
         """What cut the latest round short."""
 
@@ -108,17 +110,25 @@ class _Run:
             if isinstance(settled, Outcome):
                 return settled
         if unsettled or not first or self._clock.now() - self._hunt.planned_at >= STALE_PLAN:
-            self._candidates = self._hunt.fresh()
+            self._survey(keep_to_plan=not (unsettled or self._hunt.wait))
         if there := self._quarry.look():
             return there
         self._route.start_round(self._candidates)
         while candidate := self._route.next():
+            if late := self._quarry.too_late():
+                return self._tally.gave_up("its time has passed", [late])
             result = self._attempt(candidate)
             if outcome := result if isinstance(result, Outcome) else self._heed(candidate, result):
                 return outcome
             if not first and self._clock.now() > self._deadline:  # every place gets one try, however short the wait
                 break
         return None
+
+    def _survey(self, *, keep_to_plan: bool) -> None:
+        """Only a plan that waits, or that an open request may have cut short, says that it may go beyond its list."""
+        fresh, agreed = self._hunt.fresh(), {each.purchase for each in self._hunt.planned}
+        self._unplanned = [each for each in fresh if keep_to_plan and each.purchase not in agreed]
+        self._candidates = [each for each in fresh if not keep_to_plan or each.purchase in agreed]
 
     def _attempt(self, candidate: Candidate) -> Outcome | Failure:
         # With one place to go, its queue is the best place to wait.
@@ -145,7 +155,13 @@ class _Run:
     def _give_up(self) -> Outcome:
         if self._trouble and (self._flight.entry or not self._tally.attempts):
             raise self._trouble
-        return self._tally.gave_up(() if self._candidates else self._hunt.obstacles(), self._trouble)
+        if self._unplanned:
+            option = self._unplanned[0].option
+            message = f"{option.shape} in {option.zone} has become possible, but was not in the plan."
+            outdated = error("plan-outdated", message, "Run the command again for a new plan.")
+            return self._tally.gave_up("the places in the plan are gone", [outdated])
+        obstacles = () if self._candidates else self._hunt.obstacles()
+        return self._tally.gave_up("every place is blocked", obstacles, self._trouble)
 
     @property
     def _left(self) -> timedelta:

@@ -55,7 +55,8 @@ def plan_launch(source: Source, name: str, search: Search, settings: VmSettings,
     snapshot = searching.survey_for(source, resolving.result().search if settings.template else search)
     setup = resolving.result()
     pinned = replace(setup.search, gpus=tuple(_pinned(text, setup.search, snapshot) for text in setup.search.gpus))
-    order = VmOrder(names, pinned, setup.settings, timing, snapshot.complete)
+    order = VmOrder(names, pinned, setup.settings, timing, snapshot.complete, setup.template_limit)
+    order.check_template_limit(source.clock.now())
     try:
         return _Launch(VmQuarry(source, name, intent, order), setup.reaches, snapshot).action(first_look)
     except UndecidedError as doubt:
@@ -93,7 +94,9 @@ class _Launch:
         with contextlib.suppress(CloudError):  # that decides nothing: it is looked for again before any create
             found = quarry.already_there(vms) if (vms := first_look.result().items) else None
         if live and quarry.journal.read():
-            return self._hunt(warning("outcome-unknown", "An earlier run left a request open. It is settled first."))
+            then = f"If it made nothing, the next try is {launch_terms.scope(self._order)}."
+            message = f"An earlier run left a request open. It is settled first. {then}"
+            return self._hunt(warning("outcome-unknown", message))
         # Another run's VM may have been half made at the first look, or be what fills the quota now.
         if live and not (found.done if found else hopeful):
             found = quarry.look()
@@ -112,7 +115,7 @@ class _Launch:
         plan = Plan(
             project=source.project,
             title=f"Launch {some(order.names)} in {source.project}",
-            facts=launch_terms.facts(order, options, source.clock.now()),
+            facts=launch_terms.facts(order, candidates, source.clock.now()),
             options=options,
             requests=tuple(candidate.call for candidate in candidates[:1]),
             findings=unique([*warnings, *findings, *(self._advice() if options else self._obstacles())]),
@@ -133,7 +136,10 @@ class _Launch:
 
     def _candidates(self) -> list[Candidate]:
         linger = self._wait if self._wait and len(self._options) == 1 else timedelta(0)
-        candidates = (self._quarry.candidate(option, linger) for option in self._options)
+        candidates = (
+            self._quarry.candidate(option, linger, launch_terms.bound_until(option, self._snapshot))
+            for option in self._options
+        )
         return sorted(candidates, key=lambda each: (each.option.verdict.rank, each.preference))
 
     def _advice(self) -> list[Finding]:

@@ -12,6 +12,7 @@ from gpuhound.cloud.operations import Operation
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import Failure
+from gpuhound.model.findings import Finding
 from gpuhound.model.plans import Outcome
 from gpuhound.model.words import some
 
@@ -44,6 +45,10 @@ class Quarry(ABC, Generic[R]):
     @abstractmethod
     def created(self, candidate: Candidate) -> Outcome | Failure:
         """Reads back what an operation says that it made."""
+
+    def too_late(self) -> Finding | None:
+        """Why it is no longer wanted, if its time has passed."""
+        return None
 
     def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
         """The last word before a request is sent. It may wait for `linger` in Google's queue, where there is one."""

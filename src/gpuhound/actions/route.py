@@ -1,7 +1,8 @@
 """Which place to try next, given what the failures so far have said."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -29,6 +30,14 @@ class Candidate(Struct, frozen=True):
     call: Call
     preference: int = 0
     """The place of its GPU in the user's order."""
+    bound_until: datetime | None = None
+    """The end of the reservation that it would end with."""
+
+    @property
+    def purchase(self) -> Hashable:
+        """What a person agrees to when a plan lists it."""
+        option = self.option
+        return option.zone, option.shape, option.provisioning_model, option.target
 
 
 def another_place_may_work(failure: Failure) -> bool:

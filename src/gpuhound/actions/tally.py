@@ -69,11 +69,12 @@ class Tally:
         so_far = f"{counted(len(self.attempts), 'attempt')} so far" if self.attempts else "no place to try yet"
         tell(self._source, f"Round {self._rounds}: {so_far}. Next in {duration_text(nap)}; {duration_text(left)} left")
 
-    def gave_up(self, obstacles: Iterable[Finding], trouble: GpuhoundError | None) -> Outcome:
+    def gave_up(self, why: str, obstacles: Iterable[Finding], trouble: GpuhoundError | None = None) -> Outcome:
+        """`why` is the reason if nothing was tried."""
         findings = [*self._reasons.values(), *obstacles]
         if trouble:
             findings.append(warning("unreadable", f"The last round was cut short: {trouble.message}", trouble.remedy))
-        why = f"{counted(len(self.attempts), 'attempt')} failed" if self.attempts else "every place is blocked"
+        why = f"{counted(len(self.attempts), 'attempt')} failed" if self.attempts else why
         message = f"{self._quarry.name} was not created: {why}."
         return Outcome(project=self._source.project, done=False, message=message, findings=unique(findings))
 

@@ -13,7 +13,8 @@ from gpuhound.model.patterns import split_count
 from gpuhound.model.resources import Vm
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.vm import VmSettings, VmSpec
+from gpuhound.model.times import duration_text, local_and_utc
+from gpuhound.model.vm import TimeLimit, VmSettings, VmSpec
 from gpuhound.rules.blueprint import FLEX_START_RUN, blueprint
 
 SHORTEST_QUEUE, LONGEST_QUEUE = timedelta(seconds=90), timedelta(hours=2)
@@ -26,11 +27,27 @@ class Timing(Struct, frozen=True, kw_only=True):
     keep: bool = False
     wait: timedelta | None = None
 
+    @property
+    def limited(self) -> bool:
+        return bool(self.run_for or self.until)
+
+    @property
+    def when(self) -> str:
+        return (
+            f"at {local_and_utc(self.until)}" if self.until else f"after {duration_text(self.run_for or timedelta(0))}"
+        )
+
     def length(self, now: datetime) -> timedelta | None:
         return self.run_for or (self.until - now if self.until else None)
 
-    def end(self, now: datetime) -> datetime | None:
-        return now + self.run_for if self.run_for else self.until
+    def end(self, now: datetime, bound_until: datetime | None = None) -> datetime | None:
+        """A VM that is bound to a reservation ends with it at the latest."""
+        return min(filter(None, [now + self.run_for if self.run_for else self.until, bound_until]), default=None)
+
+    def too_late(self, model: Provisioning, now: datetime) -> bool:
+        """Whether even the shortest run that Google sells would pass the end."""
+        shortest = FLEX_START_RUN[0] if model is Provisioning.FLEX_START else _TIME_LIMITS[0]
+        return self.until is not None and self.until - now < shortest
 
     def useful_wait(self, now: datetime) -> timedelta | None:
         """A VM that would stop within minutes is not worth waiting for."""
@@ -57,6 +74,28 @@ class VmOrder:
     timing: Timing
     complete: Callable[[Shape], Shape]
     """Fills in what a machine type brings."""
+    template_limit: TimeLimit | None = None
+
+    @property
+    def limit(self) -> Timing:
+        """The user's, or else the template's."""
+        theirs = self.template_limit
+        return Timing(run_for=theirs.run_for, until=theirs.until) if theirs and not self.timing.limited else self.timing
+
+    def check_template_limit(self, now: datetime) -> None:
+        """A request is merged into its template, so it can change a limit but not remove one."""
+        theirs, ours, model = self.template_limit, self.timing, self.search.like.model
+        if theirs is None:
+            return
+        when = Timing(run_for=theirs.run_for, until=theirs.until).when
+        fate = f"{'deletes' if theirs.deletes else 'stops'} its VMs {when}"
+        sends_until = ours.until and model is not Provisioning.FLEX_START
+        if ours.keep or (ours.limited and bool(sends_until) != bool(theirs.until)):
+            flag = "--until, except for flex-start" if theirs.until else "--for"
+            advice = f"Use a template without a limit, or change it with {flag}."
+            raise InputError(f"The template {fate}, and a request cannot remove that limit.", advice)
+        if not ours.limited and self.limit.too_late(model, now):
+            raise InputError(f"The template {fate}, which leaves no time to run.", "Pass a later --until.")
 
     def preference(self, option: Option) -> int:
         counts = [split_count(text) for text in self.search.gpus]
@@ -94,4 +133,9 @@ class VmOrder:
             return f"is outside {like.reservation.name}"
         if held and not (like.any_reservation or like.reservation):
             return f"is in reservation {held.name}"
-        return None if like.places.allows(vm.zone) else f"is outside {like.places}"
+        if not like.places.allows(vm.zone):
+            return f"is outside {like.places}"
+        if self.limit.limited and not vm.time_limited:
+            return "has no time limit"
+        ends_anyway = vm.model is Provisioning.RESERVATION_BOUND
+        return "has a time limit" if self.timing.keep and vm.time_limited and not ends_anyway else None

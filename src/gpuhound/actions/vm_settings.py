@@ -15,7 +15,7 @@ from gpuhound.model.hardware import series_of
 from gpuhound.model.patterns import matching_gpus, split_count
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape, last_segment
-from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, MOST_METADATA_BYTES, VmSettings
+from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, MOST_METADATA_BYTES, TimeLimit, VmSettings
 from gpuhound.model.workload import Workload
 from gpuhound.rules.blueprint import default_image, plain_vm, subnet_in
 
@@ -29,6 +29,7 @@ class Setup(msgspec.Struct, frozen=True):
     """With the disks and the address that every VM takes."""
     ties: tuple[str, ...] = ()
     """Paths of a template and of what it refers to. A regional one holds the VM to its region."""
+    template_limit: TimeLimit | None = None
 
     def reaches(self, region: str) -> bool:
         if any(tied != region for path in self.ties for tied in re.findall(r"regions/([^/]+)/", path)):
@@ -117,7 +118,8 @@ def _with_regional_subnets(source: Source, settings: VmSettings) -> VmSettings:
 def _with_template(source: Source, setup: Setup, reference: str) -> Setup:
     """A request replaces a template's lists whole, so what a flag touches is carried over from it."""
     compute, path = source.live("instance templates"), _path(reference, "instanceTemplates", source)
-    template, extras = instances.read_template(compute, path), template_extras.read_extras(compute, path)
+    properties = instances.find_template(compute, path).properties
+    template, extras = properties.workload(), template_extras.read_extras(compute, path)
     settings, like, nics = replace(setup.settings, template=path), setup.search.like, extras.network_interfaces
     _check_template(template, settings, like, len(nics))
     if settings.describes_nic:
@@ -137,10 +139,10 @@ def _with_template(source: Source, setup: Setup, reference: str) -> Setup:
         disks=like.disks if settings.image else template.disks,
         external_address=settings.external_address and template.external_address,
         any_reservation=like.any_reservation and (template.any_reservation or like.reservation is not None),
-        time_limited=template.time_limited,
     )
     subnets = [] if settings.describes_nic else [nic.subnetwork or "" for nic in nics]
-    return Setup(settings, replace(setup.search, like=like, gpus=gpus), (path, *subnets))
+    search = replace(setup.search, like=like, gpus=gpus)
+    return Setup(settings, search, (path, *subnets), properties.scheduling.time_limit())
 
 
 def _machine_from(shape: Shape, search: Search) -> tuple[str | None, tuple[str, ...]]:

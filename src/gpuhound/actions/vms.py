@@ -17,7 +17,7 @@ from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.failures import Cause, Failure
-from gpuhound.model.findings import Option
+from gpuhound.model.findings import Finding, Option, error
 from gpuhound.model.plans import Outcome
 from gpuhound.model.resources import Reservation, Vm
 from gpuhound.model.times import duration_text
@@ -51,9 +51,10 @@ class VmQuarry(Quarry[Vm]):
         super().__init__(source, name, intent)
         self.order = order
 
-    def candidate(self, option: Option, linger: timedelta) -> Candidate:
+    def candidate(self, option: Option, linger: timedelta, bound_until: datetime | None) -> Candidate:
         spec = self.order.spec(option, self.source.clock.now(), linger)
-        return Candidate(option, vm_requests.create_call(self.source.compute, spec), self.order.preference(option))
+        call = vm_requests.create_call(self.source.compute, spec)
+        return Candidate(option, call, self.order.preference(option), bound_until)
 
     def search(self) -> Listed[Vm]:
         return search_names(self.source, self.order.names)
@@ -67,6 +68,13 @@ class VmQuarry(Quarry[Vm]):
     def already_there(self, found: list[Vm]) -> Outcome:
         return vm_outcomes.found(self.source.project, self.order, found)
 
+    def too_late(self) -> Finding | None:
+        limit = self.order.limit
+        if not limit.too_late(self.order.search.like.model, self.source.clock.now()):
+            return None
+        message = f"It was to end {limit.when}, which leaves no time to run."
+        return error("plan-outdated", message, "Pass a later --until, or --for.")
+
     def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
         option = candidate.option
         if self._pinned_to_automatic(option):
@@ -74,7 +82,7 @@ class VmQuarry(Quarry[Vm]):
             if not held or held.free < option.reserved_vms:
                 message = f"{option.reservation} in {option.zone} no longer has room, so nothing was sent."
                 return Failure(cause=Cause.RESERVATION_FULL, message=message)
-        return self.candidate(option, linger)
+        return self.candidate(option, linger, candidate.bound_until)
 
     def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Failure | None:
         if queued := vm_requests.queued_vm(entry.call):
@@ -94,7 +102,7 @@ class VmQuarry(Quarry[Vm]):
             message = f"Another VM took the slot in {option.reservation} first. The new one was deleted again."
             return Failure(cause=Cause.RESERVATION_FULL, message=message)
         outcome = vm_outcomes.created(self.source.project, self.order, option, found)
-        return replace(outcome, ends_at=self.order.timing.end(self.source.clock.now()))
+        return replace(outcome, ends_at=self.order.limit.end(self.source.clock.now(), candidate.bound_until))
 
     def withdraw(self, entry: Entry) -> bool:
         """Deletes only a VM that is still queued, which holds nothing of the user's yet."""

@@ -15,6 +15,8 @@ class Prices:
     def __init__(self, transport: Transport, report: Callable[[Event], None], *, wanted: bool, refresh: bool) -> None:
         self.wanted = wanted
         """Whether to fetch them, unless fresh ones are cached."""
+        self.needed = wanted
+        """Whether the user asked for them. Otherwise a slow answer is not waited for."""
         self.failure: Finding | None = None
         self._transport = transport
         self._report = report
@@ -29,8 +31,9 @@ class Prices:
                 self._known = billing.cached_prices(self._transport)
             if self.wanted and not self.failure and (self._refresh or not self._known):
                 self._refresh = False
+                timeout = self._transport.timeout * 4 if self.needed else self._transport.timeout / 3
                 try:
-                    self._known = billing.fetch_prices(self._transport, project, self._report)
+                    self._known = billing.fetch_prices(self._transport, project, self._report, timeout)
                 except CloudError as error:
                     self.failure = note("no-prices", f"Could not fetch prices: {error.message}", error.remedy)
             return self._known

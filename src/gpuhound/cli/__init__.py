@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -77,7 +78,22 @@ def _tell_scripts(arguments: Sequence[str], message: str, remedy: str) -> None:
         click.echo(json.dumps({"error": {"message": message, "remedy": remedy}}))
 
 
+def _end_as_on_ctrl_c() -> None:
+    """So that `kill`, or a terminal that closes, also withdraws a queued request. nohup still holds."""
+    known = (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
+    heeded = [number for number in known if signal.getsignal(number) is not signal.SIG_IGN]
+
+    def interrupt(*_: object) -> None:
+        for number in heeded:  # a hang-up often comes twice, and the second must not cut the clean-up short
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in heeded:
+        signal.signal(number, interrupt)
+
+
 def main() -> None:
+    _end_as_on_ctrl_c()
     # With huge pages, the HTTP client's allocator takes 2 MB for each thread, and triples the memory.
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
     # Imports and replies make many objects and few cycles, so the collector's usual pace only costs time.

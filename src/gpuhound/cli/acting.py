@@ -13,12 +13,13 @@ from gpuhound.model.plans import Outcome, Plan
 from gpuhound.render.plans import outcome_lines, plan_lines
 
 _VERDICTS = {True: None, False: Verdict.BLOCKED, None: Verdict.UNKNOWN}
+_UNCHANGED = "Nothing was changed."
 
 
 def act(run: Run, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], *, spends: bool = True) -> int:
     if run.session.offline and not run.dry_run:
         raise InputError("A snapshot or the demo cannot be changed.", "Add --dry-run to see the plan.")
-    will_ask = not (run.yes or run.dry_run) and sys.stdin is not None and sys.stdin.isatty()
+    will_ask = not (run.yes or run.dry_run) and all(each and each.isatty() for each in (sys.stdin, sys.stderr))
     if will_ask and spends:
         run.session.want_prices()
     action = make_plan(run.session)
@@ -32,11 +33,22 @@ def act(run: Run, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], 
         flags = "--yes --commit" if plan.commit_name else "--yes"
         raise InputError("Nothing was changed: there is no terminal to ask on.", f"Pass {flags} to go ahead.")
     if will_ask and not _agreed(plan):
-        return _show(run, Outcome(project=plan.project, done=False, message="Nothing was changed."))
+        return _show(run, Outcome(project=plan.project, done=False, message=_UNCHANGED))
     return _show(run, action.apply(commit=will_ask or run.commit))
 
 
 def _agreed(plan: Plan) -> bool:
+    """Input that ends, or that is not text, is a no."""
+    try:
+        return _ask(plan)
+    except (click.Abort, UnicodeError) as stop:
+        if isinstance(stop.__context__, KeyboardInterrupt):  # click has one exception for Ctrl-C and Ctrl-D
+            raise KeyboardInterrupt(_UNCHANGED) from None
+        click.echo(err=True)
+        return False
+
+
+def _ask(plan: Plan) -> bool:
     if plan.commit_name:
         question = f"This cannot be undone. Type {plan.commit_name} to go ahead"
         return bool(click.prompt(question, default="", show_default=False, err=True).strip() == plan.commit_name)

@@ -42,6 +42,15 @@ class DefaultGroup(click.Group):
         self.format_commands(ctx, formatter)
 
 
+def _refuse_empty_options(context: click.Context) -> None:
+    """An unset shell variable must not stand for the default project, network or image."""
+    for option in (param for param in context.command.params if isinstance(param, click.Option)):
+        given = context.params.get(option.name or "")
+        for value in given if isinstance(given, tuple) else [given]:
+            if isinstance(value, str) and not value.replace(",", "").strip():
+                raise click.BadParameter("it is empty. Is a shell variable unset?", context, option)
+
+
 def runs(*formats: str, several_projects: bool = False) -> Decorator:
     """Adds the options of every command, and calls the function with a `Run` in their place."""
 
@@ -50,7 +59,9 @@ def runs(*formats: str, several_projects: bool = False) -> Decorator:
         def command(**arguments: Any) -> int:
             from gpuhound.cli.run import execute
 
-            return execute(function, arguments, click.get_current_context().obj or {})
+            context = click.get_current_context()
+            _refuse_empty_options(context)
+            return execute(function, arguments, context.obj or {})
 
         many = [click.option("--all-projects", is_flag=True, help="Every project that you can see.")]
         return stacked(

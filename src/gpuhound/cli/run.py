@@ -1,5 +1,6 @@
 """One run of a command: its session, its output and its exit status."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -33,8 +34,7 @@ def execute(function: Callable[..., int], arguments: dict[str, Any], context: di
     except GpuhoundError as error:
         return run.fail(error)
     except KeyboardInterrupt as interrupt:
-        run.tell(["", *wrapped(f"Interrupted. {interrupt}", run.screen)])
-        return INTERRUPTED
+        return run.interrupted(f"Interrupted. {interrupt}".strip())
 
 
 class Run:
@@ -57,6 +57,7 @@ class Run:
         size = shutil.get_terminal_size()
         self.screen = Screen(max(size.columns, 30), max(size.lines - 1, 24), terminal=terminal)
         self._bar: Any = None
+        self._over = False
         self._lock = threading.RLock()
 
     @cached_property
@@ -128,15 +129,27 @@ class Run:
         return act(self, make_plan, spends=spends)
 
     def fail(self, error: GpuhoundError) -> int:
-        if self.output == "json":
-            from gpuhound.render.data import to_json
-
-            self.print(to_json({"error": {"message": error.message, "remedy": error.remedy}}))
-        self._end_bar()
+        self._break_off(error)
         self.tell(
             wrapped(error.message, self.screen, lead=f"{coloured('error')}: ") + remedy(error.remedy, self.screen)
         )
         return error.exit_status
+
+    def interrupted(self, message: str) -> int:
+        with contextlib.suppress(CloudError):  # the terminal may be gone
+            self._break_off(GpuhoundError(message))
+        self.tell(["", *wrapped(message, self.screen)])
+        return INTERRUPTED
+
+    def _break_off(self, error: GpuhoundError) -> None:
+        """Reads may still be under way, and a bar of theirs would hide the cursor again."""
+        with self._lock, contextlib.suppress(OSError):
+            self._over = True
+            self._end_bar()
+        if self.output == "json":
+            from gpuhound.render.data import to_json
+
+            self.print(to_json({"error": {"message": error.message, "remedy": error.remedy}}))
 
     def read_input(self) -> bytes:
         """One byte more than any reader takes, so that each can refuse it by its own limit."""
@@ -149,10 +162,11 @@ class Run:
             if event.total is None:
                 if self.verbose or not event.verbose:
                     self.tell([plain(event.message)])
-            elif sys.stderr.isatty():
+            elif sys.stderr.isatty() and not self._over:
                 if self._bar is None or self._bar.label != event.message:
                     self._end_bar()
                     self._bar = click.progressbar(length=event.total, label=event.message, file=sys.stderr)
+                    self._bar.render_progress()
                 self._bar.length = event.total
                 self._bar.update(max(0, (event.done or 0) - self._bar.pos))
                 if self._bar.pos >= event.total:

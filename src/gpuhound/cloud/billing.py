@@ -71,10 +71,10 @@ def is_fresh(prices: PriceList, now: datetime) -> bool:
     return abs(now - prices.fetched_at) < FRESH_FOR
 
 
-def fetch_prices(transport: Transport, project: str, report: Callable[[Event], None]) -> PriceList:
+def fetch_prices(transport: Transport, project: str, report: Callable[[Event], None], timeout: timedelta) -> PriceList:
     def skus() -> Iterator[Sku]:
         call = sku_call(transport, page_size=5000)
-        pages = transport.pages(call, SkuPage, project=project, timeout=4 * transport.timeout)
+        pages = transport.pages(call, SkuPage, project=project, timeout=timeout)
         report(Event("Fetching prices", 0, _USUAL_PAGES))
         try:
             for number, page in enumerate(pages, 1):

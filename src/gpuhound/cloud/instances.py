@@ -1,6 +1,7 @@
 """Reading VMs, instance templates, images and subnets."""
 
 import re
+from datetime import timedelta
 
 import msgspec
 
@@ -10,6 +11,8 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.resources import Vm
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
+from gpuhound.model.times import parse_time
+from gpuhound.model.vm import TimeLimit
 from gpuhound.model.workload import Disk, ReservationRef, Workload
 
 
@@ -30,13 +33,22 @@ class _Disk(Wire):
     initialize_params: _DiskParams | None = None
 
 
+class _Duration(Wire):
+    seconds: int = 0
+
+
 class _Scheduling(Wire):
     provisioning_model: str = "STANDARD"
     preemptible: bool = False
     on_host_maintenance: str | None = None
     instance_termination_action: str | None = None
-    max_run_duration: object = None
+    max_run_duration: _Duration | None = None
     termination_time: str | None = None
+
+    def time_limit(self) -> TimeLimit | None:
+        run_for = timedelta(seconds=self.max_run_duration.seconds) if self.max_run_duration else None
+        until = parse_time(self.termination_time) if self.termination_time else None
+        return TimeLimit(run_for, until, self.instance_termination_action == "DELETE") if run_for or until else None
 
 
 class _Affinity(Wire):
@@ -113,6 +125,7 @@ class WireInstance(_Properties):
             consumes=consumed or (workload.reservation if self.status == "RUNNING" else None),
             targets=workload.reservation,
             any_reservation=workload.any_reservation,
+            time_limited=workload.time_limited,
             deleted_on_time=workload.time_limited and workload.termination_action == "DELETE",
             external_address=workload.external_address,
         )
@@ -199,12 +212,16 @@ def split_path(reference: str, default_project: str) -> tuple[str, str]:
 
 
 def read_template(compute: Compute, reference: str, region: str | None = None) -> Workload:
+    return find_template(compute, reference, region).properties.workload()
+
+
+def find_template(compute: Compute, reference: str, region: str | None = None) -> WireTemplate:
     """A bare name is looked up as a global template first, as Batch does."""
     project, path = split_path(reference, compute.project)
     scopes = ["global", f"regions/{region}"] if region else ["global"]
     for candidate in [path] if "/" in path else [f"{scope}/instanceTemplates/{path}" for scope in scopes]:
         if template := compute.of(project).get_or_none(candidate, WireTemplate):
-            return template.properties.workload()
+            return template
     raise InputError(
         f"There is no instance template {reference} in {project}.",
         f"gcloud compute instance-templates list --project {project}",

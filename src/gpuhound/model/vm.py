@@ -33,6 +33,14 @@ class VmSettings(Struct, frozen=True, kw_only=True):
         return bool(self.network or self.subnets or not self.external_address)
 
 
+class TimeLimit(Struct, frozen=True):
+    """A template's maximum run time or termination time."""
+
+    run_for: timedelta | None
+    until: datetime | None
+    deletes: bool
+
+
 class BootDisk(Struct, frozen=True):
     image: str
     size_gb: int
