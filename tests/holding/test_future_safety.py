@@ -38,7 +38,9 @@ def test_a_deletion_time_is_not_trusted_while_auto_delete_is_off(cli, project):
 def test_a_draft_with_a_commitment_is_left_to_gcloud(cli, cloud, project):
     add(project, commitmentInfo={"commitmentPlan": "THIRTY_SIX_MONTH"})
     result = cli("future submit f --yes --commit")
-    assert result.status == 1 and "gcloud compute future-reservations update f" in result.text and not changes(cloud)
+    assert (
+        result.status == 1 and "gcloud beta compute future-reservations update f" in result.text and not changes(cloud)
+    )
 
 
 def test_submitting_warns_of_short_quota_and_goes_ahead(cli, project):

@@ -33,7 +33,7 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
         return _refusal(source, future, late)
     if future.commitment:
         message = "It makes or extends a commitment of a year or more, whose cost gpuhound cannot state."
-        gcloud = f"gcloud compute future-reservations update {address(future)} --planning-status SUBMITTED"
+        gcloud = f"gcloud beta compute future-reservations update {address(future)} --planning-status SUBMITTED"
         reason = error("future-commitment", message, f"Read its commitmentInfo, then submit it with `{gcloud}`.")
         return refused(source, f"{future.name} was not submitted.", [reason])
     call = futures.submit_call(source.compute, future)
