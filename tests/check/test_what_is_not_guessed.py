@@ -38,3 +38,9 @@ def test_a_gpu_count_is_held_to_the_machines_that_have_it(cli, project):
 def test_a_job_with_nothing_to_run_is_not_submitted(cli, project):
     result = cli("submit job --config - --location us-east4 --yes", stdin='{"allocationPolicy": {}}')
     assert (result.status, list(project.jobs)) == (2, [])
+
+
+def test_the_placement_policy_may_be_any_of_several(cli, project):
+    project.add_reservation("pool", "us-east4-a", "g2-standard-4", placement="close")
+    command = f"check -- {CREATE.format('vm')} --zone us-east4-a --resource-policies"
+    assert [cli(f"{command} {policies}").status for policies in ("nightly,close", "nightly")] == [0, 1]

@@ -88,7 +88,7 @@ def test_the_bar_is_drawn_at_once_and_ctrl_c_gives_the_cursor_back(cli, l4, monk
     [
         ("", 5),
         ("--prices", 60),
-        pytest.param("--max-price 5", 60, marks=pytest.mark.xfail(reason="Session.want_prices must set `needed`")),
+        ("--max-price 5", 60),
     ],
 )
 def test_only_prices_that_were_asked_for_are_waited_for(cli, l4, monkeypatch, flags, seconds):

@@ -143,9 +143,10 @@ class Session:
         several = len(self.projects) > 1
         return tuple(replace(each, project=source.project) if several else each for each in unique(findings))
 
-    def want_prices(self) -> None:
+    def want_prices(self, *, needed: bool = True) -> None:
         """Fetch the price list at the next question, unless a fresh one is cached."""
         self._prices.wanted = True
+        self._prices.needed |= needed
 
     def stamped(self, answer: A) -> A:
         """The answer, saying where it came from, and why it lacks prices that were asked for."""

@@ -21,7 +21,7 @@ def act(run: Run, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], 
         raise InputError("A snapshot or the demo cannot be changed.", "Add --dry-run to see the plan.")
     will_ask = not (run.yes or run.dry_run) and all(each and each.isatty() for each in (sys.stdin, sys.stderr))
     if will_ask and spends:
-        run.session.want_prices()
+        run.session.want_prices(needed=False)
     action = make_plan(run.session)
     plan = action.plan
     if plan.changes_nothing:

@@ -53,7 +53,7 @@ class Run:
         self.dry_run = dry_run
         self.yes = yes
         self.commit = commit
-        terminal = sys.stdout.isatty()
+        terminal = bool(sys.stdout and sys.stdout.isatty())
         size = shutil.get_terminal_size()
         self.screen = Screen(max(size.columns, 30), max(size.lines - 1, 24), terminal=terminal)
         self._bar: Any = None
@@ -162,7 +162,7 @@ class Run:
             if event.total is None:
                 if self.verbose or not event.verbose:
                     self.tell([plain(event.message)])
-            elif sys.stderr.isatty() and not self._over:
+            elif sys.stderr and sys.stderr.isatty() and not self._over:
                 if self._bar is None or self._bar.label != event.message:
                     self._end_bar()
                     self._bar = click.progressbar(length=event.total, label=event.message, file=sys.stderr)

@@ -10,7 +10,7 @@ from gpuhound.cloud.wire import Wire
 from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.resources import Vm
-from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
+from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.times import parse_time
 from gpuhound.model.vm import TimeLimit
 from gpuhound.model.workload import Disk, ReservationRef, Workload
@@ -161,7 +161,7 @@ def shape_of(
         local_ssds=len(ssds),
         local_ssd_interface=ssds[0].upper() if ssds else None,
         min_cpu_platform=cpu_platform(platform),
-        placement=last_segment(policies[0]) if policies else None,
+        placement=policy_names(policies),
     )
 
 

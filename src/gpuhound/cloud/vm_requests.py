@@ -91,7 +91,7 @@ def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:
             "machineType": typed("machineTypes", shape.machine_type),
             "guestAccelerators": [gpu] if spec.attach_gpu else None,
             "minCpuPlatform": shape.min_cpu_platform,
-            "resourcePolicies": [policy + shape.placement] if shape.placement else None,
+            "resourcePolicies": [policy + name for name in shape.placement.split(",")] if shape.placement else None,
             "disks": disks or None,
             "networkInterfaces": [_nic(spec.nic, spec)] if spec.nic else None,
             "scheduling": _scheduling(spec),

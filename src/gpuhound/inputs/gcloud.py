@@ -8,7 +8,7 @@ from gpuhound.inputs.flags import Flag, Flags, count, filled, gigabytes, mebibyt
 from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import Places, split_list
-from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
+from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.times import parse_duration, parse_time
 from gpuhound.model.workload import Booking, Disk, Kind, ReservationRef, Setting, Workload
 
@@ -108,7 +108,7 @@ def _shape(flags: Flags, default_machine: str | None) -> Shape:
         local_ssds=sum(map(_partitions, ssds)),
         local_ssd_interface=filled("--local-ssd", ssds[0].get("interface", "SCSI")).upper() if ssds else None,
         min_cpu_platform=cpu_platform(flags.text("--min-cpu-platform")),
-        placement=last_segment(policies.partition(",")[0].rpartition("=")[2]) if policies else None,
+        placement=policy_names(entry.rpartition("=")[2] for entry in split_list(policies or "")),
     )
 
 

@@ -1,5 +1,6 @@
 """What a VM is made of, as far as a reservation cares."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -33,6 +34,7 @@ class Shape(Struct, frozen=True, kw_only=True):
     """NVME or SCSI."""
     min_cpu_platform: str | None = None
     placement: str | None = None
+    """Resource policies, with commas. Their names do not show which is the one for placement."""
 
     @property
     def local_ssd(self) -> str:
@@ -51,6 +53,10 @@ def short_gpu(name: str) -> str:
 
 def last_segment(url: str) -> str:
     return url.rpartition("/")[2]
+
+
+def policy_names(paths: Iterable[str]) -> str | None:
+    return ",".join(map(last_segment, paths)) or None
 
 
 def cpu_platform(text: str | None) -> str | None:

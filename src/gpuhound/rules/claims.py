@@ -181,7 +181,7 @@ def named_findings(workload: Workload, reservation: Reservation, snapshot: Snaps
 
 def _cautions(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> Iterator[Finding]:
     name, future = reservation.name, origin(reservation, snapshot)
-    end = reservation.delete_at or (future.end if future and future.auto_delete else None)
+    end = reservation.delete_at or (future.delete_at or future.end if future and future.auto_delete else None)
     if end and timedelta(0) < end - snapshot.taken_at <= ENDS_SOON:
         bound = future or model_for(reservation) is Provisioning.RESERVATION_BOUND
         remedy = "Plan for the work to end by then." if bound else f"gpuhound reservations extend {name} --for 7d"

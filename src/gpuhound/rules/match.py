@@ -39,7 +39,8 @@ def differences(wanted: Shape, reserved: Shape) -> list[Difference]:
             reserved.min_cpu_platform or "automatic",
         ),
     ]
-    if reserved.placement:  # a VM's own policy does not keep it out of a reservation that has none
+    # A VM's other policies do not keep it out of a reservation.
+    if reserved.placement and reserved.placement not in (wanted.placement or "").split(","):
         pairs.append(Difference("placement", wanted.placement or "none", reserved.placement))
     return [pair for pair in pairs if str(pair.wanted).lower() != str(pair.reserved).lower()]
 
