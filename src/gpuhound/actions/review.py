@@ -5,7 +5,7 @@ from typing import Protocol, Self, TypeVar
 
 from msgspec.structs import replace
 
-from gpuhound.cloud import instances
+from gpuhound.cloud import assets
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
 from gpuhound.model.failures import ApiError
@@ -118,7 +118,7 @@ class Review:
             regions = workload.places.regions or map(region_of, workload.places.zones)
             region = workload.batch.region if workload.batch else next(iter(regions), None)
             try:
-                self._templates[name] = instances.read_template(self._source.live("instance templates"), name, region)
+                self._templates[name] = assets.read_template(self._source.live("instance templates"), name, region)
             except ApiError as failure:
                 self._templates[name] = failure
         if isinstance(template := self._templates[name], ApiError):

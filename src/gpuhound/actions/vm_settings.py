@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from gpuhound.cloud import instances, template_extras
+from gpuhound.cloud import assets, template_extras
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Option
@@ -80,7 +80,7 @@ def _least_disk_gb(source: Source, image: str, wanted: int | None) -> int:
     size: int | None = 0
     if not source.saved:
         with contextlib.suppress(CloudError):  # one may be allowed to use an image but not to read it
-            size = instances.image_size_gb(source.compute, image)
+            size = assets.image_size_gb(source.compute, image)
     if size is None:
         raise InputError(f"There is no image {image}.", "gcloud compute images list")
     if wanted and wanted < size:
@@ -94,7 +94,7 @@ def _with_regional_subnets(source: Source, settings: VmSettings) -> VmSettings:
     if source.saved or not (bare or (settings.network and not settings.subnets)) or "/" in (settings.network or ""):
         return settings
     try:
-        listed = instances.list_subnets(source.compute)
+        listed = assets.list_subnets(source.compute)
     except CloudError:
         return settings
     if listed.unreachable is not None:
@@ -118,7 +118,7 @@ def _with_regional_subnets(source: Source, settings: VmSettings) -> VmSettings:
 def _with_template(source: Source, setup: Setup, reference: str) -> Setup:
     """A request replaces a template's lists whole, so what a flag touches is carried over from it."""
     compute, path = source.live("instance templates"), _path(reference, "instanceTemplates", source)
-    properties = instances.find_template(compute, path).properties
+    properties = assets.find_template(compute, path).properties
     template, extras = properties.workload(), template_extras.read_extras(compute, path)
     settings, like, nics = replace(setup.settings, template=path), setup.search.like, extras.network_interfaces
     _check_template(template, settings, like, len(nics))
@@ -171,5 +171,5 @@ def _check_template(template: Workload, settings: VmSettings, like: Workload, ni
 
 
 def _path(reference: str, collection: str, source: Source) -> str:
-    project, path = instances.split_path(reference, source.project)
+    project, path = assets.split_path(reference, source.project)
     return f"projects/{project}/" + (path if f"/{collection}/" in path else f"global/{collection}/{path}")

@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from gpuhound.api.overview import read_everything
 from gpuhound.api.session import Session
-from gpuhound.cloud import advice, billing, instances, operations, programs
+from gpuhound.cloud import advice, assets, billing, operations, programs
 from gpuhound.cloud.batch import Batch
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending, each
@@ -71,7 +71,7 @@ def _other_reads(source: Source) -> dict[str, Callable[[], object]]:
     compute, transport = source.compute, source.transport
 
     def image(name: str) -> Probe:
-        size = instances.image_size_gb(compute, IMAGES[name])
+        size = assets.image_size_gb(compute, IMAGES[name])
         if size is None or size > DEFAULT_BOOT_DISK_GB:
             return Probe(f"{name} image", "differs", f"{IMAGES[name]} is gone, or has grown.", "Launch with --image.")
         return Probe(f"{name} image", "ok", f"{size} GB")
@@ -79,7 +79,7 @@ def _other_reads(source: Source) -> dict[str, Callable[[], object]]:
     start, day = source.clock.now() + timedelta(days=5), timedelta(days=1)
     return {
         "operations (launch)": partial(operations.find_operation, compute, _ZONE, _NO_SUCH_REQUEST),
-        "subnets (launch)": partial(instances.list_subnets, compute),
+        "subnets (launch)": partial(assets.list_subnets, compute),
         **{f"{name} image": partial(image, name) for name in IMAGES},
         "Batch (submit, why job)": Batch(transport, source.project, _REGION).probe,
         "prices": partial(transport.send, billing.sku_call(transport, 1), billing.SkuPage, project=source.project),

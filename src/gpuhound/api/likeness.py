@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpuhound.api.checking import load_job
 from gpuhound.api.why import vm_named
-from gpuhound.cloud.instances import read_template
+from gpuhound.cloud.assets import read_template
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, warning

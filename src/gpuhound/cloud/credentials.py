@@ -15,6 +15,7 @@ from gpuhound.model.errors import CloudError
 from gpuhound.model.times import Clock
 
 RENEW_BEFORE = timedelta(minutes=3)
+RENEW_AT_MOST_EVERY = timedelta(seconds=20)
 _LOGIN = "gcloud auth login"
 _IDENTITY_PROPERTIES = ("core/account", "auth/impersonate_service_account", "auth/credential_file_override")
 
@@ -47,12 +48,17 @@ class Credentials:
         self._cache_name = f"token-{store.digest(str(settings.config_dir), settings.config_name)}"
         self._lock = threading.Lock()
         self._token: Token | None = None
+        self._next_renewal = clock.now()
 
     def token(self, rejected: Token | None = None) -> Token:
-        """Threads that report the same rejected token share one renewal."""
+        """Calls that are rejected together share one renewal, even if the new token is rejected too."""
         with self._lock:
-            if self._token is None or self._token is rejected or self._expiring(self._token):
-                token = self._fetch(renew=rejected is not None)
+            now = self._clock.now()
+            renew = rejected is not None and rejected is self._token and now >= self._next_renewal
+            if renew:
+                self._next_renewal = now + RENEW_AT_MOST_EVERY
+            if renew or self._token is None or self._expiring(self._token):
+                token = self._fetch(renew)
                 if not re.fullmatch(r"[!-~]+", token.secret):
                     raise CloudError(f"The token of {token.identity} is not an access token.", _LOGIN)
                 self._token = token

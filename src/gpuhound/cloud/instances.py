@@ -1,4 +1,4 @@
-"""Reading VMs, instance templates, images and subnets."""
+"""Reading VMs."""
 
 import re
 from datetime import timedelta
@@ -7,7 +7,6 @@ import msgspec
 
 from gpuhound.cloud.compute import Compute, Listed
 from gpuhound.cloud.wire import Wire
-from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.resources import Vm
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
@@ -68,7 +67,7 @@ class _ResourceStatus(Wire):
     reservation_consumption_info: _Consumption | None = None
 
 
-class _Properties(Wire, kw_only=True):
+class VmProperties(Wire, kw_only=True):
     machine_type: str = ""
     guest_accelerators: list[WireAccelerator] = []
     min_cpu_platform: str = ""
@@ -107,7 +106,7 @@ class _Properties(Wire, kw_only=True):
         )
 
 
-class WireInstance(_Properties):
+class WireInstance(VmProperties):
     name: str
     status: str = ""
     resource_status: _ResourceStatus | None = None
@@ -129,20 +128,6 @@ class WireInstance(_Properties):
             deleted_on_time=workload.time_limited and workload.termination_action == "DELETE",
             external_address=workload.external_address,
         )
-
-
-class WireTemplate(Wire):
-    properties: _Properties
-
-
-class _Image(Wire):
-    disk_size_gb: int = 10
-
-
-class _Subnet(Wire):
-    name: str
-    network: str = ""
-    purpose: str = "PRIVATE"
 
 
 def shape_of(
@@ -203,43 +188,3 @@ def read_vm(compute: Compute, zone: str, name: str) -> Vm | None:
 
 def vms_in(compute: Compute, zone: str, pattern: str) -> list[Vm]:
     return [wire.vm(zone) for wire in compute.list(f"zones/{zone}/instances", WireInstance, f"name eq {pattern}")]
-
-
-def split_path(reference: str, default_project: str) -> tuple[str, str]:
-    """A URL or a path, as its project and the rest."""
-    match = re.search(r"(?:^|/)projects/([^/]+)/(.+)", reference)
-    return (match[1], match[2]) if match else (default_project, reference)
-
-
-def read_template(compute: Compute, reference: str, region: str | None = None) -> Workload:
-    return find_template(compute, reference, region).properties.workload()
-
-
-def find_template(compute: Compute, reference: str, region: str | None = None) -> WireTemplate:
-    """A bare name is looked up as a global template first, as Batch does."""
-    project, path = split_path(reference, compute.project)
-    scopes = ["global", f"regions/{region}"] if region else ["global"]
-    for candidate in [path] if "/" in path else [f"{scope}/instanceTemplates/{path}" for scope in scopes]:
-        if template := compute.of(project).get_or_none(candidate, WireTemplate):
-            return template
-    raise InputError(
-        f"There is no instance template {reference} in {project}.",
-        f"gcloud compute instance-templates list --project {project}",
-    )
-
-
-def image_size_gb(compute: Compute, image: str) -> int | None:
-    """None if there is no such image or family."""
-    project, path = split_path(image, compute.project)
-    found = compute.of(project).get_or_none(path, _Image)
-    return found.disk_size_gb if found else None
-
-
-def list_subnets(compute: Compute) -> Listed[tuple[str, str, str]]:
-    """Region, network and name of each subnet that VMs can use."""
-
-    def convert(region: str, wire: _Subnet) -> tuple[str, str, str] | None:
-        usable = wire.purpose in ("PRIVATE", "PRIVATE_RFC_1918")
-        return (region, last_segment(wire.network), wire.name) if usable else None
-
-    return compute.aggregated("subnetworks", _Subnet, convert)

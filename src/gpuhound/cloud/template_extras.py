@@ -1,7 +1,7 @@
 """The parts of an instance template that a request replaces whole, if it touches them."""
 
+from gpuhound.cloud.assets import split_path
 from gpuhound.cloud.compute import Compute
-from gpuhound.cloud.instances import split_path
 from gpuhound.cloud.wire import Wire
 
 
