@@ -6,11 +6,9 @@ from datetime import timedelta
 
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict, unique, worst_verdict
+from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Severity, Verdict, unique, worst_verdict
 from gpuhound.model.plans import Outcome, Plan
 from gpuhound.model.words import dollars
-
-_HOPELESS = ("model-unsupported", "invalid-shape")
 
 
 @dataclass(frozen=True)
@@ -43,9 +41,9 @@ def refused(source: Source, message: str, findings: Iterable[Finding], verdict: 
 
 def blockers(answer: Assessment) -> list[Finding]:
     """What blocks the request, and what blocks the best zone for each cause."""
-    if worst_verdict(each for each in answer.findings if each.code in _HOPELESS) is Verdict.BLOCKED:
+    if worst_verdict(each for each in answer.findings if each.code in NO_SUCH_VM) is Verdict.BLOCKED:
         return list(answer.findings)  # no quota would help, so none is suggested
-    offering = [each for each in answer.options if not any(found.code == "not-offered" for found in each.findings)]
+    offering = [each for each in answer.options if each.offered]
     causes: dict[tuple[str, str | None, str | None], Finding] = {}
     for option in offering or answer.options:
         for finding in option.findings:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from gpuhound.actions.hunt import Quarry
+from gpuhound.actions.quarry import Quarry
 from gpuhound.cloud.compute import Listed
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Verdict, unique, worst_verdict
@@ -67,11 +67,6 @@ class HoldingQuarry(Quarry[H]):
         verdict = worst_verdict(findings)
         done = False if verdict is Verdict.BLOCKED else None if verdict is Verdict.UNKNOWN else outcome.done
         return replace(outcome, done=done, findings=findings)
-
-    @property
-    def unsettled(self) -> bool:
-        """An earlier run left a request in flight, which only the attempt loop can see to its end."""
-        return not self.source.saved and self.journal.read() is not None
 
     def among(self, surveyed: Iterable[H]) -> Outcome | None:
         """The answer to a repeated command, where the survey is enough to give it."""

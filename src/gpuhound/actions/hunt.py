@@ -18,8 +18,6 @@ from gpuhound.model.failures import ApiError, Cause, Failure
 from gpuhound.model.findings import Finding, error
 from gpuhound.model.plans import Outcome
 
-__all__ = ["Hunt", "Quarry"]
-
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 30.0, 300.0
 # Even with jitter, no shorter than the minute in which Google's rate quotas refill.
 PAUSE_AFTER_TROUBLE_SECONDS = 80.0

@@ -36,8 +36,6 @@ from gpuhound.rules.blueprint import vm_names
 from gpuhound.rules.choices import default_shapes
 from gpuhound.rules.search import find
 
-__all__ = ["Timing", "plan_launch"]
-
 _MAY_CLEAR_UP = ("quota-short", "reservation-full", "reservation-not-ready", "zone-down")
 
 
@@ -93,7 +91,7 @@ class _Launch:
         found = None
         with contextlib.suppress(CloudError):  # that decides nothing: it is looked for again before any create
             found = quarry.already_there(vms) if (vms := first_look.result().items) else None
-        if live and quarry.journal.read():
+        if quarry.unsettled:
             then = f"If it made nothing, the next try is {launch_terms.scope(self._order)}."
             message = f"An earlier run left a request open. It is settled first. {then}"
             return self._hunt(warning("outcome-unknown", message))

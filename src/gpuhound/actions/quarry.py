@@ -50,6 +50,11 @@ class Quarry(ABC, Generic[R]):
         """Why it is no longer wanted, if its time has passed."""
         return None
 
+    @property
+    def unsettled(self) -> bool:
+        """An earlier run left a request in flight, which only the attempt loop can see to its end."""
+        return not self.source.saved and self.journal.read() is not None
+
     def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
         """The last word before a request is sent. It may wait for `linger` in Google's queue, where there is one."""
         return candidate

@@ -21,6 +21,7 @@ from gpuhound.model.times import local_and_utc
 from gpuhound.model.words import counted, some
 from gpuhound.model.workload import Booking, Kind, Workload
 from gpuhound.rules.assess import assess
+from gpuhound.rules.claims import origins
 from gpuhound.rules.lookup import consumers
 from gpuhound.rules.pricing import slot_price
 
@@ -110,9 +111,8 @@ def _fixed(held: Reservation, snapshot: Snapshot) -> Iterable[Finding]:
         yield error(
             "reservation-fixed", "It is tied to a commitment, so it cannot be resized, deleted or given an expiry."
         )
-    for future in snapshot.future_reservations:
-        binding = future.approved and future.end > snapshot.taken_at
-        if binding and (future.project, future.zone) == (held.project, held.zone) and future.delivers(held.name):
+    for future in origins(held, snapshot):
+        if future.end > snapshot.taken_at:
             message = f"It was booked by {future.name}, and stays until {local_and_utc(future.end)}."
             yield error("reservation-fixed", message, f"gpuhound future show {address(future)}")
 

@@ -9,7 +9,7 @@ from gpuhound.api.emitting import Dialect, written
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Severity, Verdict, unique, worst_verdict
+from gpuhound.model.findings import Assessment, Option, Severity, Verdict, unique, worst_verdict
 from gpuhound.model.listings import Emitted
 from gpuhound.model.names import machine_name, vm_count
 from gpuhound.model.places import Places, is_glob
@@ -17,7 +17,7 @@ from gpuhound.model.search import Order, Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.times import Duration, Time, parse_duration
 from gpuhound.model.vm import VmSettings
-from gpuhound.model.workload import Disk, Kind, ReservationRef
+from gpuhound.model.workload import APP_DISKS, Kind, ReservationRef
 from gpuhound.rules import search as rules
 from gpuhound.rules.alternatives import advice
 from gpuhound.rules.blueprint import plain_vm
@@ -67,16 +67,7 @@ def emit(
     else:
         kind = Kind.BATCH if dialect == "batch" else Kind.VM
         answer = _find_across(session, replace(search, like=replace(search.like, kind=kind)))
-    best = next(iter(searching.worth_trying(answer)), None)
-    if best and not best.reserved_vms and any(each.code == "model-unsupported" for each in answer.deciding_findings):
-        best = None  # it would take a reservation that could not be read
-    if (
-        best
-        and best.specific
-        and not best.reserved_vms
-        and (is_glob(best.reservation or "") or len(answer.options) > 1)
-    ):
-        best = None  # that reservation's name or zone is not known
+    best = _emittable(answer)
     text = written(best, dialect, answer.vms, any_reservation=search.like.any_reservation) if best else None
     return Emitted(**asdict(answer), dialect=dialect, emitted=text)
 
@@ -94,7 +85,8 @@ def launch(
     **wanted: Unpack[Wanted],
 ) -> "Action":
     """Plans a hunt for stock. Several GPUs are an order of preference."""
-    from gpuhound.actions.launch import Timing, plan_launch
+    from gpuhound.actions.launch import plan_launch
+    from gpuhound.actions.vm_order import Timing
     from gpuhound.api.planning import ahead_of, ending, present, stamped
 
     source = ahead_of(session.source(), until)
@@ -129,6 +121,16 @@ def _search(session: Session, gpus: list[str], wanted: Wanted) -> Search:
         any_reservation=not wanted.get("no_reservation"),
     )
     return Search(gpus=tuple(gpus), like=like, max_price=max_price, order=order)
+
+
+def _emittable(answer: Assessment) -> Option | None:
+    """The best option, unless it rests on a reservation that could not be read."""
+    best = next(iter(searching.worth_trying(answer)), None)
+    if best is None or best.reserved_vms:
+        return best
+    sold_only_reserved = any(each.code == "model-unsupported" for each in answer.deciding_findings)
+    name_or_zone_unknown = best.specific and (is_glob(best.reservation or "") or len(answer.options) > 1)
+    return None if sold_only_reserved or name_or_zone_unknown else best
 
 
 def _find_in(source: Source, search: Search, *, alone: bool = True) -> Assessment:
@@ -166,6 +168,5 @@ def _find_for_app(session: Session, search: Search, workspace_region: str | None
         raise InputError("A Workbench app is one standard VM, and cannot opt out of reservations.")
     source, region = session.workbench(workspace_region)
     places = like.places or Places((region,) if region else ())
-    disks = (Disk(100, boot=True), Disk(500))
-    like = replace(like, kind=Kind.WORKBENCH, workspace_region=region, places=places, disks=disks)
+    like = replace(like, kind=Kind.WORKBENCH, workspace_region=region, places=places, disks=APP_DISKS)
     return session.stamped(_find_in(source, replace(search, like=like)))

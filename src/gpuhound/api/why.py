@@ -73,5 +73,5 @@ def vm_named(source: Source, name: str, places: Places) -> Vm:
         gap = source.saved.gap(Part.VMS)
         return only_one("VM", name, source.saved.vms, places, gap)
     listed = instances.vms_named(source.compute, name)
-    partial = Gap(Part.VMS, "Google's answer is partial.", "Try again.", listed.unreachable or ())
-    return only_one("VM", name, listed.items, places, None if listed.unreachable is None else partial)
+    gap = None if listed.unreachable is None else Gap.left_out(Part.VMS, listed.unreachable)
+    return only_one("VM", name, listed.items, places, gap)

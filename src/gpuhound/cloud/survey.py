@@ -114,9 +114,7 @@ class _Survey:
                 return []
             self.read.add(part)
             if listed.unreachable is not None:
-                self.gaps.append(
-                    Gap(part, "Google left that out of its answer.", "Try again in a moment.", listed.unreachable, key)
-                )
+                self.gaps.append(Gap.left_out(part, listed.unreachable, key))
             return listed.items
 
         return finish

@@ -7,7 +7,7 @@ from gpuhound.inputs.flags import Flags, gigabytes
 from gpuhound.model.findings import Edit, Option
 from gpuhound.model.places import Places
 from gpuhound.model.shape import Shape, last_segment
-from gpuhound.model.workload import NO_RESERVATION, Disk, Kind, ReservationRef, Setting, Workload
+from gpuhound.model.workload import APP_DISKS, NO_RESERVATION, Disk, Kind, ReservationRef, Setting, Workload
 
 _SPELLINGS = {
     Setting.MACHINE_TYPE: ("--machine-type",),
@@ -16,7 +16,6 @@ _SPELLINGS = {
     Setting.ZONE: ("--zone", "--location"),
     Setting.RESERVATION: ("--reservation-uri",),
 }
-_DISK_GB = {"boot": 100, "data": 500}  # The defaults of Workbench's API.
 
 
 def read_app(flags: Flags) -> Workload:
@@ -30,15 +29,16 @@ def read_app(flags: Flags) -> Workload:
         shape=Shape(machine_type=machine_named(machine_type), gpu=gpu if gpus else None, gpu_count=gpus or 0),
         places=Places.parse(zones=place) if is_zone else Places.parse(place),
         reservation=ReservationRef.parse(reservation) if reservation else None,
-        disks=tuple(_disk(flags, role) for role in _DISK_GB),
+        disks=tuple(_disk(flags, default) for default in APP_DISKS),
         stated={setting: 0 for setting, names in _SPELLINGS.items() if flags.last(*names)},
     )
 
 
-def _disk(flags: Flags, role: str) -> Disk:
+def _disk(flags: Flags, default: Disk) -> Disk:
+    role = "boot" if default.boot else "data"
     size = f"--{role}-disk-size"
-    size_gb = gigabytes(size, flags.text(size), _DISK_GB[role])
-    return Disk(size_gb, flags.text(f"--{role}-disk-type"), boot=role == "boot")
+    size_gb = gigabytes(size, flags.text(size), default.size_gb)
+    return Disk(size_gb, flags.text(f"--{role}-disk-type"), boot=default.boot)
 
 
 def edit_app(flags: Flags, workload: Workload, edit: Edit) -> Flags:

@@ -10,6 +10,9 @@ from msgspec import Struct
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import ReservationRef, Setting
 
+NO_SUCH_VM = ("invalid-shape", "model-unsupported")
+"""The codes of errors that no quota would mend."""
+
 
 class Verdict(StrEnum):
     """From best to worst."""
@@ -127,6 +130,10 @@ class Option(Shape, frozen=True, kw_only=True):
     @property
     def shape(self) -> Shape:
         return Shape(**{name: getattr(self, name) for name in Shape.__struct_fields__})
+
+    @property
+    def offered(self) -> bool:
+        return all(finding.code != "not-offered" for finding in self.findings)
 
     @property
     def target(self) -> ReservationRef | None:

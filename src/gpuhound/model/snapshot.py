@@ -53,6 +53,11 @@ class Gap(Struct, frozen=True, omit_defaults=True):
     key: str | None = None
     """The quota metric, the owner of reservations or the machine type pattern that it is limited to."""
 
+    @classmethod
+    def left_out(cls, part: Part, places: tuple[str, ...], key: str | None = None) -> "Gap":
+        """For a list that came back without these places."""
+        return cls(part, "Google left that out of its answer.", "Try again in a moment.", places, key)
+
     def covers(self, place: str) -> bool:
         return not self.places or any(
             place in (hole, region_of(hole)) or region_of(place) == hole for hole in self.places

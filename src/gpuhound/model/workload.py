@@ -68,6 +68,10 @@ class Disk(Struct, frozen=True):
     boot: bool = False
 
 
+APP_DISKS = (Disk(100, boot=True), Disk(500))
+"""The defaults of Workbench's API."""
+
+
 class SkipLabel(StrEnum):
     """How a job carries the label that skips Batch's quota pre-check."""
 

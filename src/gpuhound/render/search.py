@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict, unique
+from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Severity, Verdict, unique
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.words import some
 from gpuhound.render.findings import finding_lines
@@ -11,7 +11,6 @@ from gpuhound.render.options import deciding, headline, option_lines
 
 LINES_FOR_PLACES = 8
 _UNUSED = ("reservation-not-named", "reservation-idle", "reservation-not-ready")
-_NO_SUCH_VM = ("invalid-shape", "model-unsupported")
 Cause = list[tuple[Option, Finding]]
 
 
@@ -46,7 +45,7 @@ def _causes(options: tuple[Option, ...]) -> list[Cause]:
     for option in options:
         reasons = [] if option.verdict.usable else deciding(option)
         # No quota helps a VM that cannot exist.
-        for finding in [each for each in reasons if each.code in _NO_SUCH_VM] or reasons:
+        for finding in [each for each in reasons if each.code in NO_SUCH_VM] or reasons:
             subject = (finding.metric, finding.limit == 0) if finding.metric else (finding.remedy,)
             causes.setdefault((option.verdict, finding.code, *subject), []).append((option, finding))
     # A project-wide limit comes first, since no region can work until it is raised.

@@ -82,13 +82,16 @@ def is_shared_with(reservation: Reservation, snapshot: Snapshot) -> bool | None:
     return None if not snapshot.project_number and any(map(str.isdecimal, allowed)) else False
 
 
-def origin(reservation: Reservation, snapshot: Snapshot) -> FutureReservation | None:
-    """The future reservation that delivers it."""
+def origins(reservation: Reservation, snapshot: Snapshot) -> Iterator[FutureReservation]:
+    """The approved future reservations that deliver one of its name and place."""
     for future in snapshot.future_reservations:
         here = (future.project, future.zone) == (reservation.project, reservation.zone)
         if here and future.approved and future.delivers(reservation.name):
-            return future
-    return None
+            yield future
+
+
+def origin(reservation: Reservation, snapshot: Snapshot) -> FutureReservation | None:
+    return next(origins(reservation, snapshot), None)
 
 
 def why_not_ready(reservation: Reservation, snapshot: Snapshot) -> str | None:

@@ -16,8 +16,7 @@ UNKNOWN_ODDS = 0.35
 def rank(option: Option) -> tuple[int, bool, bool, float, str]:
     """Best first: what is already paid for, then the most room, then by name."""
     room = option.max_vms if option.max_vms is not None else 0 if not option.verdict.usable else float("inf")
-    absent = any(finding.code == "not-offered" for finding in option.findings)
-    return option.verdict.rank, not option.reserved_vms, absent, -room, option.zone
+    return option.verdict.rank, not option.reserved_vms, not option.offered, -room, option.zone
 
 
 def order_key(option: Option, order: Order, preference: int = 0) -> tuple[object, ...]:
