@@ -1,15 +1,17 @@
 """The errors that gpuhound raises on purpose."""
 
+from gpuhound.model.commands import Remedy
+
 
 class GpuhoundError(Exception):
     """Says what went wrong and, where there is one, what to do about it."""
 
     exit_status = 4
 
-    def __init__(self, message: str, remedy: str = "") -> None:
+    def __init__(self, message: str, remedy: Remedy = "") -> None:
         super().__init__(message)
         self.message = message
-        self.remedy = remedy
+        self.remedy = str(remedy)
 
 
 class InputError(GpuhoundError):

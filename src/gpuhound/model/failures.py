@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from gpuhound.model.commands import Remedy
 from gpuhound.model.errors import CloudError
 from gpuhound.model.places import region_of
 
@@ -136,7 +137,7 @@ class Failure(Struct, frozen=True, kw_only=True):
 class ApiError(CloudError):
     """A call that failed. `maybe_applied` is true if Google may have acted on it all the same."""
 
-    def __init__(self, failure: Failure, message: str, remedy: str, *, maybe_applied: bool = False) -> None:
+    def __init__(self, failure: Failure, message: str, remedy: Remedy, *, maybe_applied: bool = False) -> None:
         super().__init__(message, remedy)
         self.failure = failure
         self.maybe_applied = maybe_applied

@@ -6,7 +6,9 @@ from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from gpuhound.model.commands import Command, Remedy
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import ReservationRef, Setting
 
@@ -73,18 +75,28 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     field: str | None = None
     wanted: str | int | None = None
     reserved: str | int | None = None
+    command: tuple[str, ...] | None = None
+    """The words of the remedy, where that is one command."""
 
 
-def error(code: str, message: str, remedy: str = "", **facts: Any) -> Finding:
-    return Finding(code, Severity.ERROR, message, remedy, **facts)
+def graded(code: str, severity: Severity, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
+    return with_remedy(Finding(code, severity, message, "", **facts), remedy)
 
 
-def warning(code: str, message: str, remedy: str = "", **facts: Any) -> Finding:
-    return Finding(code, Severity.WARNING, message, remedy, **facts)
+def with_remedy(finding: Finding, remedy: Remedy) -> Finding:
+    return replace(finding, remedy=str(remedy), command=tuple(remedy) if isinstance(remedy, Command) else None)
 
 
-def note(code: str, message: str, remedy: str = "", **facts: Any) -> Finding:
-    return Finding(code, Severity.NOTE, message, remedy, **facts)
+def error(code: str, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
+    return graded(code, Severity.ERROR, message, remedy, **facts)
+
+
+def warning(code: str, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
+    return graded(code, Severity.WARNING, message, remedy, **facts)
+
+
+def note(code: str, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
+    return graded(code, Severity.NOTE, message, remedy, **facts)
 
 
 def unique(findings: Iterable[Finding]) -> tuple[Finding, ...]:
