@@ -56,6 +56,20 @@ class Clock:
                 self._firing = None
 
 
+class SkewedClock:
+    """A client's clock that is `skew` ahead of the cloud's. Sleeping on it moves both."""
+
+    def __init__(self, clock: Clock, skew: timedelta) -> None:
+        self._clock = clock
+        self.skew = skew
+
+    def now(self) -> datetime:
+        return self._clock.now() + self.skew
+
+    def sleep(self, seconds: float) -> None:
+        self._clock.sleep(seconds)
+
+
 def utc(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 

@@ -49,6 +49,7 @@ class Gateway(World):
         else:
             reply = Reply(404, b"Not Found", "text/html; charset=UTF-8")
         if reply:
+            reply.date = self.clock.now()
             request.status = reply.status
             request.reply = reply.body if self.keep_replies else b""
         return reply

@@ -1,6 +1,7 @@
 """A request as the log keeps it, and a reply as the server sends it."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 
@@ -36,3 +37,4 @@ class Reply:
     body: bytes
     content_type: str = "application/json; charset=UTF-8"
     cut: bool = False
+    date: datetime | None = None

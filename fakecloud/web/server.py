@@ -9,6 +9,7 @@ import threading
 import time
 import zlib
 from collections.abc import Callable
+from email.utils import format_datetime
 from functools import lru_cache
 from http import HTTPStatus
 from io import BufferedReader
@@ -95,5 +96,7 @@ def _encode(request: Request, reply: Reply) -> bytes:
     # Google compresses only for a client that also says so in its User-Agent.
     if all("gzip" in request.headers.get(name, "") for name in ("accept-encoding", "user-agent")):
         body, head = _gzip(body), head + "Content-Encoding: gzip\r\n"
+    if reply.date:
+        head += f"Date: {format_datetime(reply.date, usegmt=True)}\r\n"
     head += f"Content-Type: {reply.content_type}\r\nContent-Length: {len(body)}\r\n\r\n"
     return head.encode() + (body[: len(body) // 2] if reply.cut else body)

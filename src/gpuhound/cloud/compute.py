@@ -1,6 +1,7 @@
 """Compute Engine's URLs and lists, for one project."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import cache
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
@@ -47,8 +48,8 @@ class Compute:
         resource = quote(f"{self.project}/{path}".rstrip("/"), "/:")
         return f"{self.transport.settings.endpoint('compute')}/projects/{resource}"
 
-    def send(self, call: Call, kind: type[T]) -> T:
-        return self.transport.send(call, kind, project=self.project)
+    def send(self, call: Call, kind: type[T], *, not_after: datetime | None = None) -> T:
+        return self.transport.send(call, kind, project=self.project, not_after=not_after)
 
     def get(self, path: str, kind: type[W]) -> W:
         return self.send(Call("GET", self.url(path), {"fields": field_mask(kind), "prettyPrint": "false"}), kind)

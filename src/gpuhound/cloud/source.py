@@ -28,6 +28,7 @@ class Source:
 
     @property
     def clock(self) -> Clock:
+        """Google's, once anything has been read."""
         return self.transport.clock
 
     @property

@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -16,10 +16,11 @@ from pyreqwest.client import SyncClient, SyncClientBuilder
 from pyreqwest.exceptions import PyreqwestError, RequestTimeoutError
 from pyreqwest.request import SyncRequestBuilder
 
+from gpuhound.cloud.clock import GoogleClock
 from gpuhound.cloud.credentials import Credentials, Token
 from gpuhound.cloud.settings import Settings
 from gpuhound.cloud.wave import interruptibly
-from gpuhound.cloud.wire import Paged, failure_from_reply
+from gpuhound.cloud.wire import Paged, failure_from_reply, http_date
 from gpuhound.model.errors import InputError
 from gpuhound.model.failures import ApiError, Cause, Failure
 from gpuhound.model.plans import Call, Event
@@ -36,6 +37,14 @@ MOST_PAGES = 2000
 MOST_CONNECTIONS = 100  # macOS lets a process open 256 files
 
 
+class TooLateError(ApiError):
+    """The call's deadline had passed, so it was not sent at all."""
+
+    def __init__(self) -> None:
+        failure = Failure(cause=Cause.TIMED_OUT, message="The deadline passed before the request could be sent.")
+        super().__init__(failure, failure.message, "")
+
+
 class _TryError(Exception):
     def __init__(self, failure: Failure, *, reached: bool = True, timed_out: bool = False) -> None:
         self.failure = failure
@@ -48,7 +57,7 @@ class Transport:
 
     def __init__(self, settings: Settings, clock: Clock, report: Callable[[Event], None]) -> None:
         self.settings = settings
-        self.clock = clock
+        self.clock = GoogleClock(clock)
         self.credentials = Credentials(settings, clock)
         self.timeout = parse_duration(os.environ.get("GPUHOUND_TIMEOUT") or "15s")
         self._report = report
@@ -64,28 +73,33 @@ class Transport:
         permission: str | None = None,
         tries: int = TRIES,
         timeout: timedelta | None = None,
+        not_after: datetime | None = None,
     ) -> T:
         """Retries what is transient, so a call that changes something must be safe to repeat.
 
         `permission` is what the call needs, for the remedy when Google does not name it.
+        No try is sent after `not_after`: the error is then that of the last try, or TooLateError if there was none.
         """
         token = self.credentials.token()
         spent, renewed, maybe_applied = 0, False, False
-        while True:
+        last: ApiError = TooLateError()
+        while not_after is None or self.clock.now() <= not_after:
             try:
                 return self._try(call, kind, token, project, timeout or self.timeout)
             except _TryError as error:
                 failure = error.failure
                 maybe_applied |= error.ambiguous
                 spent += 2 if error.timed_out else 1
+            failure = replace(failure, permission=failure.permission or permission)
+            last = self._error(failure, token, project, maybe_applied)
             if failure.cause is Cause.UNAUTHENTICATED and not renewed:
                 rejected, token, renewed = token, self.credentials.token(rejected=token), True
                 if token.secret != rejected.secret:
                     continue
             if not failure.transient or spent >= tries:
-                failure = replace(failure, permission=failure.permission or permission)
-                raise self._error(failure, token, project, maybe_applied)
+                break
             self.clock.sleep(FIRST_PAUSE_SECONDS * 2 ** (spent - 1) * random.uniform(0.5, 1.5))
+        raise last
 
     def pages(
         self,
@@ -109,13 +123,13 @@ class Transport:
             call = replace(call, params=call.params | {"pageToken": page.next_page_token})
 
     def _try(self, call: Call, kind: type[T], token: Token, project: str | None, timeout: timedelta) -> T:
-        started, status = time.monotonic(), None
+        started, sent, status = time.monotonic(), self.clock.local.now(), None
         try:
             request = self._http().request(call.method, call.url).query(call.params).timeout(timeout)
             request = request.bearer_auth(token.secret).headers(self._headers(call, token, project))
             if call.method != "GET":
                 request = request.body_bytes(b"" if call.body is None else msgspec.json.encode(call.body))
-            status, body = interruptibly(partial(_exchange, request))
+            status, body, date = interruptibly(partial(_exchange, request))
         except (PyreqwestError, ValueError) as error:
             causes = getattr(error, "details", {}).get("causes") or [{"message": str(error)}]
             host = "/".join(call.url.split("/")[:3])
@@ -127,6 +141,8 @@ class Transport:
             took = f"{(time.monotonic() - started) * 1000:.0f} ms"
             line = f"{call.method} {call.url} -> {status or 'no reply'} in {took}, as {token.identity}"
             self._report(Event(line, verbose=True))
+        if body.startswith(b"{") and (moment := http_date(date)):  # a proxy's own page does not tell Google's time
+            self.clock.correct(moment, sent, self.clock.local.now())
         if status >= 300:
             raise _TryError(failure_from_reply(status, body.replace(token.secret.encode(), b"[token]")))
         try:
@@ -174,6 +190,6 @@ class Transport:
             return self._client
 
 
-def _exchange(request: SyncRequestBuilder) -> tuple[int, bytes]:
+def _exchange(request: SyncRequestBuilder) -> tuple[int, bytes, str]:
     response = request.build().send()
-    return response.status, response.bytes().to_bytes()
+    return response.status, response.bytes().to_bytes(), response.get_header("date") or ""

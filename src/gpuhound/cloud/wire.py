@@ -1,12 +1,15 @@
 """What all of Google's JSON has in common."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from gpuhound.model.failures import Cause, Failure, classify
+
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 class Wire(Struct, rename="camel", gc=False):
@@ -20,6 +23,16 @@ class Paged(Wire, kw_only=True):
 def quota_limit(value: float) -> int | None:
     """Google spells unlimited as -1 or as the largest int64."""
     return None if value < 0 or value > 9e18 else int(value)
+
+
+def http_date(header: str) -> datetime | None:
+    """By hand, since the standard parsers cost every command a slow import."""
+    try:
+        _, day, month, year, time, _ = header.split()
+        hour, minute, second = map(int, time.split(":"))
+        return datetime(int(year), _MONTHS.index(month) + 1, int(day), hour, minute, second, tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
 
 
 def failure_from_reply(status: int, body: bytes) -> Failure:
