@@ -7,11 +7,10 @@ from datetime import datetime
 
 from fakecloud import catalog
 from fakecloud.engine import futures, hardware, jobs, preferences, reservations, slots, vms
-from fakecloud.engine.assets import Image, Subnet, Template
 from fakecloud.engine.ledger import CAPS, FAMILY, GLOBAL, STOCK, defaults
-from fakecloud.engine.records import FutureReservation, Job, Reservation, Vm
-from fakecloud.engine.state import ProjectState
+from fakecloud.engine.records import Image, Subnet, Template
 from fakecloud.errors import Json
+from fakecloud.world import FutureReservation, Job, ProjectState, Reservation, Vm
 
 
 class Project(ProjectState):

@@ -4,7 +4,7 @@ from fakecloud import catalog
 from fakecloud.api.places import EPOCH
 from fakecloud.catalog import API
 from fakecloud.engine import assets
-from fakecloud.engine.assets import Image, Subnet
+from fakecloud.engine.records import Image, Subnet
 from fakecloud.errors import Json, not_found
 from fakecloud.project import Project
 from fakecloud.web.pages import Listing

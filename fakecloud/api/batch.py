@@ -5,11 +5,11 @@ import re
 from fakecloud import catalog
 from fakecloud.clock import utc
 from fakecloud.engine import jobs, specs
-from fakecloud.engine.records import Job
 from fakecloud.errors import ApiError, Json
 from fakecloud.project import Project
 from fakecloud.web import pages, protojson
 from fakecloud.web.routes import Call, route
+from fakecloud.world import Job
 
 ID = "batch.projects.locations.jobs"
 JOBS = "/v1/projects/{project}/locations/{region}/jobs"

@@ -8,10 +8,11 @@ from fakecloud.api.operations import mutation
 from fakecloud.clock import utc
 from fakecloud.engine import charges, futures, hardware, specs
 from fakecloud.engine.futures import DAY
-from fakecloud.engine.records import FutureReservation, Operation
+from fakecloud.engine.records import Operation
 from fakecloud.errors import ApiError, Json, Refusal, integer, invalid, moment
 from fakecloud.web.pages import Listing
 from fakecloud.web.routes import ZONE, Call
+from fakecloud.world import FutureReservation
 
 ONE = ZONE + "/futureReservations/{name}"
 REVIEWED = ("timeWindow", "specificSkuProperties", "shareSettings")

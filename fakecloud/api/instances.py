@@ -5,10 +5,11 @@ from fakecloud.api.operations import mutation
 from fakecloud.catalog import API, last, region_of
 from fakecloud.clock import pacific
 from fakecloud.engine import specs, vms
-from fakecloud.engine.records import Operation, Vm
+from fakecloud.engine.records import Operation
 from fakecloud.errors import ApiError, Json, Refusal
 from fakecloud.web.pages import Listing
 from fakecloud.web.routes import ZONE, Call
+from fakecloud.world import Vm
 
 ONE = ZONE + "/instances/{name}"
 

@@ -9,9 +9,10 @@ from fakecloud.api import operations, zonal
 from fakecloud.api.operations import mutation
 from fakecloud.catalog import region_of
 from fakecloud.engine import assets, specs, vms
-from fakecloud.engine.records import Operation, Vm
+from fakecloud.engine.records import Operation
 from fakecloud.errors import Json, Refusal, integer, invalid
 from fakecloud.web.routes import ZONE, Call
+from fakecloud.world import Vm
 
 FLEX_POLL_SECONDS = 10
 

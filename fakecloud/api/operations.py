@@ -5,11 +5,12 @@ from datetime import timedelta
 
 from fakecloud.catalog import API
 from fakecloud.clock import pacific
-from fakecloud.engine.records import Operation, Zonal
+from fakecloud.engine.records import Operation
 from fakecloud.errors import Json, Refusal, not_found
 from fakecloud.project import Project
 from fakecloud.web.pages import Listing
 from fakecloud.web.routes import COMPUTE, ZONE, Call, Handler, route
+from fakecloud.world import Zonal
 
 LONGEST_WAIT = 120
 # Google's wait may return early. In real time this one does, so that no test hangs on it.

@@ -7,10 +7,11 @@ from fakecloud.api.operations import mutation
 from fakecloud.catalog import API, region_of
 from fakecloud.clock import utc
 from fakecloud.engine import charges, hardware, reservations, slots, specs
-from fakecloud.engine.records import Operation, Reservation
+from fakecloud.engine.records import Operation
 from fakecloud.errors import ApiError, Json, integer, invalid, moment
 from fakecloud.web.pages import Listing
 from fakecloud.web.routes import ZONE, Call
+from fakecloud.world import Reservation
 
 ONE = ZONE + "/reservations/{name}"
 

@@ -5,12 +5,13 @@ from typing import TypeVar
 
 from fakecloud.catalog import API
 from fakecloud.clock import pacific
-from fakecloud.engine.records import Shape, Zonal
+from fakecloud.engine.records import Shape
 from fakecloud.engine.table import Table
 from fakecloud.errors import Json, exists, invalid, not_found
 from fakecloud.project import Project
 from fakecloud.web.pages import Listing
 from fakecloud.web.routes import COMPUTE, ZONE, Call, route
+from fakecloud.world import Zonal
 
 T = TypeVar("T", bound=Zonal)
 

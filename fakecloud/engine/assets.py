@@ -1,17 +1,11 @@
 """Images, subnets and instance templates: what a VM refers to."""
 
-from __future__ import annotations
-
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from fakecloud.catalog import last
+from fakecloud.engine.records import Image, Subnet, Template
 from fakecloud.errors import Json, invalid, not_found
-
-if TYPE_CHECKING:
-    from fakecloud.project import Project
-    from fakecloud.world import World
+from fakecloud.world import ProjectState, World
 
 BUILD = "-v20261201"
 IMAGE_URL = (
@@ -34,33 +28,6 @@ PUBLIC_IMAGES = {
 }
 
 
-@dataclass(frozen=True)
-class Image:
-    project: str
-    name: str
-    family: str | None
-    size_gb: int
-
-    @property
-    def arm(self) -> bool:
-        return "arm64" in self.name
-
-
-@dataclass(frozen=True)
-class Subnet:
-    name: str
-    region: str
-    network: str
-
-
-@dataclass(frozen=True)
-class Template:
-    name: str
-    region: str | None
-    id: int
-    properties: Json
-
-
 def image(world: World, project: str, name: str, family: bool) -> Image:
     size, families = PUBLIC_IMAGES.get(project, (0, []))
     known = [Image(project, each + BUILD, each, size) for each in families]
@@ -72,7 +39,7 @@ def image(world: World, project: str, name: str, family: bool) -> Image:
     raise not_found(f"projects/{project}/global/images/{'family/' * family}{name}")
 
 
-def image_at(project: Project, url: str) -> Image | None:
+def image_at(project: ProjectState, url: str) -> Image | None:
     """None for an image in a project that this cloud knows nothing about, which is taken on trust."""
     parts = re.search(IMAGE_URL, url)
     if not parts:
@@ -82,12 +49,12 @@ def image_at(project: Project, url: str) -> Image | None:
     return image(project.world, owner, parts[3], bool(parts[2])) if known else None
 
 
-def subnets(project: Project, region: str) -> list[Subnet]:
+def subnets(project: ProjectState, region: str) -> list[Subnet]:
     default = [Subnet("default", region, "default")] if project.default_network else []
     return default + project.subnets.within(region)
 
 
-def check_interface(project: Project, region: str, interface: Json) -> None:
+def check_interface(project: ProjectState, region: str, interface: Json) -> None:
     field, url = "resource.networkInterfaces[0].subnetwork", interface.get("subnetwork")
     network = interface.get("network")
     host = re.search(r"projects/([^/]+)/", url or network or "")
@@ -104,7 +71,7 @@ def check_interface(project: Project, region: str, interface: Json) -> None:
         raise invalid("resource.networkInterfaces[0].network", network or "global/networks/default", why)
 
 
-def template(project: Project, reference: str, region: str | None = None) -> Template:
+def template(project: ProjectState, reference: str, region: str | None = None) -> Template:
     """Resolve a URL, a path, a name or an id. A bare name is global first."""
     named = re.search(r"regions/([^/]+)/", reference)
     if named and region and named[1] != region:

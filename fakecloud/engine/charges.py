@@ -1,17 +1,11 @@
 """Which quota and stock a VM or a reservation takes, and the refusal when there is too little."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from fakecloud import catalog
 from fakecloud.engine import hardware
 from fakecloud.engine.ledger import FAMILY, GLOBAL, STOCK
-from fakecloud.engine.records import Charges, Reservation, Shape, Vm
+from fakecloud.engine.records import Charges, Shape
 from fakecloud.errors import Json, Refusal
-
-if TYPE_CHECKING:
-    from fakecloud.project import Project
+from fakecloud.world import ProjectState, Reservation, Vm
 
 DISK_METRICS = {
     "pd-standard": "DISKS_TOTAL_GB",
@@ -24,7 +18,7 @@ OWN_CPU_METRIC = ("n2", "n2d", "c2", "c2d", "c3", "t2a", "t2d", "m1", "m2", "m3"
 NOT_ENFORCED = "A2_CPUS"
 
 
-def for_hardware(project: Project, zone: str, shape: Shape, count: int = 1, spot: bool = False) -> Charges:
+def for_hardware(project: ProjectState, zone: str, shape: Shape, count: int = 1, spot: bool = False) -> Charges:
     region, machine, ledger = catalog.region_of(zone), shape.machine, project.ledger
 
     def pool(standard: str, preemptible: str) -> tuple[str, str]:
@@ -84,7 +78,7 @@ def _preemptible(vm: Vm) -> bool:
     return vm.model in hardware.PREEMPTIBLE or bool(vm.gpu and deleted and vm.affinity == "NO_RESERVATION")
 
 
-def short_quota(project: Project, charges: Charges) -> list[tuple[str, str]]:
+def short_quota(project: ProjectState, charges: Charges) -> list[tuple[str, str]]:
     return [key for key in project.ledger.short(without_stock(charges)) if key[1] != NOT_ENFORCED]
 
 
@@ -111,7 +105,7 @@ def quota_id(metric: str, scope: str) -> str:
     return public_name(metric).replace("_", "-") + "-per-project" + ("" if scope == GLOBAL else "-region")
 
 
-def _quota_exceeded(project: Project, scope: str, metric: str) -> Refusal:
+def _quota_exceeded(project: ProjectState, scope: str, metric: str) -> Refusal:
     name, limit = public_name(metric), float(project.ledger.limit(scope, metric) or 0)
     dimensions = {"global": "global"} if scope == GLOBAL else {"region": scope}
     if metric.startswith(FAMILY):
@@ -127,14 +121,14 @@ def _quota_exceeded(project: Project, scope: str, metric: str) -> Refusal:
     return Refusal(403, "QUOTA_EXCEEDED", message, [{"quotaInfo": info}])
 
 
-def in_stock(project: Project, zone: str, shape: Shape, gpus: int) -> bool:
+def in_stock(project: ProjectState, zone: str, shape: Shape, gpus: int) -> bool:
     gpu = (shape.gpu or "").removesuffix("-vws")
     offered = zone in shape.machine.zones and (not gpu or zone in catalog.accelerators()[gpu].zones)
     up = zone not in project.down_zones
     return offered and up and not project.ledger.short({(zone, STOCK + gpu): gpus})
 
 
-def stockout(project: Project, zone: str, shape: Shape, gpus: int | None = None) -> Refusal:
+def stockout(project: ProjectState, zone: str, shape: Shape, gpus: int | None = None) -> Refusal:
     """With `gpus`, the error names the zones of the same region that have as many."""
     siblings = project.regions()[catalog.region_of(zone)] if project.hints and gpus else []
     others = [other for other in siblings if other != zone and in_stock(project, other, shape, gpus or 0)]
@@ -158,7 +152,7 @@ def stockout(project: Project, zone: str, shape: Shape, gpus: int | None = None)
     return Refusal(503, "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS", message, details)
 
 
-def require_place(project: Project, zone: str, shape: Shape, path: str) -> None:
+def require_place(project: ProjectState, zone: str, shape: Shape, path: str) -> None:
     if zone in project.denied_locations or catalog.region_of(zone) in project.denied_locations:
         message = f"Location ZONE:{zone} violates constraint constraints/gcp.resourceLocations"
         raise Refusal(412, "CONDITION_NOT_MET", f"{message} on the resource {path}.")

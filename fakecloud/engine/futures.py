@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from fakecloud.engine import reservations
-from fakecloud.engine.records import FutureReservation, Reservation
 from fakecloud.errors import moment
+from fakecloud.world import FutureReservation, Reservation
 
 DAY = timedelta(days=1)
 MINUTE = timedelta(minutes=1)

@@ -1,30 +1,24 @@
 """How Batch turns a job into VMs."""
 
-from __future__ import annotations
-
 import math
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 from fakecloud import catalog
 from fakecloud.engine import assets, charges, hardware, slots, specs, vms
-from fakecloud.engine.records import Job, Vm
 from fakecloud.errors import ApiError, Json, Refusal
-
-if TYPE_CHECKING:
-    from fakecloud.project import Project
+from fakecloud.world import Job, ProjectState, Vm
 
 SKIP_LABEL = "goog-batch-skip-quota-check"
 RETRY_SECONDS = 60
 QUEUE_LIMIT = timedelta(days=2)
 
 
-def note(project: Project, job: Job, description: str, kind: str = "OPERATIONAL_INFO") -> None:
+def note(project: ProjectState, job: Job, description: str, kind: str = "OPERATIONAL_INFO") -> None:
     if description not in job.events:
         job.history.append((project.world.clock.now(), kind, description))
 
 
-def move(project: Project, job: Job, state: str, why: str = "") -> None:
+def move(project: ProjectState, job: Job, state: str, why: str = "") -> None:
     if state != job.state:
         path = f"projects/{project.number}/locations/{job.region}/jobs/{job.name}"
         text = f"Job state is set from {job.state} to {state} for job {path}. {why}".strip()
@@ -34,7 +28,7 @@ def move(project: Project, job: Job, state: str, why: str = "") -> None:
         vms.delete(job.vms.pop())
 
 
-def schedule(project: Project, job: Job) -> None:
+def schedule(project: ProjectState, job: Job) -> None:
     clock = project.world.clock
     if job.state not in ("QUEUED", "SCHEDULED"):
         return
@@ -58,7 +52,7 @@ def schedule(project: Project, job: Job) -> None:
     clock.after(RETRY_SECONDS, lambda: schedule(project, job))
 
 
-def _attempt(project: Project, job: Job) -> None:
+def _attempt(project: ProjectState, job: Job) -> None:
     properties = _properties(project, job)
     first = _candidates(project, job, properties, 0)[0]
     if job.body.get("labels", {}).get(SKIP_LABEL) != "true" and _delayed(project, job, first):
@@ -76,7 +70,7 @@ def _attempt(project: Project, job: Job) -> None:
     move(project, job, "RUNNING")
 
 
-def _delayed(project: Project, job: Job, vm: Vm) -> bool:
+def _delayed(project: ProjectState, job: Job, vm: Vm) -> bool:
     """Batch wants free quota for a VM, even when a reservation holds that quota for it."""
     if vm.model == "RESERVATION_BOUND":
         return False
@@ -92,7 +86,7 @@ def _delayed(project: Project, job: Job, vm: Vm) -> bool:
     return bool(rows)
 
 
-def _candidates(project: Project, job: Job, properties: Json, index: int) -> list[Vm]:
+def _candidates(project: ProjectState, job: Job, properties: Json, index: int) -> list[Vm]:
     """The same VM in each allowed zone that offers it, those with a reservation for it first."""
     allowed = job.body["allocationPolicy"].get("location", {}).get("allowedLocations", [])
     zones = [catalog.last(place) for place in allowed if place.startswith("zones/")]
@@ -131,7 +125,7 @@ def _vm_count(job: Job, vm: Vm) -> int:
     return math.ceil(tasks / max(1, min(int(group.get("taskCountPerNode", 0)) or fit, 20)))
 
 
-def _properties(project: Project, job: Job) -> Json:
+def _properties(project: ProjectState, job: Job) -> Json:
     """The job's allocation policy as Compute Engine would be asked for it."""
     allocation = job.body["allocationPolicy"]
     instance = (allocation.get("instances") or [{}])[0]

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from functools import cache
+from typing import Protocol
 
 from fakecloud import catalog
 from fakecloud.engine.hardware import FAMILIES, QUOTA_NAMES
-from fakecloud.engine.records import Charges, Zonal
+from fakecloud.engine.records import Charges
 
 GLOBAL = "global"
 CAPS = ("GPUS_ALL_REGIONS", "CPUS_ALL_REGIONS")
@@ -38,6 +39,10 @@ def defaults(preset: str, scope: str) -> dict[str, int]:
         limits.setdefault(FAMILY + name if name in FAMILIES else f"{name}_GPUS", 0)
         limits.setdefault(f"PREEMPTIBLE_{name}_GPUS", 0)
     return limits | {"HDB_TOTAL_GB": 10_000_000}
+
+
+class Holder(Protocol):
+    charges: Charges
 
 
 class Ledger:
@@ -79,7 +84,7 @@ class Ledger:
             and self.used(*key) + amount > limit
         ]
 
-    def book(self, holder: Zonal, charges: Charges) -> None:
+    def book(self, holder: Holder, charges: Charges) -> None:
         """Replace what the holder was charged before."""
         for (scope, metric), amount in holder.charges.items():
             self.usage[scope][metric] -= amount

@@ -1,15 +1,10 @@
 """Cloud Quotas' ids, and what becomes of a request for more."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from fakecloud.engine.ledger import CAPS, FAMILY, GLOBAL, UNLIMITED, defaults
 from fakecloud.engine.records import Preference
-
-if TYPE_CHECKING:
-    from fakecloud.project import Project
+from fakecloud.world import ProjectState
 
 PER_FAMILY = "GPUS_PER_GPU_FAMILY"
 
@@ -34,7 +29,7 @@ def ledger_key(quota_id: str, dimensions: dict[str, str]) -> tuple[str, str]:
     return dimensions.get(names[0], "*") if names else GLOBAL, metric
 
 
-def current(project: Project, quota_id: str, dimensions: dict[str, str]) -> int:
+def current(project: ProjectState, quota_id: str, dimensions: dict[str, str]) -> int:
     scope, metric = ledger_key(quota_id, dimensions)
     limit = project.ledger.limit(scope, metric)
     if limit is None:
@@ -42,7 +37,7 @@ def current(project: Project, quota_id: str, dimensions: dict[str, str]) -> int:
     return limit
 
 
-def decide(project: Project, preference: Preference, granted: int) -> None:
+def decide(project: ProjectState, preference: Preference, granted: int) -> None:
     """Settle a request. A grant at or below the present limit denies an increase, and lowers nothing."""
     before = current(project, preference.quota_id, preference.dimensions)
     if preference.reconciling and granted != UNLIMITED:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from fakecloud.engine import charges, slots, vms
-from fakecloud.engine.records import Reservation
+from fakecloud.world import Reservation
 
 
 def _shelves(reservation: Reservation) -> list[list[Reservation]]:

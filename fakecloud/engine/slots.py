@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from fakecloud.engine import charges
-from fakecloud.engine.records import Reservation, Vm
 from fakecloud.errors import ReservationRefusal
+from fakecloud.world import Reservation, Vm
 
 READY = ("READY", "DEGRADED", "UPDATING")
 

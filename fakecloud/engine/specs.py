@@ -1,17 +1,12 @@
 """Read the body of a create into a VM or a shape, and refuse what Google refuses at once."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING
 
 from fakecloud.catalog import last, region_of
 from fakecloud.engine import assets, hardware
-from fakecloud.engine.records import Shape, Vm
+from fakecloud.engine.records import Shape
 from fakecloud.errors import ApiError, Json, integer, invalid, moment
-
-if TYPE_CHECKING:
-    from fakecloud.project import Project
+from fakecloud.world import ProjectState, Vm
 
 NAME = r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?"
 AFFINITY_KEY = "compute.googleapis.com/reservation-name"
@@ -40,7 +35,7 @@ def read_shape(properties: Json, placement: str | None = None) -> Shape:
     )
 
 
-def reserved_shape(project: Project, zone: str, sku: Json, placement: str | None = None) -> Shape:
+def reserved_shape(project: ProjectState, zone: str, sku: Json, placement: str | None = None) -> Shape:
     if reference := sku.get("sourceInstanceTemplate"):
         properties = assets.template(project, reference, region_of(zone)).properties
     else:
@@ -52,7 +47,7 @@ def reserved_shape(project: Project, zone: str, sku: Json, placement: str | None
     return shape
 
 
-def read_vm(project: Project, zone: str, name: object, body: Json) -> Vm:
+def read_vm(project: ProjectState, zone: str, name: object, body: Json) -> Vm:
     shape = read_shape(body)
     hardware.check(shape, project.id, zone, project.world.clock.now())
     scheduling, affinity = body.get("scheduling", {}), body.get("reservationAffinity", {})
@@ -78,7 +73,7 @@ def read_vm(project: Project, zone: str, name: object, body: Json) -> Vm:
     return vm
 
 
-def _disks(project: Project, shape: Shape, disks: list[Json]) -> tuple[tuple[str, int], ...]:
+def _disks(project: ProjectState, shape: Shape, disks: list[Json]) -> tuple[tuple[str, int], ...]:
     if not disks or not disks[0].get("boot"):
         raise invalid("resource.disks", "", "No disks are specified, or the first is not a boot disk.")
     allowed, found = hardware.series(shape.machine).boot_disks, []

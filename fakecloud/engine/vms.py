@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from fakecloud.engine import charges, hardware, slots
-from fakecloud.engine.records import Vm
 from fakecloud.errors import Refusal, moment
+from fakecloud.world import Vm
 
 
 def acquire(vm: Vm, batch: int = 1) -> None:
