@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import threading
@@ -180,7 +181,11 @@ def test_fix_keeps_a_link_and_the_files_mode(check, cli, project, tmp_path):
 
 def test_fix_leaves_a_protected_file(check, project, monkeypatch):
     t4_pool(project)
-    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write to any file
+
+    def protected(*_):  # root may write to any file
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+    monkeypatch.setattr("gpuhound.cloud.files.FileIO", protected)
     assert "Permission denied" in check(job(), "--fix").json["error"]["message"]
     assert LABEL not in check.path.read_text()
 

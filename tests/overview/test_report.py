@@ -125,6 +125,7 @@ def test_a_file_that_is_not_html_is_left_alone(cli, cloud, project, page):
 
 
 def test_the_old_page_stays_when_nothing_can_be_read(cli, cloud, page):
-    page.write_text("<!DOCTYPE html>old")
+    cli("report --demo", page)
+    old = page.read_bytes()
     assert cli("report --project missing", page).status == 4
-    assert page.read_text() == "<!DOCTYPE html>old"
+    assert page.read_bytes() == old

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from gpuhound.actions.review import Review
 from gpuhound.api.session import Session
-from gpuhound.cloud.files import read_file, write_file
+from gpuhound.cloud.files import edit_file, read_file
 from gpuhound.model.errors import InputError
 from gpuhound.model.listings import Checked
 from gpuhound.model.mended import Mended
@@ -109,9 +109,7 @@ def _check_file(
     changed = mended.data != document.data
     answer = Checked(**asdict(review.check(mended if fix else document)), source=_label(job), fixes=tuple(fixes))
     if fix and changed and not isinstance(job, bytes):
-        if load_job(job, None).data != document.data:
-            raise InputError(f"{job} changed while it was being checked, so it was left alone.", "Run it again.")
-        write_file(Path(job), mended.data)
+        edit_file(Path(job), document.data, mended.data)
     elif not fix and (diff or use_reservation):
         answer = replace(answer, diff=_diff(document.data, mended.data, _label(job)))
         if changed:

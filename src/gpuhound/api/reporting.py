@@ -8,22 +8,25 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from gpuhound.api.session import Session
-from gpuhound.cloud.files import read_file, write_file
+from gpuhound.cloud.files import Output
 from gpuhound.cloud.source import Source
-from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Answer, unique
 from gpuhound.model.report import CellKey, Report
 from gpuhound.rules.report import NEEDS, combined, project_report
 
-MOST_BYTES = 256 * 2**20
 COMBINED_AT_ONCE = 16
-_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<!doctype html|<html|\Z)", re.IGNORECASE)
+# How every release's page opens. The group is atomic, so the brand counts only straight after the first </head>.
+_OPENING = re.compile(
+    rb'\s*<!doctype html>\s*<html lang="en">(?>.*?</head>)\s*<body>\s*<header>\s*<p class="brand">gpuhound[ <]',
+    re.DOTALL,
+)
+_PAGE = Output("report", lambda data: bool(_OPENING.match(data)))
 
 
 def write_report(session: Session, path: Path, render: Callable[[Report], str]) -> Answer:
-    _require_replaceable(path)  # before the reads, which may take a while
+    _PAGE.require_replaceable(path)  # before the reads too, which may take a while
     report = read_report(session)
-    write_file(path, render(report).encode(errors="replace"))
+    _PAGE.write(path, render(report).encode(errors="replace"))
     return Answer(**{name: value for name, value in asdict(report).items() if name in Answer.__struct_fields__})
 
 
@@ -52,10 +55,3 @@ def read_report(session: Session) -> Report:
             all_futures=whole.all_futures and not failures,
         )
     )
-
-
-def _require_replaceable(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if path.is_file() and not _HTML.match(read_file(path, MOST_BYTES)):
-        raise InputError(f"{path} exists and is not HTML, so it was left alone.", "Choose another name.")

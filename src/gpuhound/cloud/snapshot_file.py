@@ -1,17 +1,19 @@
 """Snapshots on disk."""
 
 import codecs
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
-from gpuhound.cloud.files import read_file, write_file
+from gpuhound.cloud.files import MOST_OUTPUT_BYTES, Output, read_file
 from gpuhound.model.errors import InputError
 from gpuhound.model.snapshot import Snapshot
 
 FORMAT = "gpuhound-snapshot"
 VERSION = 1
-MOST_BYTES = 256 * 2**20
+YEARS = range(1970, 9000)
+"""Far enough from the ends of the calendar for any sum or time zone."""
 DEMO = Path(__file__).with_name("demo.json")
 
 
@@ -21,16 +23,20 @@ class _Envelope(msgspec.Struct):
     snapshot: msgspec.Raw
 
 
+def _is_snapshot(data: bytes) -> bool:
+    try:
+        return msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=_Envelope).format == FORMAT
+    except (ValueError, RecursionError):
+        return False
+
+
 def save_snapshot(snapshot: Snapshot, path: Path) -> None:
-    """Refuses to replace a file that is not a snapshot."""
-    if path.is_file() and (old := read_file(path, MOST_BYTES)) and FORMAT.encode() not in old:
-        raise InputError(f"{path} exists and is not a snapshot, so it was left alone.", "Choose another name.")
     content = msgspec.Raw(msgspec.json.encode(snapshot, order="deterministic"))
-    write_file(path, msgspec.json.encode(_Envelope(FORMAT, VERSION, content)) + b"\n")
+    Output("snapshot", _is_snapshot).write(path, msgspec.json.encode(_Envelope(FORMAT, VERSION, content)) + b"\n")
 
 
 def load_snapshot(path: Path) -> Snapshot:
-    data = read_file(path, MOST_BYTES).removeprefix(codecs.BOM_UTF8)
+    data = read_file(path, MOST_OUTPUT_BYTES).removeprefix(codecs.BOM_UTF8)
     try:
         envelope = msgspec.json.decode(data, type=_Envelope)
         if envelope.format != FORMAT:
@@ -38,6 +44,12 @@ def load_snapshot(path: Path) -> Snapshot:
         if envelope.version != VERSION:
             message = f"{path} has snapshot format {envelope.version}; this gpuhound reads format {VERSION}."
             raise InputError(message, "Upgrade gpuhound.")
-        return msgspec.json.decode(envelope.snapshot, type=Snapshot)
+        snapshot = msgspec.json.decode(envelope.snapshot, type=Snapshot)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a gpuhound snapshot: {error}.", "gpuhound snapshot FILE") from None
+    dated = (snapshot, snapshot.prices, *snapshot.reservations, *snapshot.future_reservations, *snapshot.quota_requests)
+    for name, value in (pair for each in dated if each for pair in msgspec.structs.asdict(each).items()):
+        if isinstance(value, datetime) and value.year not in YEARS:
+            message = f"{path} cannot be used: its {name} is in the year {value.year}."
+            raise InputError(message, f"Times in a snapshot are from {YEARS[0]} to {YEARS[-1]}.")
+    return snapshot
