@@ -1,7 +1,10 @@
 import json
 
+import pytest
+
+import gpuhound
 from gpuhound.cloud.batch import Batch
-from tests.check.inputs import LABEL, REGION, T4_POLICY, job, occupy, t4_pool
+from tests.check.inputs import LABEL, REGION, T4_POLICY, job, occupy, saved, t4_pool
 from tests.support import NOW, PROJECT, changes, sent
 
 
@@ -65,3 +68,83 @@ def test_a_name_that_is_taken_is_refused(submit, project):
     submit(job())
     again = submit(job())
     assert (again.status, again.codes) == (1, {"already-exists"})
+
+
+@pytest.mark.parametrize("readable_at_first", [True, False])
+def test_last_weeks_job_is_not_claimed_after_a_503(submit, cloud, project, readable_at_first):
+    t4_pool(project, 2)
+    submit(job())
+    cloud.clock.sleep(7 * 86400)
+    cloud.fail("batch.*.create", 503, times=1)
+    if not readable_at_first:
+        cloud.fail("batch.*.get", "permission", times=2)
+    again = submit(job())
+    assert (again.status, again.codes) == (1, {"already-exists"})
+    assert len(sent(cloud, "jobs.create")) == (1 if readable_at_first else 3)
+
+
+def lose_every_reply(submit, cloud):
+    cloud.on_request = lambda request: ("drop", True) if changes(cloud) and "batch" in request.name else None
+    assert submit(job()).status == 3
+    cloud.on_request = None
+
+
+def test_a_rerun_finds_its_own_job_in_the_only_slot(submit, cloud, project):
+    t4_pool(project)
+    lose_every_reply(submit, cloud)
+    again = submit(job())
+    assert again.status == 0 and "by an earlier run" in again.json["message"] and "RUNNING" in again.json["message"]
+    assert submit(job()).codes == {"already-exists"}
+
+
+def test_a_rerun_with_another_file_says_what_the_first_run_made(submit, cloud, project):
+    t4_pool(project)
+    lose_every_reply(submit, cloud)
+    again = submit(job(priority=7))
+    assert again.status == 1 and "An earlier run submitted train, with other settings" in again.text
+
+
+def test_a_rerun_does_not_claim_a_job_that_took_the_name_meanwhile(submit, session, cloud, project):
+    t4_pool(project)
+    cloud.fail("batch.*.create", 503, times=4)
+    assert submit(job()).status == 3
+    batch = Batch(session.transport, PROJECT, REGION)
+    batch.create(batch.create_call("train", job(), "6f1c1f0e-8f55-4c0e-9d55-0b6f0f1d2a11"))
+    assert submit(job()).codes == {"already-exists"}
+
+
+def test_an_interrupt_during_the_create_says_so_and_a_rerun_settles_it(cli, submit, project, tmp_path, monkeypatch):
+    def interrupted(*arguments, create=Batch.create):
+        create(*arguments)
+        raise KeyboardInterrupt
+
+    t4_pool(project)
+    with monkeypatch.context() as patch:
+        patch.setattr(Batch, "create", interrupted)
+        result = cli(f"submit train --location {REGION} --yes --config", saved(tmp_path, job()))
+    assert result.status == 130 and f"submit train in {REGION} is in flight" in result.text
+    assert submit(job()).status == 0
+
+
+@pytest.mark.parametrize("flags", ["", "--force"])
+def test_nothing_is_sent_on_waking_after_the_deadline(submit, cloud, project, monkeypatch, flags):
+    t4_pool(project)
+    submit(job(), name="first")
+    cloud.clock.after(600, lambda: project.finish_job("first"))
+    monkeypatch.setattr(cloud.clock, "sleep", lambda _, sleep=cloud.clock.sleep: sleep(3 * 86400))
+    assert (submit(job(), f"--yes --wait 1h {flags}").status, len(changes(cloud))) == (1, 1)
+
+
+def test_a_full_reservation_gets_one_step(submit, project):
+    t4_pool(project)
+    occupy(project)
+    for content in (job(), job(labels={LABEL: "true"})):
+        (only,) = submit(content).findings()
+        assert only["code"] == "reservation-full" and "--wait" in only["remedy"]
+
+
+def test_a_slot_that_is_taken_at_the_prompt_stops_the_job(session, cloud, project):
+    t4_pool(project)
+    action = gpuhound.submit(session, "train", json.dumps(job()).encode(), location=REGION)
+    occupy(project)
+    assert (action.apply().findings[0].code, changes(cloud)) == ("plan-outdated", [])

@@ -1,7 +1,7 @@
 """A change that has been planned and not yet made."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from gpuhound.cloud.source import Source
@@ -17,6 +17,8 @@ class Action:
 
     plan: Plan
     _run: Callable[[], Outcome]
+    basis: Mapping[str, object] = field(default_factory=dict, repr=False, compare=False)
+    """What the plan rests on, named for a sentence. See `rechecked`."""
 
     def apply(self, *, commit: bool = False) -> Outcome:
         """`commit` is needed where the plan has a `commit_name`, because the action cannot be undone."""

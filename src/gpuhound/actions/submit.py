@@ -2,25 +2,29 @@
 
 import contextlib
 import random
-import uuid
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from gpuhound.actions.action import Action, blockers, cost_of, refused
+from msgspec.structs import replace
+
+from gpuhound.actions import sending
+from gpuhound.actions.action import Action, blockers, cost_of, foregone, refused
+from gpuhound.actions.job_request import JobRequest
+from gpuhound.actions.recheck import rechecked
 from gpuhound.actions.review import Review
-from gpuhound.cloud.batch import Batch
 from gpuhound.cloud.source import Source
+from gpuhound.cloud.wave import Pending
 from gpuhound.inputs.batch import JobFile
-from gpuhound.model.errors import CloudError, InputError, UndecidedError
-from gpuhound.model.failures import ApiError, Cause
-from gpuhound.model.findings import Assessment, Severity, Verdict, error, note, unique
+from gpuhound.model.errors import CloudError, InputError
+from gpuhound.model.findings import Assessment, Severity, Verdict, note, unique
 from gpuhound.model.names import region_name, resource_name
-from gpuhound.model.plans import Call, Event, Outcome, Plan
+from gpuhound.model.plans import Event, Outcome, Plan
 from gpuhound.model.times import duration_text
 from gpuhound.model.words import counted
 
 POLL_SECONDS = 30
+_SHORTEST_PAUSE_SECONDS = 5
 _SLOTS_LACKING = {"reservation-full", "reservation-not-ready"}
 
 
@@ -28,7 +32,6 @@ class _Mended(NamedTuple):
     job: JobFile
     fixes: list[str]
     answer: Assessment
-    region: str
 
     @property
     def lacks_slots(self) -> bool:
@@ -49,49 +52,78 @@ def plan_submit(
     source: Source, name: str, job: JobFile, *, use_reservation: str | None, force: bool, wait: timedelta | None
 ) -> Action:
     resource_name(name, "a job")
+    placed = Review(source).placed(job.workload).batch
+    region = region_name(placed.region or "" if placed else "")
+    request = JobRequest(source, name, region, (job.body(), use_reservation))
 
     def mended() -> _Mended:
         review = Review(source, use_reservation=use_reservation)
         fixed, fixes = review.mend(job)
-        placed = review.placed(fixed.workload).batch
-        return _Mended(fixed, fixes, review.check(fixed), placed.region or "" if placed else "")
+        return _Mended(fixed, fixes, review.check(fixed))
 
-    first = mended()
-    if not first.job.body().get("taskGroups"):
-        raise InputError("The job has no task group, so there is nothing to run.", "Add taskGroups.")
-    region = region_name(first.region)
-    batch, request_id = Batch(source.transport, source.project, region), str(uuid.uuid4())
-    answer, held_back = first.answer, bool(wait and first.lacks_slots)
-    if answer.verdict is Verdict.BLOCKED and not (force or held_back):
-        hint = (
-            "--wait DURATION holds it back until slots are free" if first.lacks_slots else "--force submits it anyway"
+    def send(state: _Mended, deadline: datetime | None = None) -> Outcome:
+        outcome = request.send(state.job.body(), deadline)
+        notes = (note("mended", f"In what was sent, gpuhound {fix}.") for fix in state.fixes)
+        return replace(outcome, findings=unique(notes)) if outcome.done else outcome
+
+    def send_when_free(first: _Mended, wait: timedelta) -> Outcome:
+        deadline = source.clock.now() + wait
+        with sending.on_interrupt(f"{name} was not submitted."):
+            state = _await_slots(source, first, mended, deadline)
+        if why := _why_not(first, state, late=source.clock.now() >= deadline, force=force):
+            message, findings = f"{name} was not submitted: {why}.", state.answer.deciding_findings
+            return Outcome(project=source.project, done=False, message=message, findings=findings)
+        return send(state, deadline)
+
+    def make_plan() -> Action:
+        existing = Pending(request.existing)
+        state = mended()
+        if not state.job.body().get("taskGroups"):
+            raise InputError("The job has no task group, so there is nothing to run.", "Add taskGroups.")
+        if there := existing.result():
+            return foregone(there)
+        answer, held_back = state.answer, wait if state.lacks_slots else None
+        if answer.verdict is Verdict.BLOCKED and not (force or held_back):
+            return _blocked(source, name, state, in_flight=request.in_flight())
+        facts = _facts(answer)
+        if state.fixes:
+            facts["Mended"] = f"{'; '.join(state.fixes)} (in what is sent; the file stays as it is)"
+        if held_back:
+            facts["Held back"] = f"until its reservation has the slots, for up to {duration_text(held_back)}"
+        plan = Plan(
+            project=source.project,
+            title=f"Submit {name} to Batch in {region} ({source.project})",
+            facts=facts,
+            findings=answer.deciding_findings,
+            requests=(request.call(state.job.body()),),
         )
-        return refused(source, f"{name} was not submitted, because it is blocked; {hint}.", blockers(answer))
+        basis = {"each VM": state.job.workload.shape, "the number of VMs": answer.vms}
+        if not (held_back or answer.verdict is Verdict.RESERVED):  # a job that has gained a slot costs nothing more
+            basis["the verdict"] = answer.verdict.value
+        return Action(plan, lambda: send_when_free(state, held_back) if held_back else send(state), basis)
 
-    def call_for(state: _Mended) -> Call:
-        return batch.create_call(name, state.job.body(), request_id)
+    return rechecked(make_plan)
 
-    facts = _facts(answer)
-    if first.fixes:
-        facts["Mended"] = f"{'; '.join(first.fixes)} (in what is sent; the file stays as it is)"
-    if wait and held_back:
-        facts["Held back"] = f"until its reservation has the slots, for up to {duration_text(wait)}"
-    plan = Plan(
-        project=source.project,
-        title=f"Submit {name} to Batch in {region}",
-        facts=facts,
-        findings=answer.deciding_findings,
-        requests=(call_for(first),),
-    )
 
-    def run() -> Outcome:
-        state = _await_slots(source, first, mended, wait) if wait and held_back else first
-        if held_back and (state.lacks_slots or not state.answer.verdict.usable) and not force:
-            message = f"{name} was not submitted: its reservation did not get the slots in time, or it is blocked now."
-            return Outcome(project=source.project, done=False, message=message, findings=state.answer.deciding_findings)
-        return _create(source, batch, call_for(state), name, region, state.fixes)
+def _why_not(planned: _Mended, state: _Mended, *, late: bool, force: bool) -> str | None:
+    if late:
+        return "its reservation did not get the slots in time"
+    if state.job.workload.shape != planned.job.workload.shape:
+        return "its reservation has another shape than in the plan"
+    return None if state.answer.verdict.usable or force else "it is blocked now"
 
-    return Action(plan, run)
+
+def _blocked(source: Source, name: str, state: _Mended, *, in_flight: bool) -> Action:
+    findings = blockers(state.answer)
+    if in_flight:
+        message = f"{name} is not in Batch, but an earlier request may yet arrive. It is blocked now, so none was sent."
+        return refused(source, message, findings, Verdict.UNKNOWN)
+    if not state.lacks_slots:
+        return refused(source, f"{name} was not submitted, because it is blocked; --force submits it anyway.", findings)
+    step = "Add --wait DURATION, which holds the job back until the slots are free."
+    causes = [replace(each, remedy=step) for each in findings if each.code in _SLOTS_LACKING]
+    message = f"{name} was not submitted: its reservation has too few free slots, and --wait was not given."
+    return refused(source, message, causes or findings)
 
 
 def _facts(answer: Assessment) -> dict[str, str]:
@@ -104,43 +136,16 @@ def _facts(answer: Assessment) -> dict[str, str]:
     return facts
 
 
-def _await_slots(source: Source, state: _Mended, mended: Callable[[], _Mended], wait: timedelta) -> _Mended:
+def _await_slots(source: Source, state: _Mended, mended: Callable[[], _Mended], deadline: datetime) -> _Mended:
     clock = source.clock
-    deadline = clock.now() + wait
     while (state.lacks_slots or state.answer.verdict is Verdict.UNKNOWN) and (
         left := deadline - clock.now()
     ) > timedelta(0):
         source.report(Event(f"Waiting for free slots; {duration_text(left)} left"))
-        clock.sleep(min(left.total_seconds(), POLL_SECONDS * random.uniform(0.75, 1.25)))
-        with contextlib.suppress(CloudError):  # a bad minute must not end a long wait
-            state = mended()
+        # Shorter towards the end, so that a short wait also looks again while there is time to send.
+        pause = min(POLL_SECONDS * random.uniform(0.75, 1.25), max(left.total_seconds() / 2, _SHORTEST_PAUSE_SECONDS))
+        clock.sleep(min(left.total_seconds(), pause))
+        if clock.now() < deadline:
+            with contextlib.suppress(CloudError):  # a bad minute must not end a long wait
+                state = mended()
     return state
-
-
-def _create(source: Source, batch: Batch, call: Call, name: str, region: str, fixes: list[str]) -> Outcome:
-    where = f"{name} --location {region} --project {source.project}"
-    try:
-        batch.create(call)
-    except ApiError as failure:
-        if failure.failure.cause is Cause.ALREADY_EXISTS and not failure.maybe_applied:
-            taken = error("already-exists", f"{region} has a job called {name}.", f"gpuhound why job {where}")
-            return Outcome(project=source.project, done=False, message="Nothing was submitted.", findings=(taken,))
-        if not failure.maybe_applied:
-            raise
-        if not _is_there(batch, name):
-            message = f"Could not find out whether {name} reached Batch in {region}. {failure.message}"
-            raise UndecidedError(message, "Run the same command again: a job's name is taken only once.") from None
-    return Outcome(
-        project=source.project,
-        done=True,
-        message=f"{name} is submitted.",
-        job=f"projects/{source.project}/locations/{region}/jobs/{name}",
-        findings=unique(note("mended", f"In what was sent, gpuhound {fix}.") for fix in fixes),
-        commands={"follow": f"gpuhound why job {where}", "delete": f"gcloud batch jobs delete {where}"},
-    )
-
-
-def _is_there(batch: Batch, name: str) -> bool:
-    with contextlib.suppress(CloudError):
-        return batch.job(name) is not None
-    return False

@@ -1,5 +1,6 @@
 """Batch jobs. Their JSON passes through, to be read by `inputs`."""
 
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -32,5 +33,7 @@ class Batch:
     def create_call(self, name: str, body: Job, request_id: str) -> Call:
         return Call("POST", self._url, {"jobId": name, "requestId": request_id}, body)
 
-    def create(self, call: Call) -> Job:
-        return self._transport.send(call, Job, project=self._project, permission="batch.jobs.create")
+    def create(self, call: Call, not_after: datetime | None = None) -> Job:
+        return self._transport.send(
+            call, Job, project=self._project, permission="batch.jobs.create", not_after=not_after
+        )

@@ -37,6 +37,9 @@ def parse_duration(value: Duration) -> timedelta:
     if isinstance(value, timedelta):
         seconds = value.total_seconds()
     elif re.fullmatch(f"(?:{_TERM})+", text := value.replace(" ", "").lower()):
+        if "M" in value:
+            message = f"{value!r} is ambiguous: M could be minutes or months."
+            raise InputError(message, "Write m for minutes, and months in days, such as 30d.")
         seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_TERM, text))
     else:
         raise InputError(f"{value!r} is not a duration. Write it like 90m, 8h, 7d or 1d12h.")
