@@ -1,0 +1,1 @@
+"""Seeded trials of every command that changes something, under faults. The method is in docs/benchmarks.md."""
