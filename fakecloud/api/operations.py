@@ -69,7 +69,7 @@ def begin(call: Call, target: Zonal | None) -> Operation:
         zone=call.zone,
         kind=call.request.name.rpartition(".")[2],
         target=target.link if target else f"{API}/projects/{call.project.id}",
-        target_id=target.id if target else None,
+        target_id=target.id if target else int(call.project.number),
         request_id=call.request_id,
         started=call.world.clock.now(),
     )

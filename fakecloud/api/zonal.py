@@ -43,7 +43,9 @@ def serve_reads(listing: Listing[T], table: Callable[[Project], Table[T]]) -> No
 
 
 def find(call: Call, table: Table[T]) -> T:
-    record = table.get(call.zone, call.name)
+    """By name or by id."""
+    by_id = (each for each in table.within(call.zone) if str(each.id) == call.name)
+    record = next(by_id, None) if call.name.isdigit() else table.get(call.zone, call.name)
     if not record or not record.listed:
         raise not_found("/".join(call.path.split("/")[:6]))
     return record

@@ -18,6 +18,10 @@ from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.plans import Outcome
 
 _NOTHING_THERE = Failure(cause=Cause.NETWORK, message="A request whose reply was lost turned out to have made nothing.")
+_DELETED_SINCE = Failure(cause=Cause.NOT_FOUND, message="What the request made has been deleted since.")
+# Between reads, while Google's records catch up with an operation that has ended.
+_CATCH_UP_SECONDS = (1, 2, 4)
+_READS_LAG = timedelta(minutes=1)
 
 
 class Flight:
@@ -35,8 +39,8 @@ class Flight:
         self._quarry.journal.write(entry)
         self.entry, self._candidate = entry, candidate
         with self._in_doubt(f"Could not see the request for {self._quarry.name} in {entry.zone} to its end."):
-            failure = self._await(entry, sending.deliver(self._source, entry), linger)
-        return self._close(entry, failure or self._read_back(candidate))
+            ended = self._await(entry, sending.deliver(self._source, entry), linger)
+        return self._close(entry, ended if isinstance(ended, Failure) else self._read_back(entry, ended))
 
     def settle(self, entry: Entry, linger: timedelta) -> Outcome | Failure:
         """Sees the request on record to its end, whether this run sent it or an earlier one."""
@@ -44,11 +48,11 @@ class Flight:
         tell(self._source, f"Settling an earlier request in {entry.zone}")
         with self._in_doubt(f"Could not look for {quarry.name} in {entry.zone}."):
             sent = sending.recover(self._source, entry, still_wanted=entry.intent == quarry.intent)
-            failure = self._await(entry, sent, linger) if sent else None
-            found = [] if failure else quarry.read(entry.zone)
-        if not found:
-            return self._close(entry, failure or _NOTHING_THERE)
-        return self._close(entry, self._read_back(self._candidate) if self._candidate else quarry.already_there(found))
+            if sent is None:  # with no operation, nothing shows whose they are
+                found = quarry.requested(entry)
+                return self._close(entry, quarry.already_there(found) if found else _NOTHING_THERE)
+            ended = self._await(entry, sent, linger)
+        return self._close(entry, ended if isinstance(ended, Failure) else self._read_back(entry, ended))
 
     def withdraw(self) -> bool:
         """Takes back the open request if it is only queued, so that it cannot start to bill unwatched."""
@@ -71,17 +75,31 @@ class Flight:
             "Run the same command again to settle it."
         )
 
-    def _await(self, entry: Entry, sent: Operation | Failure, linger: timedelta) -> Failure | None:
+    def _await(self, entry: Entry, sent: Operation | Failure, linger: timedelta) -> Operation | Failure:
         if isinstance(sent, Failure):
             return sent
+        self.entry = entry = replace(entry, operation=sent.name)
         with contextlib.suppress(CloudError):  # the request id on record finds it too
-            self._quarry.journal.write(replace(entry, operation=sent.name))
+            self._quarry.journal.write(entry)
         return self._quarry.follow(entry, sent, linger)
 
-    def _read_back(self, candidate: Candidate) -> Outcome | Failure:
-        where = f"{self._quarry.name} in {candidate.option.zone}"
-        with self._in_doubt(f"Google created {where}, but it could not be read back."):
-            return self._quarry.created(candidate)
+    def _read_back(self, entry: Entry, operation: Operation) -> Outcome | Failure:
+        quarry, clock, size = self._quarry, self._source.clock, self._quarry.size(entry)
+        with self._in_doubt(f"Google created {quarry.name} in {entry.zone}, but it could not be read back."):
+            for pause in (*_CATCH_UP_SECONDS, 0):
+                own, others = quarry.made_by(entry, operation)
+                if len(own) == size:
+                    break
+                clock.sleep(pause)
+            else:
+                lately = clock.now() - (operation.end_time or entry.sent_at) < _READS_LAG
+                if lately and len(own) + len(others) < size:
+                    message = f"Google reports success in {entry.zone}, but {len(own)} of {size} are there."
+                    raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
+            if not own:
+                return quarry.already_there(others) if others else _DELETED_SINCE
+            whole = self._candidate if len(own) == size else None
+            return quarry.verify(whole, own) if whole else quarry.recovered(entry, own)
 
     def _close(self, entry: Entry, result: Outcome | Failure) -> Outcome | Failure:
         if isinstance(result, Outcome):

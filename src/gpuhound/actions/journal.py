@@ -1,6 +1,7 @@
 """The record of a create that is in flight, and the lock that lets one run at a time write it."""
 
 import contextlib
+import hashlib
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Literal
@@ -26,6 +27,19 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     intent: str = ""
     """Equal for two runs of the same command."""
     operation: str | None = None
+
+
+def intent(**choices: object) -> str:
+    """Equal for equal choices, in any release: a choice that is not made, like a field at its default, is left out."""
+
+    def stated(value: object) -> object:
+        if not isinstance(value, msgspec.Struct):
+            return value
+        fields = ((field, getattr(value, field.name)) for field in msgspec.structs.fields(value))
+        return {field.name: stated(each) for field, each in fields if each not in (field.default, {}, [])}
+
+    made = {name: stated(value) for name, value in choices.items() if value is not None}
+    return hashlib.sha256(msgspec.json.encode(made, order="sorted")).hexdigest()[:32]
 
 
 class Journal:

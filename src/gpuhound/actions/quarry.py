@@ -7,16 +7,19 @@ from typing import Generic, TypeVar
 from gpuhound.actions import sending
 from gpuhound.actions.journal import Entry, Journal
 from gpuhound.actions.route import Candidate
+from gpuhound.cloud import operations
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.operations import Operation
 from gpuhound.cloud.source import Source
+from gpuhound.cloud.wave import Pending
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import Failure
 from gpuhound.model.findings import Finding
 from gpuhound.model.plans import Outcome
+from gpuhound.model.resources import FutureReservation, Reservation, Vm
 from gpuhound.model.words import some
 
-R = TypeVar("R")
+R = TypeVar("R", bound=Vm | Reservation | FutureReservation)
 
 
 class Quarry(ABC, Generic[R]):
@@ -42,9 +45,30 @@ class Quarry(ABC, Generic[R]):
     def already_there(self, found: list[R]) -> Outcome:
         """Done only if it is what was asked for."""
 
-    @abstractmethod
     def created(self, candidate: Candidate) -> Outcome | Failure:
-        """Reads back what an operation says that it made."""
+        raise NotImplementedError
+
+    def verify(self, candidate: Candidate, own: list[R]) -> Outcome | Failure:
+        """Judges what this run's request made. `own` is not empty, and each has an id that its operation names."""
+        return self.created(candidate)
+
+    def recovered(self, entry: Entry, own: list[R]) -> Outcome | Failure:
+        """The same for an earlier run's request, which may have asked for something else."""
+        return self.already_there(own)
+
+    def requested(self, entry: Entry) -> list[R]:
+        """Whatever has the names in the request now, whoever made it."""
+        return self.read(entry.zone)
+
+    def size(self, entry: Entry) -> int:
+        """How many the request is for."""
+        return 1
+
+    def made_by(self, entry: Entry, operation: Operation) -> tuple[list[R], list[R]]:
+        """Those of the requested names that the operation made, and those that it did not."""
+        ids = Pending(lambda: operations.targets(self.source.compute, entry.zone, operation))
+        found, own = self.requested(entry), ids.result()
+        return [each for each in found if each.id in own], [each for each in found if each.id not in own]
 
     def too_late(self) -> Finding | None:
         """Why it is no longer wanted, if its time has passed."""
@@ -59,9 +83,10 @@ class Quarry(ABC, Generic[R]):
         """The last word before a request is sent. It may wait for `linger` in Google's queue, where there is one."""
         return candidate
 
-    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Failure | None:
-        """Waits for the request to end. None means that it succeeded."""
-        return sending.follow(self.source, entry, operation)
+    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
+        """Waits for the request to end. It returns the operation only if that succeeded."""
+        ended = sending.finish(self.source, entry, operation)
+        return ended.failure or ended
 
     def withdraw(self, entry: Entry) -> bool:
         """Takes back a request that is still queued. True if it is gone."""

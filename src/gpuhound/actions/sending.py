@@ -73,27 +73,36 @@ def watch(source: Source, entry: Entry, operation: Operation, until: datetime) -
     return operation
 
 
-def follow(source: Source, entry: Entry, operation: Operation, patience: timedelta = PATIENCE) -> Failure | None:
-    """Waits for the operation to end. None means that it succeeded."""
+def finish(source: Source, entry: Entry, operation: Operation, patience: timedelta = PATIENCE) -> Operation:
+    """The operation when it has ended."""
     operation = watch(source, entry, operation, source.clock.now() + patience)
     if not operation.done:
         raise _unknown(entry, f"Operation {operation.name} has not ended.")
-    return operation.failure
+    return operation
+
+
+def follow(source: Source, entry: Entry, operation: Operation) -> Failure | None:
+    """Waits for the operation to end. None means that it succeeded."""
+    return finish(source, entry, operation).failure
+
+
+def operation_of(source: Source, entry: Entry) -> Operation | None:
+    if entry.operation:
+        return operations.read_operation(source.compute, entry.zone, entry.operation)
+    return operations.find_operation(source.compute, entry.zone, entry.request_id)
 
 
 def recover(source: Source, entry: Entry, *, still_wanted: bool) -> Operation | Failure | None:
     """The operation of an earlier run's entry. None if nothing of it can still be under way."""
-    compute, age = source.compute, source.clock.now() - entry.sent_at
+    age = source.clock.now() - entry.sent_at
     try:
-        if entry.operation:
-            return operations.read_operation(compute, entry.zone, entry.operation)
-        if operation := operations.find_operation(compute, entry.zone, entry.request_id):
+        if (operation := operation_of(source, entry)) or entry.operation:
             return operation
         if age >= ARRIVAL:
             return None
         if not still_wanted:
             source.clock.sleep(min(ARRIVAL - age, ARRIVAL).total_seconds())
-            return operations.find_operation(compute, entry.zone, entry.request_id)
+            return operation_of(source, entry)
     except CloudError as error:
         if age >= REMEMBERED:
             return None  # whatever it made is listed by now

@@ -24,8 +24,6 @@ from gpuhound.model.times import duration_text
 
 MOST_SINGLE_READS = 16
 _POLL_SECONDS = 5
-# Seconds between reads while Google's records catch up with an operation that has ended.
-_CATCH_UP = (1, 2, 4)
 _ROLL_BACK = (1, 2, 4, 8, 15, 30, 60)
 
 
@@ -37,6 +35,12 @@ def search_names(source: Source, names: tuple[str, ...]) -> Listed[Vm]:
     listed = instances.vms_named(source.compute, _pattern(names))
     ours = (vm for vm in listed.items if vm.name in names)
     return Listed([vm for vm in each(confirmed, ours) if vm], listed.unreachable)
+
+
+def _read_names(source: Source, zone: str, names: tuple[str, ...]) -> list[Vm]:
+    if len(names) > MOST_SINGLE_READS:
+        return [vm for vm in instances.vms_in(source.compute, zone, _pattern(names)) if vm.name in names]
+    return [vm for vm in each(lambda name: instances.read_vm(source.compute, zone, name), names) if vm]
 
 
 def _pattern(names: tuple[str, ...]) -> str:
@@ -60,10 +64,13 @@ class VmQuarry(Quarry[Vm]):
         return search_names(self.source, self.order.names)
 
     def read(self, zone: str) -> list[Vm]:
-        compute, names = self.source.compute, self.order.names
-        if len(names) > MOST_SINGLE_READS:
-            return [vm for vm in instances.vms_in(compute, zone, _pattern(names)) if vm.name in names]
-        return [vm for vm in each(lambda name: instances.read_vm(compute, zone, name), names) if vm]
+        return _read_names(self.source, zone, self.order.names)
+
+    def requested(self, entry: Entry) -> list[Vm]:
+        return _read_names(self.source, entry.zone, vm_requests.requested_names(entry.call))
+
+    def size(self, entry: Entry) -> int:
+        return len(vm_requests.requested_names(entry.call))
 
     def already_there(self, found: list[Vm]) -> Outcome:
         return vm_outcomes.found(self.source.project, self.order, found)
@@ -84,32 +91,34 @@ class VmQuarry(Quarry[Vm]):
                 return Failure(cause=Cause.RESERVATION_FULL, message=message)
         return self.candidate(option, linger, candidate.bound_until)
 
-    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Failure | None:
+    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
         if queued := vm_requests.queued_vm(entry.call):
             return self._follow_queue(entry, operation, self._end_of_patience(entry, queued[1], linger))
-        failure = super().follow(entry, operation, linger)
+        ended = super().follow(entry, operation, linger)
         # A bulk insert that falls short is rolled back. The next zone has to wait for that.
-        if failure and another_place_may_work(failure) and len(self.order.names) > 1:
-            self._await_count(entry.zone, 0, _ROLL_BACK, "failure")
-        return failure
+        if isinstance(ended, Failure) and another_place_may_work(ended) and self.size(entry) > 1:
+            self._await_roll_back(entry, operation)
+        return ended
 
-    def created(self, candidate: Candidate) -> Outcome | Failure:
+    def verify(self, candidate: Candidate, own: list[Vm]) -> Outcome | Failure:
         option = candidate.option
-        found = self._await_count(option.zone, len(self.order.names), _CATCH_UP, "success")
-        if self._pinned_to_automatic(option) and self._lost_the_slot(option, found):
-            for vm in found:
-                self._delete(option.zone, vm.name)
+        if self._pinned_to_automatic(option) and self._lost_the_slot(option, own):
+            for vm in own:
+                self._delete(vm)
             message = f"Another VM took the slot in {option.reservation} first. The new one was deleted again."
             return Failure(cause=Cause.RESERVATION_FULL, message=message)
-        outcome = vm_outcomes.created(self.source.project, self.order, option, found)
+        outcome = vm_outcomes.created(self.source.project, self.order, option, own)
         return replace(outcome, ends_at=self.order.limit.end(self.source.clock.now(), candidate.bound_until))
 
     def withdraw(self, entry: Entry) -> bool:
         """Deletes only a VM that is still queued, which holds nothing of the user's yet."""
-        vm = self._queued_vm(entry)
+        if not vm_requests.queued_vm(entry.call):
+            return False
+        operation = sending.operation_of(self.source, entry)
+        vm = self._queued_vm(entry, operation) if operation else None
         if vm is None or vm.status != "PENDING":
             return False
-        self._delete(entry.zone, vm.name)
+        self._delete(vm)
         return True
 
     def _end_of_patience(self, entry: Entry, valid_for: timedelta, linger: timedelta) -> datetime:
@@ -122,33 +131,32 @@ class VmQuarry(Quarry[Vm]):
             tell(self.source, f"  queued, for up to {duration_text(end - now)}")
         return end
 
-    def _follow_queue(self, entry: Entry, operation: Operation, until: datetime) -> Failure | None:
+    def _follow_queue(self, entry: Entry, operation: Operation, until: datetime) -> Operation | Failure:
         """The operation may end when the VM leaves the queue, or as soon as it is in it."""
         clock = self.source.clock
         operation = sending.watch(self.source, entry, operation, until)
         if operation.failure:
             return operation.failure
-        vm = first = self._queued_vm(entry)
+        vm = first = self._queued_vm(entry, operation)
         while vm and vm.status == "PENDING":
             if clock.now() >= until and self.withdraw(entry):
                 return Failure(cause=Cause.STOCKOUT, message=f"{vm.name} found no stock in time, and was withdrawn.")
             clock.sleep(_POLL_SECONDS)
-            vm = self._queued_vm(entry)
+            vm = self._queued_vm(entry, operation)
         if first and not vm:
             return Failure(cause=Cause.STOCKOUT, message=f"{first.name} ran out of time in the queue.")
-        return sending.follow(self.source, entry, operation)
+        return super().follow(entry, operation, timedelta(0))
 
-    def _queued_vm(self, entry: Entry) -> Vm | None:
-        queued = vm_requests.queued_vm(entry.call)
-        return instances.read_vm(self.source.compute, entry.zone, queued[0]) if queued else None
+    def _queued_vm(self, entry: Entry, operation: Operation) -> Vm | None:
+        return next(iter(self.made_by(entry, operation)[0]), None)
 
-    def _await_count(self, zone: str, count: int, pauses: tuple[int, ...], reported: str) -> list[Vm]:
-        for pause in (*pauses, 0):
-            if len(found := self.read(zone)) == count:
-                return found
+    def _await_roll_back(self, entry: Entry, operation: Operation) -> None:
+        for pause in (*_ROLL_BACK, 0):
+            if not (left := self.made_by(entry, operation)[0]):
+                return
             self.source.clock.sleep(pause)
-        message = f"Google reports {reported} in {zone}, but {len(found)} of {len(self.order.names)} VMs are there."
-        raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {zone}.")
+        message = f"Google reports failure in {entry.zone}, but {len(left)} of {self.size(entry)} VMs are there."
+        raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
 
     def _pinned_to_automatic(self, option: Option) -> bool:
         """A request cannot name an automatic reservation, so Google would sell on demand where it is full."""
@@ -167,5 +175,5 @@ class VmQuarry(Quarry[Vm]):
         inside = sum(bool(vm.consumes and vm.consumes.name == option.reservation) for vm in peers)
         return held is None or inside >= held.usable
 
-    def _delete(self, zone: str, name: str) -> None:
-        sending.change(self.source, zone, vm_requests.delete_call(self.source.compute, zone, name))
+    def _delete(self, vm: Vm) -> None:
+        sending.change(self.source, vm.zone, vm_requests.delete_call(self.source.compute, vm))

@@ -34,6 +34,7 @@ class _Status(Wire):
 class WireFuture(Wire):
     name: str
     time_window: _Window
+    id: str = ""
     specific_sku_properties: _Sku | None = None
     status: _Status = msgspec.field(default_factory=_Status)
     reservation_mode: str = ""
@@ -58,6 +59,7 @@ class WireFuture(Wire):
             project=project,
             zone=zone,
             name=self.name,
+            id=self.id,
             shape=sku.instance_properties.shape([]),
             count=sku.total_count,
             status=self.status.procurement_status,

@@ -108,6 +108,7 @@ class VmProperties(Wire, kw_only=True):
 
 class WireInstance(VmProperties):
     name: str
+    id: str = ""
     status: str = ""
     resource_status: _ResourceStatus | None = None
 
@@ -118,6 +119,7 @@ class WireInstance(VmProperties):
         return Vm(
             zone=zone,
             name=self.name,
+            id=self.id,
             status=self.status,
             shape=workload.shape,
             model=workload.model,

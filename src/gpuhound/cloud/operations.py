@@ -1,5 +1,6 @@
 """Zonal operations: where the outcome of every change is told."""
 
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,6 +15,10 @@ class Operation(Wire):
     name: str
     status: str = ""
     client_operation_id: str = ""
+    operation_type: str = ""
+    operation_group_id: str = ""
+    target_id: str = ""
+    end_time: datetime | None = None
     error: dict[str, Any] | None = None
     http_error_status_code: int | None = None
 
@@ -28,9 +33,9 @@ class Operation(Wire):
         return None
 
 
-def start(compute: Compute, call: Call, request_id: str) -> Operation:
+def start(compute: Compute, call: Call, request_id: str, not_after: datetime | None = None) -> Operation:
     """Google runs a call once however often it comes with the same id."""
-    return compute.send(replace(call, params=call.params | {"requestId": request_id}), Operation)
+    return compute.send(replace(call, params=call.params | {"requestId": request_id}), Operation, not_after=not_after)
 
 
 def read_operation(compute: Compute, zone: str, name: str) -> Operation | None:
@@ -40,3 +45,17 @@ def read_operation(compute: Compute, zone: str, name: str) -> Operation | None:
 def find_operation(compute: Compute, zone: str, request_id: str) -> Operation | None:
     found = compute.list(f"zones/{zone}/operations", Operation, f'clientOperationId = "{request_id}"')
     return next((operation for operation in found if operation.client_operation_id == request_id), None)
+
+
+def parts(compute: Compute, zone: str, operation: Operation) -> list[Operation]:
+    """The operation of each resource: a bulk insert has one for every VM, and its own target is the project."""
+    if operation.operation_type != "bulkInsert":
+        return [operation]
+    group = operation.operation_group_id
+    found = compute.list(f"zones/{zone}/operations", Operation, f'operationGroupId = "{group}"') if group else []
+    return [each for each in found if (each.operation_group_id, each.operation_type) == (group, "insert")]
+
+
+def targets(compute: Compute, zone: str, operation: Operation) -> set[str]:
+    """The ids of what it made, or tried to make."""
+    return {each.target_id for each in parts(compute, zone, operation) if each.target_id}

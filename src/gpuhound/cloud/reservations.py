@@ -46,6 +46,7 @@ class Seconds(Wire):
 
 class WireReservation(Wire):
     name: str
+    id: str = ""
     status: str = ""
     specific_reservation: _Slots | None = None
     specific_reservation_required: bool = False
@@ -69,6 +70,7 @@ class WireReservation(Wire):
             project=project,
             zone=zone,
             name=self.name,
+            id=self.id,
             shape=slots.instance_properties.shape(list(self.resource_policies.values())),
             count=slots.count,
             in_use=slots.in_use_count,

@@ -7,6 +7,7 @@ from gpuhound.cloud.compute import Compute
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import region_of
 from gpuhound.model.plans import Call
+from gpuhound.model.resources import Vm
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.times import rfc3339
 from gpuhound.model.vm import Nic, VmSpec
@@ -53,6 +54,11 @@ def create_call(compute: Compute, spec: VmSpec) -> Call:
     return Call("POST", f"{url}/bulkInsert", body=bulk | template)
 
 
+def requested_names(call: Call) -> tuple[str, ...]:
+    body = call.body or {}
+    return tuple(body.get("perInstanceProperties") or [body["name"]])
+
+
 def queued_vm(call: Call) -> tuple[str, timedelta] | None:
     """For a create that may wait in Google's queue: the VM's name, and for how long."""
     match call.body:
@@ -61,8 +67,9 @@ def queued_vm(call: Call) -> tuple[str, timedelta] | None:
     return None
 
 
-def delete_call(compute: Compute, zone: str, name: str) -> Call:
-    return Call("DELETE", compute.url(f"zones/{zone}/instances/{name}"))
+def delete_call(compute: Compute, vm: Vm) -> Call:
+    """By id, so that it cannot reach a VM that has taken the name since."""
+    return Call("DELETE", compute.url(f"zones/{vm.zone}/instances/{vm.id}"))
 
 
 def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:

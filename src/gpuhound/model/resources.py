@@ -67,6 +67,7 @@ class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     project: str
     zone: str
     name: str
+    id: str = ""
     shape: Shape
     count: int
     in_use: int = 0
@@ -110,6 +111,7 @@ class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     project: str
     zone: str
     name: str
+    id: str = ""
     shape: Shape
     count: int
     status: str
@@ -201,6 +203,8 @@ _PLAIN_STATES = {
 class Vm(Struct, frozen=True, kw_only=True, omit_defaults=True):
     zone: str
     name: str
+    id: str = ""
+    """Google's. Unlike a name, it is never used again. Empty in a snapshot that did not record it."""
     status: str
     shape: Shape
     model: Provisioning = Provisioning.STANDARD
