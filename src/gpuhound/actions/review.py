@@ -53,6 +53,10 @@ class Review:
         self._snapshots: list[tuple[Needs, Snapshot]] = []
         self._templates: dict[str, Workload | ApiError] = {}
 
+    @property
+    def last_read(self) -> Snapshot | None:
+        return self._snapshots[-1][1] if self._snapshots else None
+
     def judge(self, workload: Workload, syntax: Iterable[Finding] = ()) -> Assessment:
         placed = self.placed(workload)
         try:
@@ -60,7 +64,7 @@ class Review:
         except ApiError as failure:
             self._snapshot(placed)  # raises if nothing at all can be read
             message = f"Could not read the instance template {placed.template}: {failure.message}"
-            found = unique([*syntax, warning("unreadable", message, failure.remedy)])
+            found = unique([*syntax, warning("unreadable", message, failure.next_step)])
             verdict = worst_verdict(found) or Verdict.UNKNOWN
             return Assessment(project=self._source.project, verdict=verdict, findings=found)
         return assess(workload, self._snapshot(workload), [*syntax, *unplaced(workload), *region_unknown(workload)])

@@ -14,7 +14,8 @@ from gpuhound.model.patterns import matching_gpus, split_count
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.snapshot import Needs, Part, Snapshot
+from gpuhound.rules.lookup import reservation_named, reservations_matching
 from gpuhound.rules.needs import search_needs
 from gpuhound.rules.ranking import order_key
 
@@ -65,12 +66,28 @@ def with_spot_odds(source: Source, search: Search, answer: Assessment) -> Assess
 
 def bounded(source: Source, places: Places) -> Places:
     """Actions stay inside the given places, or else inside gcloud's default region."""
-    if places:
+    if places := places or _default_region(source):
         return places
-    settings = source.transport.settings
-    if region := settings.get("compute/region") or region_of(settings.get("compute/zone") or ""):
-        return Places((region,))
     raise InputError("Say where: there is no default region.", "Pass --region R or --zone Z; --region '*' is anywhere.")
+
+
+def in_reserved_zones(source: Source, search: Search) -> Search:
+    """A reservation that is named says where, unless the user did. Of namesakes, the default region's are meant."""
+    like, default = search.like, _default_region(source)
+    if like.places or not (ref := like.reservation):
+        return search
+    snapshot = source.survey(Needs(parts=frozenset({Part.RESERVATIONS}), owners=search_needs(search).owners))
+    zones = sorted({each.zone for each in reservations_matching(ref, snapshot)})
+    if default and (not zones or any(map(default.allows, zones))):
+        return search
+    zones = zones or [reservation_named(str(ref), Places(), snapshot).zone]  # which says why there is none
+    return replace(search, like=replace(like, places=Places(zones=tuple(zones))))
+
+
+def _default_region(source: Source) -> Places:
+    settings = source.transport.settings
+    region = settings.get("compute/region") or region_of(settings.get("compute/zone") or "")
+    return Places((region,) if region else ())
 
 
 def worth_trying(answer: Assessment) -> list[Option]:

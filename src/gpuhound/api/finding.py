@@ -8,8 +8,9 @@ from gpuhound.actions import searching
 from gpuhound.api.emitting import Dialect, written
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
+from gpuhound.model.commands import gpuhound
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Option, Severity, Verdict, unique, worst_verdict
+from gpuhound.model.findings import Assessment, Option, Severity, Verdict, note, unique, worst_verdict
 from gpuhound.model.listings import Emitted
 from gpuhound.model.names import machine_name, vm_count
 from gpuhound.model.places import Places, is_glob
@@ -69,6 +70,9 @@ def emit(
         answer = _find_across(session, replace(search, like=replace(search.like, kind=kind)))
     best = _emittable(answer)
     text = written(best, dialect, answer.vms, any_reservation=search.like.any_reservation) if best else None
+    if text and dialect == "gcloud" and search.like.model is Provisioning.FLEX_START:
+        too_old = note("gcloud-version", "gcloud 528 and older lack flex-start.", "Update gcloud, or use `launch`.")
+        answer = replace(answer, findings=(*answer.findings, too_old))
     return Emitted(**asdict(answer), dialect=dialect, emitted=text)
 
 
@@ -91,6 +95,7 @@ def launch(
 
     source = ahead_of(session.source(), until)
     search = _search(session, [gpu] if isinstance(gpu, str) else gpu, wanted)
+    search = searching.in_reserved_zones(source, search)
     run_for, end = ending(present(source), duration, until, keep)
     timing = Timing(run_for=run_for, until=end, keep=keep, wait=None if wait is None else parse_duration(wait))
     return stamped(session, plan_launch(source, name, search, settings or VmSettings(), timing))
@@ -102,7 +107,7 @@ def _search(session: Session, gpus: list[str], wanted: Wanted) -> Search:
     spot, flex_start, named = wanted.get("spot"), wanted.get("flex_start"), wanted.get("use_reservation")
     max_price, order = wanted.get("max_price"), wanted.get("sort", "room")
     if not gpus:
-        raise InputError("Say which GPU.", "gpuhound types")
+        raise InputError("Say which GPU.", gpuhound("types", project=None))
     if spot and flex_start:
         raise InputError("Give --spot or --flex-start, not both.")
     if named is not None and (wanted.get("no_reservation") or not named.strip()):

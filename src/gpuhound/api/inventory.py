@@ -18,9 +18,12 @@ HOLDINGS = Needs(parts=CATALOG | {Part.RESERVATIONS, Part.FUTURE_RESERVATIONS})
 
 
 def reservation_in_context(
-    source: Source, name: str, zone: Names, *, to_change: bool = False
+    source: Source, name: str, zone: Names, *, to_change: bool = False, every_vm: bool = False
 ) -> tuple[Reservation, Snapshot]:
-    """Two waves, since which VMs and quotas matter depends on the reservation's shape."""
+    """Two waves, since which VMs and quotas matter depends on the reservation's shape.
+
+    `every_vm` reads the VMs of that shape in other regions too.
+    """
     places = Places.parse(zones=zone or re.findall(r"/zones/([^/]+)/", name))
     ref = ReservationRef.parse(name)
     owners = (project_id(ref.project),) if ref.project else ()
@@ -36,7 +39,7 @@ def reservation_in_context(
         machine_types=(shape.machine_type,) if shape.machine_type else (),
         owners=owners,
         vm_machines=(series_of(shape.machine_type).machines,),
-        vm_zones=tuple(siblings),
+        vm_zones=() if every_vm else tuple(siblings),
     )
     snapshot = source.survey(needs)
     held = reservation_named(name, places, snapshot)

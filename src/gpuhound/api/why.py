@@ -9,6 +9,7 @@ from gpuhound.api.inventory import reservation_in_context
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud import instances
 from gpuhound.cloud.source import Source
+from gpuhound.model.commands import gcloud
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.listings import Explanation
 from gpuhound.model.names import region_name, resource_name
@@ -47,17 +48,20 @@ def job(session: Session, name: str, *, location: str | None = None) -> Explanat
         raise InputError("The job's region is not known.", "Pass --location REGION.")
     region = region_name(location)
     if (reply := Batch(source.transport, source.project, region).job(resource_name(name, "a job"))) is None:
-        raise InputError(f"There is no job {name} in {region}.", f"gcloud batch jobs list --project {source.project}")
-    submitted, answer = read_submitted(name, reply, region), None
+        jobs = gcloud("batch jobs list", project=source.project)
+        raise InputError(f"There is no job {name} in {region}.", jobs)
+    submitted, review, answer = read_submitted(name, reply, region), Review(source), None
     if submitted.state in explain_job.TROUBLED:
         with contextlib.suppress(CloudError, InputError):  # the events still tell their part
-            answer = Review(source).judge(submitted.workload)
-    return session.stamped(explain_job.explain_job(submitted, answer, source.project))
+            answer = review.judge(submitted.workload)
+    return session.stamped(explain_job.explain_job(submitted, answer, source.project, review.last_read))
 
 
 def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation:
     """Who uses a reservation, and which VMs nearly match it."""
-    return session.stamped(explain.explain_reservation(*reservation_in_context(session.source(), name, zone)))
+    return session.stamped(
+        explain.explain_reservation(*reservation_in_context(session.source(), name, zone, every_vm=True))
+    )
 
 
 def error(text: str) -> Explanation:

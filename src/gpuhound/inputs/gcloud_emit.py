@@ -9,8 +9,6 @@ from gpuhound.model.vm import VmSpec
 def emit_command(spec: VmSpec) -> list[str]:
     """Describes the place, machine, disk, driver and purchase. Network and account are left to gcloud's defaults."""
     shape = spec.shape
-    # Older releases know flex-start only in alpha, which newer ones still accept.
-    track = ["alpha"] if spec.model is Provisioning.FLEX_START else []
     verb = ["create", *spec.names]
     if bulk := len(spec.names) > 1:
         names, count = ",".join(spec.names), len(spec.names)
@@ -23,7 +21,7 @@ def emit_command(spec: VmSpec) -> list[str]:
         "accelerator": f"type={shape.gpu},count={shape.gpu_count}" if spec.attach_gpu else None,
         "min-cpu-platform": shape.min_cpu_platform,
         "resource-policies": policy if shape.placement else None,
-        "on-host-maintenance" if bulk or track else "maintenance-policy": "TERMINATE",
+        "on-host-maintenance" if bulk else "maintenance-policy": "TERMINATE",
         "provisioning-model": spec.model.value if spec.model is not Provisioning.STANDARD else None,
         "instance-termination-action": spec.termination_action,
         "max-run-duration": spec.run_for and duration_text(spec.run_for),
@@ -43,4 +41,4 @@ def emit_command(spec: VmSpec) -> list[str]:
         }
     words = [f"--{name}={value}" for name, value in flags.items() if value]
     ssds = [f"--local-ssd=interface={shape.local_ssd_interface}"] * shape.local_ssds
-    return ["gcloud", *track, "compute", "instances", *verb, *words, *ssds]
+    return ["gcloud", "compute", "instances", *verb, *words, *ssds]

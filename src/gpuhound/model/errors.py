@@ -12,6 +12,8 @@ class GpuhoundError(Exception):
         super().__init__(message)
         self.message = message
         self.remedy = str(remedy)
+        self.next_step = remedy
+        """The remedy, as a command where it is one."""
 
 
 class InputError(GpuhoundError):

@@ -78,6 +78,11 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     command: tuple[str, ...] | None = None
     """The words of the remedy, where that is one command."""
 
+    @property
+    def next_step(self) -> Remedy:
+        """The remedy, as a command where it is one."""
+        return Command(self.command) if self.command else self.remedy
+
 
 def graded(code: str, severity: Severity, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
     return with_remedy(Finding(code, severity, message, "", **facts), remedy)
@@ -129,6 +134,10 @@ class Option(Shape, frozen=True, kw_only=True):
     """The VM must name the reservation."""
     reserved_vms: int = 0
     """Free slots that it would take."""
+    free_slots: dict[str, int] = {}
+    """How many of those each reservation has, in the order in which they fill."""
+    specific_reservations: tuple[str, ...] = ()
+    """Those among them that a VM has to name."""
     named_slots: dict[str, int] = {}
     """How many of the VMs have to name each specific reservation."""
     max_vms: int | None = None

@@ -2,6 +2,7 @@
 
 import re
 
+from gpuhound.model.commands import gcloud
 from gpuhound.model.errors import InputError
 
 NAME_RULE = "Use up to 63 lower-case letters, digits and hyphens; start with a letter and do not end with a hyphen."
@@ -20,7 +21,7 @@ def resource_name(name: str, what: str) -> str:
 
 def project_id(project: str) -> str:
     if not re.fullmatch(r"(?:[a-z][a-z0-9.-]{0,99}:)?[a-z0-9][a-z0-9-]{0,62}", project):
-        raise InputError(f"{project!r} is not a project id.", "gcloud projects list")
+        raise InputError(f"{project!r} is not a project id.", gcloud("projects list", project=None))
     return project
 
 

@@ -1,6 +1,5 @@
 """What the one-page report shows."""
 
-import shlex
 from datetime import datetime
 
 from msgspec import Struct
@@ -8,7 +7,7 @@ from msgspec import Struct
 from gpuhound.model.findings import Answer, Finding, Verdict
 from gpuhound.model.listings import QuotaRow, ReservationRow
 from gpuhound.model.resources import FutureReservation
-from gpuhound.model.shape import Provisioning, Shape, short_gpu
+from gpuhound.model.shape import Provisioning, Shape
 
 CellKey = tuple[str, str, Provisioning]
 
@@ -24,8 +23,12 @@ class Offer(Struct, frozen=True, kw_only=True):
     max_vms: int | None
     reserved_vms: int
     reservation: str | None
+    free_slots: dict[str, int]
+    """By OWNER/NAME."""
     usd_per_hour: float | None
     reasons: tuple[Finding, ...]
+    command: str | None
+    """Where it is usable: asks the same question again, and writes out the way to create the VM."""
 
 
 class Cell(Struct, frozen=True, kw_only=True):
@@ -43,13 +46,6 @@ class Cell(Struct, frozen=True, kw_only=True):
     @property
     def best(self) -> Offer:
         return self.offers[0]
-
-    @property
-    def command(self) -> str:
-        """Asks the same question again, and writes out the way to create the VM."""
-        spot = ["--spot"] if self.model is Provisioning.SPOT else []
-        words = [short_gpu(self.gpu), *spot, "--region", self.region, "--project", self.best.project]
-        return f"gpuhound find {shlex.join(words)} --emit gcloud"
 
 
 class Task(Struct, frozen=True, kw_only=True):

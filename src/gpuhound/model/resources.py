@@ -87,6 +87,10 @@ class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.status in ("READY", "DEGRADED")
 
     @property
+    def status_known(self) -> bool:
+        return self.ready or self.status in ("CREATING", "UPDATING", "DELETING", "INVALID")
+
+    @property
     def usable(self) -> int:
         return self.count if self.assured is None else min(self.count, self.assured)
 

@@ -95,6 +95,8 @@ class BatchJob(Struct, frozen=True, kw_only=True):
     install_drivers: bool | None = None
     """None when the job does not say."""
     custom_image: bool = False
+    default_boot_disk: bool = False
+    """It leaves the type of the boot disk to Batch."""
     skip_label: SkipLabel = SkipLabel.ABSENT
     machine_choices: tuple[str, ...] = ()
     """The machine types of an instance flexibility policy, best rank first."""

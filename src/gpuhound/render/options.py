@@ -1,16 +1,19 @@
 """Options as a table, with a region's like zones folded into a row."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict
 from gpuhound.model.places import region_of
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.words import counted
+from gpuhound.model.workload import ReservationRef
 from gpuhound.render.findings import provenance
 from gpuhound.render.layout import Lines, Screen, coloured, table, wrapped
 
 FEWEST_ROWS = 3
 SHORT_LIST = 10
+MOST_RESERVATIONS = 3
 MEANINGS = {
     Verdict.RESERVED: "free slots in a reservation cover it",
     Verdict.FITS: "nothing known is in the way; stock is unproven",
@@ -34,7 +37,7 @@ def option_lines(options: Sequence[Option], screen: Screen, room: int | None = N
         return []
     folded: dict[tuple[object, ...], list[Option]] = {}
     for option in options:
-        place = (option.project, region_of(option.zone), option.reservation)
+        place = (option.project, region_of(option.zone), option.reservation, *option.free_slots.items())
         folded.setdefault((option.verdict, *place, _causes(option, screen), *_figures(option)), []).append(option)
     rows = list(folded.values())
     several = len({option.project for option in options}) > 1
@@ -84,11 +87,16 @@ def _causes(option: Option, screen: Screen) -> str:
     return " ".join(finding.message for finding in deciding(option)) if screen.everything else ""
 
 
+def _slots(option: Option, path: str, free: int) -> str:
+    ref = ReservationRef.parse(path)
+    owner = f" of {ref.project}" if ref.project else ""
+    kind = "specific" if path in option.specific_reservations else "automatic"
+    return f"{counted(free, 'free slot')}, already paid for: {ref.name}{owner} ({kind})"
+
+
 def _details(option: Option, screen: Screen) -> Lines:
-    texts = [_causes(option, screen)]
-    if option.reserved_vms:
-        kind = "specific" if option.specific else "automatic"
-        owner = f" of {option.reservation_project}" if option.reservation_project else ""
-        slots = counted(option.reserved_vms, "free slot")
-        texts.insert(0, f"{slots}, already paid for: {option.reservation}{owner} ({kind})")
+    texts, most = [_causes(option, screen)], None if screen.everything else MOST_RESERVATIONS
+    texts[:0] = (_slots(option, path, free) for path, free in islice(option.free_slots.items(), most))
+    if others := list(option.free_slots.values())[len(texts) - 1 :]:
+        texts.insert(-1, f"and {counted(sum(others), 'free slot')} in {counted(len(others), 'other reservation')}")
     return [line for text in texts if text for line in wrapped(text, screen, _UNDER_ZONES)]

@@ -1,13 +1,14 @@
 """When a search finds nothing, or little: what would do better."""
 
-import shlex
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from gpuhound.model.commands import Command
 from gpuhound.model.findings import Assessment, Finding, Verdict, note, warning
 from gpuhound.model.patterns import split_count
 from gpuhound.model.places import Places, region_of
+from gpuhound.model.scope import find_command
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import Snapshot
@@ -22,12 +23,17 @@ def advice(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[F
     if answer.verdict is Verdict.FITS:
         yield from _single_region(answer)
     elif answer.verdict is Verdict.BLOCKED:
+        if not search.take_specific:  # they hold quota, and may be all that is needed
+            found_there = (each for option in answer.options for each in option.findings)
+            yield from (each for each in found_there if each.code == "reservation-not-named")
         ledger = Ledger(snapshot)
         for variants in _variants(search, answer, snapshot):
             tried = ((what, variant, find(variant, snapshot, ledger)) for what, variant in variants)
             if found := next((each for each in tried if each[2].verdict.usable), None):
                 what, variant, result = found
-                yield note("alternative", f"{what} would fit in {_regions(result)}.", _command(variant, snapshot))
+                yield note(
+                    "alternative", f"{what} would fit in {_regions(result)}.", _command(variant, result, snapshot)
+                )
 
 
 def _variants(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[list[tuple[str, Search]]]:
@@ -63,19 +69,15 @@ def _single_region(answer: Assessment) -> Iterator[Finding]:
         regions = list(dict.fromkeys(region for region, _ in wanting))
         message = f"Only {usable.pop()} is usable, so a stockout leaves nowhere to go."
         message += f" Ask for quota in {some(regions)}."
-        yield warning("single-region", message, wanting[0][1].remedy)
+        yield warning("single-region", message, wanting[0][1].next_step)
 
 
 def _regions(answer: Assessment) -> str:
     return some(list(dict.fromkeys(region_of(option.zone) for option in answer.options if option.verdict.usable)))
 
 
-def _command(search: Search, snapshot: Snapshot) -> str:
-    like = search.like
-    words = ["gpuhound", "find", search.gpus[0]]
-    words += [f"--{like.model.label.lower()}"] if like.model.preemptible else []
-    words += ["--vms", str(like.vms)] if like.vms > 1 else []
-    words += ["--machine-type", like.shape.machine_type] if like.shape.machine_type else []
-    words += ["--region", ",".join(like.places.regions)] if like.places.regions else []
-    words += ["--zone", ",".join(like.places.zones)] if like.places.zones else []
-    return shlex.join([*words, "--demo"] if snapshot.demo else [*words, "--project", snapshot.project])
+def _command(search: Search, answer: Assessment, snapshot: Snapshot) -> Command:
+    """`find` takes one GPU, so it is given the one that fits."""
+    best = answer.options[0].gpu
+    first = next((number for number, gpu, _ in wanted_gpus(search, snapshot) if gpu == best), 0)
+    return find_command(replace(search, gpus=search.gpus[first:]), snapshot)

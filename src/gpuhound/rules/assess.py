@@ -17,6 +17,7 @@ from gpuhound.model.findings import (
 )
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import FutureReservation
+from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.workload import ReservationRef, Setting, Workload
@@ -85,8 +86,7 @@ def general_findings(workload: Workload, snapshot: Snapshot) -> Iterator[Finding
     yield from targeting.ignored_name(workload, snapshot)
     yield from shape_findings(judged, snapshot)
     if workload.booking:
-        yield from workbench.unusable_booking(workload)
-        yield from booking.booking_findings(workload, workload.booking, snapshot.taken_at)
+        yield from booking.booking_findings(workload, workload.booking, snapshot)
 
 
 def judge(
@@ -135,9 +135,10 @@ def judge(
 
 def _reservation_fields(workload: Workload, held: Claim, snapshot: Snapshot) -> dict[str, Any]:
     named, left = {}, workload.vms
-    for reservation in held.reservations:
+    paths = {str(each.ref_from(snapshot.project)): each for each in held.reservations}
+    for path, reservation in paths.items():
         if reservation.specific and left > 0:
-            named[str(reservation.ref_from(snapshot.project))] = min(left, reservation.free)
+            named[path] = min(left, reservation.free)
         left -= reservation.free
     first = held.reservations[0] if held.reservations else None
     ref: ReservationRef | None = first.ref_from(snapshot.project) if first else workload.reservation
@@ -146,6 +147,8 @@ def _reservation_fields(workload: Workload, held: Claim, snapshot: Snapshot) -> 
         "reservation_project": ref.project if ref and not snapshot.is_self(ref.project) else None,
         "specific": first.specific if first else held.exclusive,
         "reserved_vms": held.slots,
+        "free_slots": {path: each.free for path, each in paths.items()},
+        "specific_reservations": tuple(path for path, each in paths.items() if each.specific),
         "named_slots": named,
     }
 
@@ -156,7 +159,7 @@ def nowhere(what: str, places: Places, snapshot: Snapshot) -> Finding:
     return error(
         "not-offered",
         f"No zone in {places} offers {what}.",
-        "`gpuhound types` lists what is offered, and `gpuhound zones` where.",
+        f"`{command_in(snapshot, 'types')}` lists what is offered, and `zones` where.",
         setting=Setting.ZONE,
     )
 

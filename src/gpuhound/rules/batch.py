@@ -126,7 +126,7 @@ def precheck(workload: Workload, job: BatchJob, claim: Claim, demands: list[Dema
     if not covered:
         remedy = (
             f"Set parallelism: {claim.slots * per_vm}, so that the job fits its {counted(claim.slots, 'free slot')}; "
-            f"--fix then adds the label {SKIP_QUOTA_LABEL}."
+            f"only then add the label {SKIP_QUOTA_LABEL}."
         )
     facts = {"reservation": name, "setting": Setting.RESERVATION, "edits": (_ADD_LABEL,) if covered else ()}
     for demand in demands:

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from gpuhound.model import scope
+from gpuhound.model.commands import Remedy
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import Series, series_of
 from gpuhound.model.resources import Vm
+from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import duration_text, local_and_utc
@@ -28,9 +31,9 @@ _WAYS = {
 }
 
 
-def booking_findings(workload: Workload, booking: Booking, now: datetime) -> Iterator[Finding]:
-    yield from _series(workload, booking)
-    yield from terms(booking, workload.vms, now)
+def booking_findings(workload: Workload, booking: Booking, snapshot: Snapshot) -> Iterator[Finding]:
+    yield from _series(workload, booking, snapshot)
+    yield from terms(booking, workload.vms, snapshot.taken_at)
     if workload.workspace_region and (found := workbench.extras(workload.shape)):
         message = f"No Workbench app can consume a reservation with {' and '.join(found)}."
         yield error("workbench-reservation", message, "Leave that out.")
@@ -38,7 +41,8 @@ def booking_findings(workload: Workload, booking: Booking, now: datetime) -> Ite
         after = "after its end, " if workload.kind is Kind.FUTURE else ""
         yield warning("reservation-no-expiry", f"The reservation bills {after}used or not, until someone deletes it.")
     if workload.kind is Kind.FUTURE and booking.draft:
-        yield note("future-draft", "A draft reserves nothing until it is submitted.", "gpuhound future submit NAME")
+        submit = command_in(snapshot, "future submit", "NAME", zone=workload.places.zones)
+        yield note("future-draft", "A draft reserves nothing until it is submitted.", submit)
 
 
 def future_modes(series: Series) -> list[str]:
@@ -46,26 +50,25 @@ def future_modes(series: Series) -> list[str]:
     return [mode for mode in ("calendar", "request") if mode in bookings]
 
 
-def _series(workload: Workload, booking: Booking) -> Iterator[Finding]:
+def _series(workload: Workload, booking: Booking, snapshot: Snapshot) -> Iterator[Finding]:
     shape = workload.shape
     bookings = series_of(shape.machine_type).bookings
     way = "on-demand" if workload.kind is Kind.RESERVATION else "calendar" if booking.calendar else "request"
     if f"{way}?" in bookings:
         message = f"Google's pages do not agree that {shape.machine_type} can be reserved ahead; it may be declined."
-        yield warning("model-unsupported", message, "An on-demand reservation works: gpuhound reservations create")
+        yield warning("model-unsupported", message, "An on-demand one works: use `reservations create`.")
     elif way not in bookings:
         message = f"{shape.machine_type} cannot be reserved {_WAYS[way][0]}."
+        remedy: Remedy = _other_ways(bookings)
         if workload.kind is Kind.RESERVATION and "calendar" in bookings:
-            message += " It is booked ahead: this lists the windows, each with its `gpuhound future create` command."
-            remedy = slots_command(shape, workload.vms, timedelta(days=7))
-        else:
-            remedy = _other_ways(bookings)
+            message += " It is booked ahead: this lists the windows, each with the command that books it."
+            remedy = scope.slots_command(workload, snapshot)
         yield error("model-unsupported", message, remedy, setting=Setting.MACHINE_TYPE)
 
 
 def _other_ways(ways: tuple[str, ...]) -> str:
     if commands := [command for way, (_, command) in _WAYS.items() if way in ways]:
-        return f"Use {' or '.join(f'`gpuhound {each}`' for each in commands)}."
+        return f"Use {' or '.join(f'`{each}`' for each in commands)}."
     return "Ask Google's account team for a capacity block." if ways else "Use Spot or flex-start."
 
 
@@ -82,7 +85,7 @@ def terms(booking: Booking, vms: int, now: datetime) -> Iterator[Finding]:
         message = (
             "A calendar-mode request must be submitted at once, be specific, and delete its reservation at the end."
         )
-        yield error("booking-terms", message, "`gpuhound future create` sets these.")
+        yield error("booking-terms", message, "gpuhound's `future create` sets these.")
     if not booking.start:
         return
     earliest = now + CALENDAR_LEAD if booking.calendar else now

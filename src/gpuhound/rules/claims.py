@@ -5,9 +5,12 @@ from datetime import timedelta
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from gpuhound.model.findings import Edit, Finding, Severity, error, warning
+from gpuhound.model.commands import gcloud
+from gpuhound.model.findings import Edit, Finding, Severity, error, graded, warning
 from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.scope import command_about, settings_command
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Gap, Part, Snapshot
 from gpuhound.model.times import local_text
@@ -57,21 +60,32 @@ def claim(workload: Workload, zone: str, snapshot: Snapshot, *, name_as_needed: 
         return Claim(reservations=(named,) if usable else (), exclusive=True, findings=findings)
     if not workload.may_consume:
         return Claim()
-    taken = [
+    matching = [
         each
         for each in here
         if each.shape.machine_type == workload.shape.machine_type
         and (not each.specific or (name_as_needed and model_for(each) is workload.model))
-        and has_slot(each, snapshot)
         and not shape_differences(workload, each)
     ]
+    taken = [each for each in matching if has_slot(each, snapshot)]
+    doubts = filter(None, (status_gap(each, snapshot) for each in matching))
+    gap = snapshot.gap(Part.RESERVATIONS, zone) or next(doubts, None)
     taken.sort(key=lambda each: (each.specific, bool(each.shared_with), -each.free))
     cautions = [finding for each in taken for finding in _cautions(workload, each, snapshot)]
-    return Claim(reservations=tuple(taken), gap=snapshot.gap(Part.RESERVATIONS, zone), findings=tuple(cautions))
+    return Claim(reservations=tuple(taken), gap=gap, findings=tuple(cautions))
 
 
 def has_slot(reservation: Reservation, snapshot: Snapshot) -> bool:
     return bool(reservation.free and is_shared_with(reservation, snapshot) and not why_not_ready(reservation, snapshot))
+
+
+def status_gap(reservation: Reservation, snapshot: Snapshot) -> Gap | None:
+    """Where it has a slot unless its status says otherwise, and that status is not understood."""
+    if reservation.status_known or not has_slot(replace(reservation, status="READY"), snapshot):
+        return None
+    reason = f"{reservation.name} has the status {reservation.status or 'none'}, which gpuhound does not know."
+    show = gcloud("compute reservations describe", reservation.name, zone=reservation.zone, project=reservation.project)
+    return Gap(Part.RESERVATIONS, reason, f"`{show}` shows what Google says of it.")
 
 
 def is_shared_with(reservation: Reservation, snapshot: Snapshot) -> bool | None:
@@ -111,16 +125,19 @@ def availability(
     """Why a reservation has no slots, or too few."""
     name, free = reservation.name, reservation.free
     facts: dict[str, Any] = {"reservation": name, "setting": Setting.RESERVATION}
-    if reason := why_not_ready(reservation, snapshot):
+    if gap := status_gap(reservation, snapshot):
+        # It decides the verdict only where a reservation that is not ready would.
+        yield replace(gap.finding(Severity.WARNING if severity is Severity.ERROR else Severity.NOTE), **facts)
+    elif reason := why_not_ready(reservation, snapshot):
         future = origin(reservation, snapshot)
-        remedy = f"gpuhound future show {future.name}" if future else f"gpuhound reservations show {name}"
-        yield Finding("reservation-not-ready", severity, f"{name} {reason}.", remedy, **facts)
+        show = command_about(future, snapshot, "future show") if future else settings_command(reservation, snapshot)
+        yield graded("reservation-not-ready", severity, f"{name} {reason}.", show, **facts)
     elif free < workload.vms:
         message = f"{name} has {counted(free, 'free slot')} of {reservation.count}"
         message += f", for {workload.vms} VMs." if workload.vms > 1 else "."
         if reservation.usable < reservation.count:
             message += f" It is degraded: only {reservation.usable} can be used."
-        remedy = f"`gpuhound why reservation {name}` shows who uses it."
+        remedy = f"`{command_about(reservation, snapshot, 'why reservation')}` shows who uses it."
         if workload.kind is Kind.WORKBENCH:
             remedy += " A slot frees only some minutes after an app stops."
         level = severity if free < workload.fewest_vms else Severity.WARNING
@@ -132,7 +149,7 @@ def mismatches(
 ) -> Iterator[Finding]:
     found = all_differences(workload, reservation)
     remedy = f"Change the workload to match; --use-reservation {reservation.name} does."
-    if workload.kind is Kind.WORKBENCH and (unusable := workbench.unusable(workload, reservation, severity)):
+    if workload.kind is Kind.WORKBENCH and (unusable := workbench.unusable(workload, reservation, snapshot, severity)):
         remedy = "Only the reservation can be mended."
         yield from unusable
     yield from (mismatch(difference, reservation, severity, remedy) for difference in found)
@@ -187,7 +204,8 @@ def _cautions(workload: Workload, reservation: Reservation, snapshot: Snapshot) 
     end = reservation.delete_at or (future.delete_at or future.end if future and future.auto_delete else None)
     if end and timedelta(0) < end - snapshot.taken_at <= ENDS_SOON:
         bound = future or model_for(reservation) is Provisioning.RESERVATION_BOUND
-        remedy = "Plan for the work to end by then." if bound else f"gpuhound reservations extend {name} --for 7d"
+        extend = command_about(reservation, snapshot, "reservations extend", for_="7d")
+        remedy = "Plan for the work to end by then." if bound else extend
         yield warning("reservation-ending", f"{name} ends soon: {local_text(end)}.", remedy, reservation=name)
     if workload.kind is Kind.BATCH and reservation.shared_with:
         message = f"{name} is a shared reservation, and Google's pages disagree on whether Batch can consume one."

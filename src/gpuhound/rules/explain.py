@@ -1,16 +1,17 @@
 """Why a VM and a reservation do or do not meet, and what an error means."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from gpuhound.model.failures import Cause, Failure, classify
-from gpuhound.model.findings import Finding, Verdict, error, note, unique
+from gpuhound.model.findings import Finding, Verdict, error, note, unique, with_remedy
 from gpuhound.model.listings import Explanation
-from gpuhound.model.places import Places, region_of
+from gpuhound.model.places import Places
 from gpuhound.model.remedies import meaning, remedy
 from gpuhound.model.resources import Reservation, Vm
+from gpuhound.model.scope import settings_command
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.words import counted, some
 from gpuhound.model.workload import Workload
@@ -20,8 +21,10 @@ from gpuhound.rules.listings import unread
 from gpuhound.rules.lookup import consumers
 from gpuhound.rules.match import all_differences
 from gpuhound.rules.near_misses import is_near, missed, nearest_reservations, paying_twice, would_take
+from gpuhound.rules.workbench import extras
 
 NEAREST = 3
+_MENDED_BY_MATCHING = ("reservation-mismatch", "reservation-model", "reservation-not-named", "batch-zone-unpinned")
 _PROSPECTS = {
     Verdict.RESERVED: "It can start, in reservation {}.",
     Verdict.FITS: "Quota lets it start, if the zone has stock.",
@@ -51,7 +54,7 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
         answer = assess(workload, snapshot)
         name = answer.best.reservation if answer.best and answer.verdict is Verdict.RESERVED else None
         summary = f"It is {vm.status}. {_PROSPECTS[answer.verdict].format(name)}"
-        findings = _for_existing_vm(answer.deciding_findings)
+        findings = _for_existing_vm(answer.deciding_findings, workload, snapshot)
         return replace(blank, summary=summary, verdict=answer.verdict, reservation=name, findings=findings)
     if vm.consumes:
         summary = f"It consumes reservation {vm.consumes.name}."
@@ -66,21 +69,30 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
             summary = f"It consumes reservation {reservation.name}, going by its shape and the slots in use."
             return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=reservation.name)
     reasons = [finding for each in nearest for finding in missed(workload, each, snapshot)]
-    reasons += [paying_twice(each) for each in nearest if has_slot(each, snapshot)][:1]
+    reasons += [paying_twice(each, snapshot) for each in nearest if has_slot(each, snapshot)][:1]
     gaps = unread(snapshot, Part.RESERVATIONS)
     summary = "It consumes no reservation" + ("." if nearest or gaps else ", and none comes near its shape.")
     verdict = Verdict.UNKNOWN if gaps else None
-    return replace(blank, summary=summary, verdict=verdict, findings=_for_existing_vm([*reasons, *gaps]))
+    findings = _for_existing_vm([*reasons, *gaps], workload, snapshot)
+    return replace(blank, summary=summary, verdict=verdict, findings=findings)
 
 
-def _for_existing_vm(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+def reservation_to_match(finding: Finding, workload: Workload, snapshot: Snapshot) -> Reservation | None:
+    """The reservation of a finding that is mended by giving the workload that reservation's settings."""
+    if finding.code not in _MENDED_BY_MATCHING or finding.field == "project":
+        return None
+    named = [each for each in snapshot.reservations if each.name == finding.reservation]
+    targeted = [each for each in named if workload.reservation and snapshot.refers_to(workload.reservation, each)]
+    return min(targeted or named, key=lambda each: (len(all_differences(workload, each)), not each.free), default=None)
+
+
+def _for_existing_vm(findings: Iterable[Finding], workload: Workload, snapshot: Snapshot) -> tuple[Finding, ...]:
     """There is no file or command to edit."""
 
     def reworded(finding: Finding) -> Finding:
-        if "--use-reservation" not in finding.remedy:
-            return replace(finding, edits=())
-        remedy = f"Change the VM or make it anew: see `gpuhound reservations show {finding.reservation}`."
-        return replace(finding, edits=(), remedy=remedy)
+        if held := reservation_to_match(finding, workload, snapshot):
+            finding = with_remedy(finding, f"Change the VM or make it anew: see `{settings_command(held, snapshot)}`.")
+        return replace(finding, edits=())
 
     return unique(map(reworded, findings))
 
@@ -94,7 +106,8 @@ def _unreported_users(reservation: Reservation, snapshot: Snapshot) -> tuple[lis
     return [vm for vm in silent if would_take(vm_workload(vm), reservation)], slots
 
 
-def explain_reservation(reservation: Reservation, snapshot: Snapshot) -> Explanation:
+def explain_reservation(reservation: Reservation, snapshot: Snapshot, of_jobs: Sequence[Finding] = ()) -> Explanation:
+    """`of_jobs` are the findings about queued Batch jobs."""
     unreported, slots = _unreported_users(reservation, snapshot)
     inside = [*consumers(reservation, snapshot), *(unreported if len(unreported) <= slots else ())]
     users = [vm.name for vm in inside]
@@ -107,20 +120,26 @@ def explain_reservation(reservation: Reservation, snapshot: Snapshot) -> Explana
         summary += " Projects that it is shared with may hold the others."
     if reason := why_not_ready(reservation, snapshot):
         summary += f" It {reason}."
-    region = region_of(reservation.zone)
-    outside = ((vm, vm_workload(vm)) for vm in snapshot.vms if not vm.consumes and region_of(vm.zone) == region)
+    outside = ((vm, vm_workload(vm)) for vm in snapshot.vms if not vm.consumes)
     near = [(vm, workload) for vm, workload in outside if is_near(workload, reservation) and vm not in unreported]
     near.sort(key=lambda each: (not each[0].holds_hardware, len(all_differences(each[1], reservation))))
-    findings = []
+    findings = [*of_jobs]
+    if reservation.free and (found := extras(reservation.shape)):
+        message = (
+            f"It has {' and '.join(found)}. Only a VM or job that asks for the same matches, and no Workbench app."
+        )
+        show = settings_command(reservation, snapshot)
+        findings.append(note("workbench-reservation", message, show, reservation=reservation.name))
     for vm, workload in near[: NEAREST * 2]:
         reasons = list(missed(workload, reservation, snapshot))
         if not vm.holds_hardware:
             reasons.append(note("vm-not-running", f"It is {vm.status}, and holds no slot until it starts."))
         findings += [
-            replace(each, message=f"{vm.name}: {each.message}", vm=vm.name, edits=(), remedy="") for each in reasons
+            with_remedy(replace(each, message=f"{vm.name}: {each.message}", vm=vm.name, edits=()), "")
+            for each in reasons
         ]
     gaps = unread(snapshot, Part.VMS)
-    if not (near or gaps):
+    if not (near or gaps or findings):
         summary += " No other VM comes near its shape."
     return Explanation(
         project=snapshot.project,
@@ -140,8 +159,8 @@ def failure_finding(failure: Failure, project: str | None = None) -> Finding:
         numbers = "".join(f", {name} {value}" for name, value in facts.items() if value is not None)
         message += f" It is {failure.metric}{place}{numbers}."
         message += " No zone can work until it is raised." if failure.global_quota else ""
-    remedy_text = remedy(failure, project)
-    return error(failure.cause.value, message, remedy_text, region=failure.region, metric=failure.metric, **facts)
+    advice = remedy(failure, project)
+    return error(failure.cause.value, message, advice, region=failure.region, metric=failure.metric, **facts)
 
 
 def explain_error(text: str) -> Explanation:

@@ -1,18 +1,23 @@
 """Why a Batch job is queued or failed, and what to change in whatever made it."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from gpuhound.model.commands import Command, gcloud, gpuhound
 from gpuhound.model.failures import Cause, Failure, classify
-from gpuhound.model.findings import Assessment, Finding, Severity, Verdict, note, unique, worst_verdict
+from gpuhound.model.findings import Assessment, Finding, Severity, Verdict, note, unique, with_remedy, worst_verdict
 from gpuhound.model.listings import Explanation
-from gpuhound.model.workload import SKIP_QUOTA_LABEL, SubmittedJob
-from gpuhound.rules.explain import failure_finding
+from gpuhound.model.resources import Reservation
+from gpuhound.model.shape import Provisioning
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.workload import SKIP_QUOTA_LABEL, ReservationRef, SubmittedJob
+from gpuhound.rules.explain import failure_finding, reservation_to_match
+from gpuhound.rules.match import is_attached, model_for
 
 TROUBLED = ("QUEUED", "SCHEDULED", "FAILED")
 _LABEL = SKIP_QUOTA_LABEL
-_RESUBMIT = "A submitted job cannot be changed: mend its file (`gpuhound check FILE --fix`) and submit it anew."
 _AUTOMATIC_ONLY = "has no reservation setting, so only an automatic reservation can serve it."
 # These engines write the job themselves, so the remedy is a setting of theirs. Keys are finding codes.
 _ENGINE_SETTINGS = {
@@ -20,7 +25,8 @@ _ENGINE_SETTINGS = {
         "batch-quota-precheck": f"In nextflow.config: process.resourceLabels = ['{_LABEL}': 'true']",
         "batch-drivers": "Set the accelerator directive, or google.batch.installGpuDrivers = true.",
         "reservation-mismatch": "Set the machineType and accelerator directives to the reservation's.",
-        "reservation-not-named": "Name it in an instance template, and set machineType 'template://NAME'.",
+        "reservation-model": "Set google.batch.spot and google.batch.preemptible to false.",
+        "batch-zone-unpinned": "Set google.batch.allowedLocations to the reservation's zone.",
         "stockout": "Widen google.batch.allowedLocations, or change google.location.",
     },
     "dsub": {
@@ -28,6 +34,8 @@ _ENGINE_SETTINGS = {
         "batch-drivers": "Pass --install-gpu-drivers true to dsub.",
         "reservation-mismatch": "Pass --machine-type, --accelerator-type, --accelerator-count and --zones to match.",
         "reservation-not-named": f"dsub {_AUTOMATIC_ONLY}",
+        "reservation-model": "Do not pass --preemptible to dsub.",
+        "batch-zone-unpinned": "Pass the reservation's zone to dsub's --zones.",
         "stockout": "Give dsub more --zones, or other --regions.",
     },
     "Cromwell": {
@@ -35,13 +43,15 @@ _ENGINE_SETTINGS = {
         "batch-drivers": "Set the runtime attributes gpuType and gpuCount, and Cromwell installs the driver.",
         "reservation-mismatch": "Match the runtime attributes predefinedMachineType, gpuType, gpuCount and zones.",
         "reservation-not-named": f"Cromwell {_AUTOMATIC_ONLY}",
+        "reservation-model": "Set the runtime attribute preemptible to 0.",
+        "batch-zone-unpinned": "Set the runtime attribute zones to the reservation's zone.",
         "stockout": "Give more zones in the runtime attributes.",
     },
 }
 
 
-def explain_job(job: SubmittedJob, answer: Assessment | None, project: str) -> Explanation:
-    """`answer` judges the job against the project as it is now."""
+def explain_job(job: SubmittedJob, answer: Assessment | None, project: str, snapshot: Snapshot | None) -> Explanation:
+    """`answer` judges the job against `snapshot`, the project as it is now."""
     blank = Explanation(project=project, subject=job.name, summary=f"It is {job.state}.")
     if job.state not in TROUBLED:
         return blank
@@ -57,12 +67,24 @@ def explain_job(job: SubmittedJob, answer: Assessment | None, project: str) -> E
     if not failures and job.events:
         telling = [event for event in job.events if re.search(r"CODE_|exit code", event)] or job.events
         now.append(note("batch-event", f"Batch says: {telling[-1]}"))
-    findings = unique(_for_engine(finding, job.engine) for finding in now)
+    findings = unique(_for_submitted(finding, job, project, snapshot) for finding in now)
     if worst_verdict(findings) is not Verdict.BLOCKED:
         verdict = answer.verdict if answer and job.state != "FAILED" else Verdict.UNKNOWN
         return replace(blank, verdict=verdict, findings=findings)
-    where = f"{job.engine} made it, so there is no file to edit." if job.engine else _RESUBMIT
+    where = f"A submitted job cannot be changed: mend its file (`{_fix_command(job, project)}`) and submit it anew."
+    if job.engine:
+        where = f"{job.engine} made it, so there is no file to edit."
     return replace(blank, summary=f"{blank.summary} {where}", verdict=Verdict.BLOCKED, findings=findings)
+
+
+def waiting_for(
+    reservation: Reservation, job: SubmittedJob, answer: Assessment, snapshot: Snapshot
+) -> Iterator[Finding]:
+    """What keeps a queued job out of the reservation."""
+    about_it = [each for each in answer.deciding_findings if each.reservation == reservation.name]
+    for finding in about_it:
+        told = _for_submitted(finding, job, snapshot.project, snapshot)
+        yield replace(told, message=f"Batch job {job.name} is {job.state}. {told.message}", edits=(), field=None)
 
 
 def _ran(job: SubmittedJob) -> bool:
@@ -97,8 +119,51 @@ def _with_event(now: list[Finding], failure: Failure, project: str, *, judged: b
     return [confirmed if each is cause else each for each in now]
 
 
-def _for_engine(finding: Finding, engine: str | None) -> Finding:
-    setting = _ENGINE_SETTINGS.get(engine or "", {}).get(finding.code)
+def _for_submitted(finding: Finding, job: SubmittedJob, project: str, snapshot: Snapshot | None) -> Finding:
+    """The rules advise options of `check`. Here the change is to be made in whatever wrote the job."""
+    held = reservation_to_match(finding, job.workload, snapshot) if snapshot else None
     # Without an edit the label is not proven safe, and the finding's own remedy says what comes first.
-    unproven = finding.code == Cause.BATCH_QUOTA_DELAY and not finding.edits
-    return replace(finding, remedy=setting, edits=()) if setting and not unproven else finding
+    if finding.code == Cause.BATCH_QUOTA_DELAY and not finding.edits:
+        return finding
+    if held and job.engine == "Nextflow" and finding.code == "reservation-not-named":
+        return with_remedy(replace(finding, edits=()), _through_template(held, project))
+    if setting := _ENGINE_SETTINGS.get(job.engine or "", {}).get(finding.code):
+        return with_remedy(replace(finding, edits=()), setting)
+    if held:
+        return with_remedy(finding, _fix_command(job, project, held.ref_from(project)))
+    if finding.code == Cause.BATCH_QUOTA_DELAY:
+        return with_remedy(finding, f'Add the top-level label {_LABEL}: "true", and submit the job anew.')
+    return finding
+
+
+def _fix_command(job: SubmittedJob, project: str, reservation: ReservationRef | None = None) -> Command:
+    region = job.workload.batch and job.workload.batch.region
+    return gpuhound("check", "FILE", fix=True, use_reservation=reservation, location=region, project=project)
+
+
+def _through_template(reservation: Reservation, project: str) -> str:
+    """Nextflow can name a reservation only in a template, and Batch then holds the job unless it has the label."""
+    shape, name = reservation.shape, f"{reservation.name[:54]}-nextflow"
+    bound = model_for(reservation) is Provisioning.RESERVATION_BOUND
+    create = gcloud(
+        "compute instance-templates create",
+        name,
+        *[f"--local-ssd=interface={shape.local_ssd_interface}"] * shape.local_ssds,
+        machine_type=shape.machine_type,
+        accelerator=is_attached(shape) and f"type={shape.gpu},count={shape.gpu_count}",
+        min_cpu_platform=shape.min_cpu_platform,
+        maintenance_policy="TERMINATE",
+        provisioning_model=bound and Provisioning.RESERVATION_BOUND,
+        instance_termination_action=bound and "DELETE",
+        reservation_affinity="specific",
+        reservation=reservation.ref_from(project),
+        image_project="batch-custom-image",
+        image_family="batch-cos-stable-official",
+        scopes="cloud-platform",
+        project=project,
+    )
+    return (
+        f"If it is yours to use, run `{create}`. Then set all of these in nextflow.config: "
+        f"process.machineType = 'template://{name}'; process.resourceLabels = ['{_LABEL}': 'true']; "
+        f"google.batch.allowedLocations = ['zones/{reservation.zone}']; google.batch.installGpuDrivers = true"
+    )

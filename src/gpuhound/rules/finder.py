@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gpuhound.model.findings import Finding, Option, Severity, Verdict, error, note, unique
+from gpuhound.model.findings import Finding, Option, Severity, Verdict, error, note, unique, with_remedy
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
@@ -17,7 +17,7 @@ from gpuhound.model.workload import Kind, ReservationRef, Workload
 from gpuhound.rules import targeting
 from gpuhound.rules.assess import general_findings, judge
 from gpuhound.rules.choices import can_adopt, default_shapes, shape_for_zone
-from gpuhound.rules.claims import availability, has_slot, origin, why_not_ready
+from gpuhound.rules.claims import availability, has_slot, origin, status_gap, why_not_ready
 from gpuhound.rules.demands import Demand, demands
 from gpuhound.rules.lookup import reservations_matching
 from gpuhound.rules.match import model_for
@@ -75,7 +75,7 @@ class Finder:
             return self._unless_hidden(*self._judge(default, zone))
         idle = [each for each in unused if has_slot(each, self._snapshot)]
         workloads = {(default.shape, default.reservation): default}
-        for reservation in idle:
+        for reservation in (*idle, *(each for each in unused if status_gap(each, self._snapshot))):
             if self._can_adopt(reservation) and (self._search.take_specific or not reservation.specific):
                 workload = self._adopting(reservation)
                 if self._splits and workload.model is Provisioning.STANDARD:
@@ -89,9 +89,14 @@ class Finder:
                 each for each in unused if why_not_ready(each, self._snapshot) and not origin(each, self._snapshot)
             )
             notes = [
-                *(_idle_note(each, taken=each.name == option.reservation) for each in passed_by),
+                *(
+                    _idle_note(each, self._snapshot.project, taken=each.name == option.reservation)
+                    for each in passed_by
+                ),
                 *(note for each in waiting for note in availability(default, each, self._snapshot, Severity.NOTE)),
             ]
+            told = {each.message for each in option.findings}
+            notes = [each for each in notes if each.message not in told]
             option = replace(option, findings=(*option.findings, *notes[:MOST_IDLE_NOTES]))
         return self._unless_hidden(option, general)
 
@@ -119,7 +124,7 @@ class Finder:
             return (min(map(self._judge_named, each), key=_preference) for each in by_zone.values())
         ref = named[0].ref_from(self._snapshot.project) if named else ref
         wanted = replace(self._adopting(named[0]) if named else self.default, reservation=ref)
-        reasons = tuple(targeting.out_of_reach(wanted, ref, self._snapshot))
+        reasons = tuple(map(_for_search, targeting.out_of_reach(wanted, ref, self._snapshot)))
         zones = targeting.where_it_may_hide(ref, self._zones(), self._snapshot)
         return (self._judge(self._default_in(zone), zone, reasons) for zone in zones)
 
@@ -130,10 +135,13 @@ class Finder:
             workload = replace(workload, shape=self._default_in(reservation.zone).shape)
         option, general = self._judge(workload, reservation.zone)
         if not reservation.specific and option.reserved_vms < workload.vms:
-            reasons = missed(workload, reservation, self._snapshot)
-            blocking = unique(replace(each, severity=Severity.ERROR) for each in reasons)
-            option = replace(option, verdict=Verdict.BLOCKED, max_vms=option.reserved_vms, findings=blocking)
-        return Judged(option, general)
+            reasons = list(missed(workload, reservation, self._snapshot))
+            if (gap := status_gap(reservation, self._snapshot)) and len(reasons) == 1:
+                option = replace(option, verdict=Verdict.UNKNOWN, max_vms=None, findings=(gap.finding(),))
+            else:
+                blocking = unique(replace(each, severity=Severity.ERROR) for each in reasons)
+                option = replace(option, verdict=Verdict.BLOCKED, max_vms=option.reserved_vms, findings=blocking)
+        return Judged(replace(option, findings=tuple(map(_for_search, option.findings))), general)
 
     def _can_adopt(self, reservation: Reservation) -> bool:
         return can_adopt(reservation, self.gpu, self._count, self._like)
@@ -172,6 +180,17 @@ class Finder:
         )
 
 
+def _for_search(finding: Finding) -> Finding:
+    """--use-reservation was given already, so it is another option that stands in the way."""
+    if finding.code == "reservation-model":
+        return with_remedy(finding, "Leave out --spot and --flex-start, or --use-reservation.")
+    if finding.code != "reservation-mismatch" or finding.field == "project":
+        return finding
+    if finding.field == "zone":
+        return with_remedy(finding, "Leave out --region and --zone: the reservation decides the zone.")
+    return with_remedy(finding, "Ask for its GPU, with no count and no machine type: the reservation decides those.")
+
+
 def _variant(workload: Workload) -> Hashable:
     """All in which the workloads of one search differ, but for which reservation they name."""
     return workload.shape, workload.model, workload.reservation is None
@@ -199,13 +218,13 @@ def _within(max_price: float | None, option: Option) -> Option:
     return replace(option, verdict=Verdict.BLOCKED, max_vms=0, findings=(too_dear, *option.findings))
 
 
-def _idle_note(reservation: Reservation, *, taken: bool) -> Finding:
+def _idle_note(reservation: Reservation, project: str, *, taken: bool) -> Finding:
     """`taken` is for the one that the option would use, were it not blocked."""
     name, slots = reservation.name, counted(reservation.free, "free slot")
     shared = " It is shared, so each VM in it needs free quota too." if reservation.shared_with else ""
     return note(
         "reservation-not-named" if reservation.specific and not taken else "reservation-idle",
         f"{name} in {reservation.zone} sits idle, with {slots} of {reservation.shape}.{shared}",
-        "" if taken else f"If it is yours to use, pass --use-reservation {name}.",
+        "" if taken else f"If it is yours to use, pass --use-reservation {reservation.ref_from(project)}.",
         reservation=name,
     )

@@ -10,6 +10,7 @@ from gpuhound.model.errors import UndecidedError
 from gpuhound.model.findings import Finding, Severity, error, note, warning
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.resources import LimitRule, QuotaRequest, rule_in_force
+from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.snapshot import Gap, Part, Snapshot
 from gpuhound.model.workload import Setting, Workload
@@ -92,7 +93,8 @@ def _after_fallback(wish: Wish, ledger: Ledger) -> Pool:
 def cautions(wish: Wish, snapshot: Snapshot) -> Iterator[Finding]:
     offered = any(region_of(zone) == wish.region for zone in gpu_zones(wish.gpu, snapshot))
     if not offered and not snapshot.gap(Part.GPU_TYPES):
-        yield error("not-offered", f"{wish.region} does not offer {wish.gpu}.", f"gpuhound zones {short_gpu(wish.gpu)}")
+        zones = command_in(snapshot, "zones", short_gpu(wish.gpu))
+        yield error("not-offered", f"{wish.region} does not offer {wish.gpu}.", zones)
     for finding in shape_findings(wish.workload(snapshot), snapshot):
         # Standard quota serves Spot VMs too, so it is worth having even for a machine that is sold only so.
         yield replace(finding, severity=Severity.WARNING) if finding.code == "model-unsupported" else finding
@@ -104,4 +106,4 @@ def cautions(wish: Wish, snapshot: Snapshot) -> Iterator[Finding]:
 
 def _require_read(gap: Gap | None) -> None:
     if gap:
-        raise UndecidedError(f"Nothing was filed. {gap.finding().message}", gap.remedy)
+        raise UndecidedError(f"Nothing was filed. {gap.finding().message}", gap.finding().next_step)

@@ -24,7 +24,7 @@ def only_one(what: str, name: str, items: Iterable[T], places: Places, gap: Gap 
     if found:
         return found[0]
     if gap:
-        raise UndecidedError(f"No {what} called {name} was seen. {gap.finding().message}", gap.remedy)
+        raise UndecidedError(f"No {what} called {name} was seen. {gap.finding().message}", gap.finding().next_step)
     where = f" in {places}" if places else ""
     raise InputError(f"There is no {what} called {name}{where}.{did_you_mean(name, {item.name for item in allowed})}")
 

@@ -6,6 +6,7 @@ from gpuhound.model.findings import Finding, Severity, warning
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
+from gpuhound.model.scope import settings_command
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Kind, Setting, Workload
 from gpuhound.rules.claims import availability, has_slot, is_shared_with, mismatches
@@ -74,15 +75,15 @@ def near_miss(workload: Workload, snapshot: Snapshot, *, will_run: bool) -> Iter
         if has_slot(reservation, snapshot) and not would_take(workload, reservation):
             yield from missed(workload, reservation, snapshot)
             if will_run:
-                yield paying_twice(reservation)
+                yield paying_twice(reservation, snapshot)
             return
         if not (told_of_match or all_differences(workload, reservation)):
             told_of_match = is_shared_with(reservation, snapshot) is not False
             yield from missed(workload, reservation, snapshot)
 
 
-def paying_twice(reservation: Reservation) -> Finding:
+def paying_twice(reservation: Reservation, snapshot: Snapshot) -> Finding:
     name = reservation.name
     message = f"That is paying twice: it runs outside {name}, which bills while it sits idle."
-    remedy = f"`gpuhound reservations show {name}` gives the settings that consume it."
+    remedy = f"`{settings_command(reservation, snapshot)}` gives the settings that consume it."
     return warning("paying-twice", message, remedy, reservation=name)

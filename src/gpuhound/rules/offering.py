@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from gpuhound.model.commands import gcloud
 from gpuhound.model.findings import Finding, error, note
 from gpuhound.model.hardware import gpu_facts
 from gpuhound.model.patterns import did_you_mean
 from gpuhound.model.places import Places, is_glob
+from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.workload import Setting
@@ -51,13 +53,13 @@ def zone_findings(zone: str, snapshot: Snapshot) -> Iterator[Finding]:
         yield error("not-offered", message, "Turn on AI zone visibility for the project.", setting=Setting.ZONE)
     else:
         message = f"There is no zone {zone}.{did_you_mean(zone, snapshot.zones)}"
-        yield error("not-offered", message, "gcloud compute zones list", setting=Setting.ZONE)
+        zones = gcloud("compute zones list", project=snapshot.project)
+        yield error("not-offered", message, zones, setting=Setting.ZONE)
 
 
 def hardware_findings(shape: Shape, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
-    remedy = f"gpuhound zones {short_gpu(shape.gpu)}" if shape.gpu else "Use another zone."
-
     def lacks(what: str) -> Finding:
+        remedy = command_in(snapshot, "zones", short_gpu(shape.gpu)) if shape.gpu else "Use another zone."
         return error("not-offered", f"The zone does not offer {what}.", remedy, setting=Setting.ZONE)
 
     if shape.gpu:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
-from gpuhound.model.findings import Finding, Severity, note
+from gpuhound.model.commands import Remedy
+from gpuhound.model.findings import Finding, Severity, graded, note
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import GLOBAL, region_of
-from gpuhound.model.remedies import quota_page, quota_request_command
+from gpuhound.model.remedies import quota_page
+from gpuhound.model.scope import command_in
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Setting, Workload
@@ -30,7 +32,7 @@ def quota_findings(
             blocks = demand.binding and certain_room < least
             unsure = blocks and demand.reservable and claim.gap
             severity = Severity.ERROR if blocks and not unsure else Severity.WARNING
-            remedy = _remedy(workload, zone, demand, demands[0].pool, needed, snapshot.project)
+            remedy = _remedy(workload, zone, demand, demands[0].pool, needed, snapshot)
             yield _short(workload, demand, needed, severity, snapshot, remedy)
             if unsure and claim.gap:
                 yield claim.gap.finding()
@@ -66,7 +68,7 @@ def shortage(pool: Pool, needed: int) -> str:
 
 
 def _short(
-    workload: Workload, demand: Demand, needed: int, severity: Severity, snapshot: Snapshot, remedy: str
+    workload: Workload, demand: Demand, needed: int, severity: Severity, snapshot: Snapshot, remedy: Remedy
 ) -> Finding:
     pool = demand.pool
     message = shortage(pool, needed)
@@ -80,7 +82,7 @@ def _short(
         )
     if request := next(filter(pool.is_subject_of, snapshot.quota_requests), None):
         message += f" A request for {request.requested} is {request.state}."
-    return Finding(
+    return graded(
         "quota-short",
         severity,
         message,
@@ -96,17 +98,16 @@ def _short(
     )
 
 
-def _remedy(workload: Workload, zone: str, demand: Demand, gpu_pool: Pool, needed: int, project: str) -> str:
+def _remedy(workload: Workload, zone: str, demand: Demand, gpu_pool: Pool, needed: int, snapshot: Snapshot) -> Remedy:
     shape = workload.shape
     if shape.gpu and demand.setting in (Setting.GPU, Setting.MACHINE_TYPE):
         # Where Spot draws on standard quota, asking for Spot quota would end that for good.
         spot = gpu_pool.metric.startswith("PREEMPTIBLE") or (workload.model.preemptible and gpu_pool.limit == 0)
-        gpu, flags = short_gpu(shape.gpu), ["--spot"] if spot else []
-        if shape.machine_type and series_of(shape.machine_type).cpu_metric == "CPUS":
-            flags.append(f"--machine-type {shape.machine_type}")
-            gpu += f":{shape.gpu_count}" if shape.gpu_count > 1 else ""
+        machine = shape.machine_type if series_of(shape.machine_type).cpu_metric == "CPUS" else None
+        gpu = short_gpu(shape.gpu) + (f":{shape.gpu_count}" if machine and shape.gpu_count > 1 else "")
         more = needed // demand.per_vm * (shape.gpu_count or 1)
-        return quota_request_command(gpu, more, region_of(zone), project, *flags)
+        region = region_of(zone)
+        return command_in(snapshot, "quota request", gpu, more=more, region=region, spot=spot, machine_type=machine)
     ways = {Setting.ADDRESS: "Do without external addresses", Setting.DISKS: "Use smaller disks"}
     first = ways.get(demand.setting, "Free some") if demand.setting else "Delete VMs (stopped ones count too)"
-    return f"{first}, or raise the limit at {quota_page(project)}"
+    return f"{first}, or raise the limit at {quota_page(snapshot.project)}"

@@ -9,10 +9,12 @@ from gpuhound.model.findings import Finding, Option, Severity, Verdict, unique
 from gpuhound.model.hardware import GPUS, base_gpu, series_with
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.report import Cell, CellKey, Offer, Report
+from gpuhound.model.scope import find_command
 from gpuhound.model.search import Search
-from gpuhound.model.shape import Provisioning
+from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import VERDICT, Needs, Part, Snapshot
 from gpuhound.model.vm import VmSettings
+from gpuhound.model.workload import ReservationRef
 from gpuhound.rules import tasks
 from gpuhound.rules.blueprint import plain_vm
 from gpuhound.rules.listings import listed_gpus, quota_rows, reservation_rows, unread
@@ -98,17 +100,19 @@ def _cells(gpu: str, model: Provisioning, ledger: Ledger) -> Iterator[Cell]:
         regions.setdefault(region_of(option.zone), []).append(option)
     general = [finding for finding in answer.findings if finding.severity is not Severity.NOTE]
     for region, options in regions.items():
-        offer = _offer(options, general)
+        here = Search(gpus=(short_gpu(gpu),), like=replace(like, places=Places((region,))))
+        offer = _offer(options, general, here, ledger.snapshot)
         yield Cell(gpu=gpu, region=region, model=model, offers=(offer,), usable_projects=int(offer.verdict.usable))
 
 
-def _offer(options: list[Option], general: list[Finding]) -> Offer:
+def _offer(options: list[Option], general: list[Finding], search: Search, snapshot: Snapshot) -> Offer:
     """`options` are those of one region, best first."""
 
     def worth(option: Option) -> tuple[object, ...]:
-        return option.verdict, option.machine_type, option.max_vms, option.reservation, option.findings
+        return option.verdict, option.machine_type, option.max_vms, option.free_slots, option.findings
 
     best = options[0]
+    slots = ((ReservationRef.parse(path), free) for path, free in best.free_slots.items())
     return Offer(
         project=best.project,
         zones=tuple(option.zone for option in options if worth(option) == worth(best)),
@@ -117,6 +121,8 @@ def _offer(options: list[Option], general: list[Finding]) -> Offer:
         max_vms=best.max_vms,
         reserved_vms=best.reserved_vms,
         reservation=best.reservation and f"{best.reservation_project or best.project}/{best.reservation}",
+        free_slots={f"{ref.project or best.project}/{ref.name}": free for ref, free in slots},
+        command=str(find_command(search, snapshot, "gcloud")) if best.verdict.usable else None,
         usd_per_hour=best.usd_per_hour,
         reasons=unique([*general, *best.findings]),
     )

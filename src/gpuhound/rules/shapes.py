@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gpuhound.model.findings import Edit, Finding, error, note, warning
 from gpuhound.model.hardware import Series, base_gpu, gpu_facts, series_of, series_with
 from gpuhound.model.resources import MachineType
+from gpuhound.model.scope import command_in, slots_command
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.snapshot import CUSTOM_MACHINE, Snapshot
 from gpuhound.model.words import either
@@ -35,7 +36,8 @@ def gpu_counts(gpu: str, snapshot: Snapshot) -> list[int]:
 def _retirement(gpu: str, snapshot: Snapshot) -> Iterator[Finding]:
     facts = gpu_facts(gpu)
     if facts.retired(snapshot.taken_at.date()):
-        yield error("not-offered", f"{gpu} was retired on {facts.retires}.", "gpuhound types", setting=Setting.GPU)
+        types = command_in(snapshot, "types")
+        yield error("not-offered", f"{gpu} was retired on {facts.retires}.", types, setting=Setting.GPU)
     elif facts.retires:
         yield note("gpu-retiring", f"Google retires {gpu} on {facts.retires}.", setting=Setting.GPU)
 
@@ -92,6 +94,14 @@ def _disks(workload: Workload, series: Series) -> Iterator[Finding]:
         # The table lists boot disk types; a data disk may also be another kind of Hyperdisk.
         judged = disk.type and (disk.boot or disk.type in ("pd-standard", "pd-balanced", "pd-ssd"))
         if judged and series.disks and disk.type not in (*series.disks, PREFERRED_DISK):
+            if disk.boot and workload.batch and workload.batch.default_boot_disk:
+                # Batch's reference gives pd-balanced as the default, yet such a job is reported to have run.
+                message = (
+                    f"The job sets no boot disk type, and {series.name} machines cannot boot from Batch's default."
+                )
+                remedy = f"Set policy.bootDisk.type to {series.disks[0]}."
+                yield warning("batch-boot-disk", message, remedy, setting=Setting.DISKS)
+                continue
             role = "boot from" if disk.boot else "attach"
             message = f"{series.name} machines cannot {role} {disk.type}."
             level = warning if series.name == "N1" else error  # N1's list is not confirmed
@@ -113,7 +123,7 @@ def _model(workload: Workload, series: Series, snapshot: Snapshot) -> Iterator[F
     if not (left_to_reservation or any(each.sells(model) for each in candidates)):
         sold = [] if workload.kind is Kind.WORKBENCH else [each.label for each in candidates[0].models]
         if "calendar" in candidates[0].bookings:
-            sold.append(f"a future reservation (gpuhound future slots {short_gpu(shape.gpu or '')} --duration 7d)")
+            sold.append(f"a future reservation (`{slots_command(workload, snapshot)}`)")
         elif "block" in candidates[0].bookings:
             sold.append("a capacity block from Google's account team")
         message = f"{shape.machine_type or shape.gpu} is not sold as a {model.label} VM."

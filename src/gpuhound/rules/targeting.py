@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from gpuhound.model.findings import Edit, Finding, Severity, error, note, warning
 from gpuhound.model.patterns import did_you_mean
+from gpuhound.model.remedies import missing_reservation
 from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.scope import command_about, command_in
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import local_text
 from gpuhound.model.workload import ReservationRef, Setting, Workload
@@ -36,7 +38,7 @@ def out_of_reach(workload: Workload, ref: ReservationRef, snapshot: Snapshot) ->
         yield warning(
             "unreadable",
             f"{ref.name} is unverified. {gap.finding().message}",
-            gap.remedy,
+            gap.finding().next_step,
             reservation=ref.name,
         )
     elif elsewhere := _meant(workload, ref, snapshot):
@@ -58,13 +60,14 @@ def _not_delivered(future: FutureReservation, snapshot: Snapshot) -> Finding:
         state = f"ended on {local_text(future.end)}"
     else:
         state = f"is reserved from {local_text(future.start)}" if future.approved else f"is not booked: {future.state}"
-    return error("reservation-not-ready", f"{future.name} {state}.", f"gpuhound future show {future.name}", **facts)
+    show = command_about(future, snapshot, "future show")
+    return error("reservation-not-ready", f"{future.name} {state}.", show, **facts)
 
 
 def _not_found(ref: ReservationRef, owner: str, snapshot: Snapshot) -> Finding:
     names = {each.name for each in snapshot.reservations}
     message = f"{owner} has no reservation {ref.name}.{did_you_mean(ref.name, names - {ref.name})}"
-    remedy = "`gpuhound reservations` lists them. Name a shared one as projects/OWNER/reservations/NAME."
+    remedy = missing_reservation(command_in(snapshot, "reservations", reservation_project=snapshot.owners))
     edits: tuple[Edit, ...] = ()
     if namesake := next((each for each in snapshot.reservations if each.name == ref.name), None):
         path = str(namesake.ref_from(snapshot.project))
@@ -104,7 +107,7 @@ def beyond_ignored_name(workload: Workload, name: str, snapshot: Snapshot, *, wi
     if meant := _meant(workload, ref, snapshot):
         yield from missed(workload, meant, snapshot)
         if will_run and has_slot(meant, snapshot) and not would_take(workload, meant):
-            yield paying_twice(meant)
+            yield paying_twice(meant, snapshot)
     elif snapshot.is_self(ref.project) and not snapshot.gap(Part.RESERVATIONS):
         yield from (replace(each, severity=Severity.WARNING) for each in out_of_reach(workload, ref, snapshot))
 
@@ -114,7 +117,8 @@ def upcoming(snapshot: Snapshot, wanted: Callable[[FutureReservation], bool]) ->
         if future.approved and future.start > snapshot.taken_at and wanted(future):
             what = f"{future.count} x {future.shape.machine_type} in {future.zone}"
             message = f"{future.name} ({what}) is reserved from {local_text(future.start)}."
-            yield note("reservation-not-ready", message, f"gpuhound future show {future.name}", reservation=future.name)
+            show = command_about(future, snapshot, "future show")
+            yield note("reservation-not-ready", message, show, reservation=future.name)
 
 
 def unplaced(workload: Workload) -> Iterator[Finding]:

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator
 
-from gpuhound.model.findings import Finding, Severity, error, note, warning
-from gpuhound.model.places import region_of
+from msgspec.structs import replace
+
+from gpuhound.model.commands import Remedy
+from gpuhound.model.findings import Finding, Severity, error, graded, note, with_remedy
+from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation
+from gpuhound.model.scope import command_about, command_in, slots_command
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
+from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Kind, Setting, Workload
 from gpuhound.rules.match import model_for
 
@@ -32,34 +37,42 @@ def region_unknown(workload: Workload) -> Iterator[Finding]:
         yield note("workspace-unknown", message, "Pass --workspace-region REGION.")
 
 
-def unusable_booking(workload: Workload) -> Iterator[Finding]:
-    """A reservation that is about to be made for a workspace."""
-    if workload.workspace_region and (found := extras(workload.shape)):
-        message = f"The reservation would have {' and '.join(found)}, which no app can ask for."
-        yield warning("workbench-reservation", message, "Leave that out.")
-
-
-def unusable(workload: Workload, reservation: Reservation, severity: Severity) -> list[Finding]:
-    """Why no app of this workspace can consume the reservation, whatever the command says."""
+def unusable(workload: Workload, reservation: Reservation, snapshot: Snapshot, severity: Severity) -> list[Finding]:
+    """Why no app of this workspace can consume the reservation, whatever the command says. The last has the remedy."""
     name, region = reservation.name, workload.workspace_region
-    reasons, place = {}, f"--zone {reservation.zone}"
+    reasons, places = {}, Places(zones=(reservation.zone,))
     if region and region_of(reservation.zone) != region:
         reasons["workbench-region"] = f"is in {reservation.zone}, outside the workspace's region, {region}"
-        place = f"--region {region}"
+        places = Places((region,))
     if found := extras(reservation.shape):
         reasons["workbench-reservation"] = f"has {' and '.join(found)}, which no app can ask for"
-    advice = "Only the reservation can be mended: make one that an app can use, and delete this one if unused."
-    return [
-        Finding(code, severity, f"{name} {reason}. {advice}", _replacement(reservation, place), reservation=name)
-        for code, reason in reasons.items()
-    ]
+    findings = [graded(code, severity, f"{name} {reason}.", reservation=name) for code, reason in reasons.items()]
+    if findings:
+        wanted = replace(workload, shape=reservation.shape, vms=reservation.count, places=places)
+        last = replace(findings[-1], message=f"{findings[-1].message} It takes a new reservation.")
+        findings[-1] = with_remedy(last, _replacement(reservation, wanted, snapshot))
+    return findings
 
 
-def _replacement(reservation: Reservation, place: str) -> str:
-    shape, rest = reservation.shape, f"--vms {reservation.count} {place} --project {reservation.project}"
-    gpu = f"{short_gpu(shape.gpu)}:{shape.gpu_count}" if shape.gpu else None
-    if gpu and model_for(reservation) is Provisioning.RESERVATION_BOUND:
-        return f"gpuhound future slots {gpu} --duration 7d {rest}"
-    hardware = f"--machine-type {shape.machine_type}" + (f" --gpu {gpu}" if gpu else "")
-    terms = "--workbench --for 7d" + " --specific" * reservation.specific
-    return f"gpuhound reservations create {reservation.name[:60]}-wb {hardware} {terms} {rest}"
+def _replacement(reservation: Reservation, wanted: Workload, snapshot: Snapshot) -> Remedy:
+    shape = wanted.shape
+    if shape.gpu and model_for(reservation) is Provisioning.RESERVATION_BOUND:
+        return slots_command(wanted, snapshot)
+    create = command_in(
+        snapshot,
+        "reservations create",
+        f"{reservation.name[:60]}-wb",
+        machine_type=shape.machine_type,
+        gpu=shape.gpu and f"{short_gpu(shape.gpu)}:{shape.gpu_count}",
+        vms=wanted.vms,
+        region=wanted.places.regions,
+        zone=wanted.places.zones,
+        for_="7d",
+        specific=reservation.specific,
+        workbench=True,
+        workspace_region=wanted.workspace_region,
+    )
+    if reservation.project != snapshot.project or reservation.commitment or reservation.in_use:
+        return create
+    delete = command_about(reservation, snapshot, "reservations delete")
+    return f"Free the quota that it holds with `{delete}`, and then run `{create}`."

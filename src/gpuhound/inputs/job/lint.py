@@ -42,7 +42,7 @@ def lint(job: Normalised, skip_label: SkipLabel, line_of: LineOf) -> Iterator[Fi
         yield warning(
             "batch-lone-value",
             f"{path_text(flaw.path)} should be a list. gcloud wraps a lone value only under camelCase keys.",
-            "Write it as a list, or send the job with `gpuhound submit`.",
+            "Write it as a list, or let gpuhound's `submit` send the job.",
             line=line_of(flaw.path),
         )
 

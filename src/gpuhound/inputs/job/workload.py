@@ -167,6 +167,7 @@ def _batch_job(job: Fields, skip_labels: Sequence[KeyPath], region: str | None) 
         in_order=job.get(*GROUP, "schedulingPolicy") in _IN_ORDER,
         install_drivers=None if drivers == (None, None) else any(drivers),
         custom_image=_has_custom_image(job),
+        default_boot_disk=not (job.get(*POLICY, "bootDisk", "type") or job.get(*INSTANCE, "instanceTemplate")),
         skip_label=_skip_label(job, skip_labels),
         machine_choices=tuple(dict.fromkeys(filter(None, machines))),
     )
