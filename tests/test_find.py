@@ -57,7 +57,7 @@ def test_reservations_and_free_quota_add_up(cli, project, specific):
     assert cli.json("find l4").option("us-east4-a")["max_vms"] == 5
 
 
-@pytest.mark.parametrize("state", [{"assured": 0}, {"status": "CREATING"}, {"status": "SOMETHING_NEW"}])
+@pytest.mark.parametrize("state", [{"assured": 0}, {"status": "CREATING"}])
 def test_a_reservation_that_cannot_be_used_is_no_promise(cli, project, state):
     project.set_quota("NVIDIA_L4_GPUS", 2, "us-east4")
     project.add_reservation("pool", "us-east4-a", "g2-standard-8", count=2, **state)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 
 import pytest
@@ -51,9 +52,12 @@ def test_each_reason_why_a_reservation_is_not_used(cli, project, named, change, 
 
 
 def test_the_command_that_replaces_an_unusable_reservation_works(cli, project):
+    project.set_quota("NVIDIA_T4_GPUS", 1, "us-central1")
     project.add_reservation(**POOL, local_ssds=2)
     (found,) = cli.json(f"check -- {T4_APP}").findings("workbench-reservation")
-    assert cli(found["remedy"].partition("gpuhound ")[2], "--yes").status == 0
+    delete, create = re.findall(r"`gpuhound (.*?)`", found["remedy"])
+    assert "--workspace-region us-central1" in create
+    assert (cli(delete, "--yes").status, cli(create, "--yes").status) == (0, 0)
     assert cli.json(f"check -- {T4_APP}").json["options"][0]["reservation"] == "pool-wb"
 
 

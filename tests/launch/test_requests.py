@@ -81,7 +81,8 @@ def by_both(cli, cloud, project, machine, model, vms):
     ending = "--for 1d" if model == "FLEX_START" else ""
     ours = cli.json(f"launch gpu-vm --gpu {gpu} {flags} --vms {vms} {ending} --dry-run").json["requests"][0]
     words = shlex.split(cli.json(f"find {gpu} {flags} --vms {vms} --emit gcloud").json["emitted"])
-    result = spawn([shutil.which("gcloud"), *words[1:], "--quiet"])
+    track = ["alpha"] if model == "FLEX_START" else []  # gcloud 528 has flex-start only there
+    result = spawn([shutil.which("gcloud"), *track, *words[1:], "--quiet"])
     assert result.status == 0 and len(project.vms) == vms, result.err
     (theirs,) = creates(cloud)
     assert ours["url"].endswith(theirs.path.partition("/projects/")[2])
@@ -110,7 +111,7 @@ def test_gcloud_sends_the_same_for_the_emitted_command(cli, cloud, project, mach
 
 def test_flex_start_vms_are_emitted_one_by_one_since_gcloud_has_no_bulk_create_for_them(cli, l4):
     lines = cli.json("find l4 --flex-start --vms 2 --emit gcloud").json["emitted"].splitlines()
-    assert [line.split()[4:6] for line in lines] == [["create", "gpu-vm-1"], ["create", "gpu-vm-2"]]
+    assert [line.split()[1:5] for line in lines] == [["compute", "instances", "create", f"gpu-vm-{n}"] for n in (1, 2)]
 
 
 @pytest.mark.parametrize(("machine", "model"), [("n1-standard-8", "STANDARD"), ("a3-highgpu-1g", "FLEX_START")])

@@ -14,6 +14,7 @@ import click
 
 Lines = list[str]
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CODE = re.compile("`[^`]+`")
 _COLOURS = {
     "green": ("reserved", "fits", "ok", "granted"),
     "yellow": ("unknown", "warning", "idle", "differs", "pending", "partly granted"),
@@ -50,14 +51,18 @@ def wrapped(text: object, screen: Screen, indent: int = 0, lead: str = "") -> Li
     """`lead` starts the first line. It is our own text, and may be styled."""
     hang = " " * (indent + min(len(click.unstyle(lead)), 2))
     first = " " * (indent + len(click.unstyle(lead)))
+    # A command in backticks breaks only before a flag, and with a backslash: half of one would lack its project.
+    # \0 is a space that does not break, and \1\1 keeps room for the backslash.
+    kept = _CODE.sub(lambda code: re.sub(" (?!--)", "\0", code[0]).replace(" ", "\1\1 "), plain(text))
     lines = textwrap.wrap(
-        plain(text),
+        kept,
         screen.width,
         initial_indent=first,
         subsequent_indent=hang,
         break_long_words=False,
         break_on_hyphens=False,
     )
+    lines = [re.sub("\1\1$", r" \\", line).replace("\1", "").replace("\0", " ") for line in lines]
     return [" " * indent + lead + lines[0].lstrip(), *lines[1:]] if lines else [" " * indent + lead]
 
 

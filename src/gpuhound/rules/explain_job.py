@@ -132,7 +132,7 @@ def _for_submitted(finding: Finding, job: SubmittedJob, project: str, snapshot: 
     if held:
         return with_remedy(finding, _fix_command(job, project, held.ref_from(project)))
     if finding.code == Cause.BATCH_QUOTA_DELAY:
-        return with_remedy(finding, f'Add the top-level label {_LABEL}: "true", and submit the job anew.')
+        return with_remedy(finding, f'Add the top-level label {_LABEL}: "true": `{_fix_command(job, project)}` does.')
     return finding
 
 
