@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+from gpuhound.model.commands import Command, Remedy
 from gpuhound.model.findings import Answer, Assessment, Verdict
 from gpuhound.model.resources import FutureReservation, QuotaRequest, Reservation, Vm
 from gpuhound.model.shape import Provisioning
@@ -152,6 +153,12 @@ class Probe(Struct, frozen=True):
     """ok, failed, differs (from what gpuhound assumes), or unseen (nothing here to tell by)."""
     detail: str = ""
     remedy: str = ""
+    command: tuple[str, ...] | None = None
+    """The words of the remedy, where that is one command."""
+
+    @classmethod
+    def failed(cls, check: str, detail: str, remedy: Remedy) -> "Probe":
+        return cls(check, "failed", detail, str(remedy), tuple(remedy) if isinstance(remedy, Command) else None)
 
 
 ROW_TYPES: dict[str, type[Struct]] = {

@@ -75,4 +75,4 @@ def _replacement(reservation: Reservation, wanted: Workload, snapshot: Snapshot)
     if reservation.project != snapshot.project or reservation.commitment or reservation.in_use:
         return create
     delete = command_about(reservation, snapshot, "reservations delete")
-    return f"Free the quota that it holds with `{delete}`, and then run `{create}`."
+    return f"If nothing else needs it, free its quota with `{delete}`. Then run `{create}`."
