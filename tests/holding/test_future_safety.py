@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+import gpuhound
 from tests.support import NOW, changes, sent
 
 DAY = timedelta(days=1)
@@ -88,3 +89,23 @@ def test_an_undecided_booking_is_no_success_and_is_not_deleted(cli, cloud, proje
 def test_a_booking_that_can_be_cancelled_is_not_called_locked(cli):
     result = cli("future cancel b200-sprint --demo --dry-run")
     assert result.status == 0 and "locked" not in result.text + cli("future --demo").text
+
+
+def test_what_cannot_be_undone_is_priced_unasked(session, project):
+    add(project)
+    assert "in all at list prices" in gpuhound.future.submit(session, "f").plan.facts["Cost, used or not"]
+
+
+def test_a_booking_with_yes_is_priced_or_says_why_not(cli, cloud, project):
+    cloud.fail("cloudbilling.*", "permission", times=1)
+    unpriced = cli(f"{BOOK} --dry-run").text
+    assert "Could not fetch prices" in unpriced and "--prices" not in unpriced
+    assert "in all at list prices" in cli(BOOK).err
+
+
+def test_windows_for_a_workspace_stay_in_its_region(cli, project):
+    slots = "future slots b200 --duration 7d --workbench --workspace-region us-central1"
+    (slot,) = cli.json(slots).json["slots"]
+    assert slot["zone"].startswith("us-central1-") and "--workspace-region us-central1" in slot["command"]
+    assert cli(f"{slot['command'].removeprefix('gpuhound ')} --yes --commit").status == 0
+    assert cli(f"{slots} --region asia-southeast1").status == 2

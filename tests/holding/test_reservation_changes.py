@@ -6,7 +6,7 @@ from tests.support import NOW, changes
 
 DAY = timedelta(days=1)
 ZONE = "us-central1-a"
-CHANGES = ["resize pool --vms 3", "extend pool --for 9d", "delete pool"]
+CHANGES = ["resize pool --vms 3", "extend pool --until 2027-01-13T12:00", "delete pool"]
 
 
 def test_the_list_puts_idle_ones_first_and_shows_their_traits(cli, project):
@@ -141,3 +141,19 @@ def test_hastening_the_deletion_of_one_in_use_warns(cli, project, delete_at, war
     project.add_reservation("pool", ZONE, "g2-standard-4", delete_at=delete_at)
     project.add_vm("user", ZONE, "g2-standard-4")
     assert ("reservation-in-use" in cli.json("reservations extend pool --until 2027-01-08 --dry-run").codes) is warns
+
+
+def test_capital_m_could_be_months(cli, cloud, project):
+    project.add_reservation("pool", ZONE, "g2-standard-4", delete_at=NOW + DAY / 1440)
+    result = cli("reservations extend pool --for 6M --yes")
+    assert result.status == 2 and "minutes or months" in result.text and not changes(cloud)
+
+
+def test_only_until_gives_an_end_and_keep_takes_it_away(cli, project):
+    held = project.add_reservation("pool", ZONE, "g2-standard-4")
+    refused = cli("reservations extend pool --for 7d --yes")
+    assert (refused.status, held.delete_at) == (2, None) and "--until" in refused.text
+    scheduled = cli("reservations extend pool --until 2027-01-05T12:00 --yes")
+    assert held.delete_at == NOW + DAY and "Schedule the deletion of pool" in scheduled.text
+    assert [cli("reservations extend pool --keep --yes").status for _ in range(2)] == [0, 0]
+    assert held.delete_at is None

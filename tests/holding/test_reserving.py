@@ -128,7 +128,7 @@ def test_an_expiry_that_cannot_be_set_is_no_success(cli, cloud, project):
     ignore_expiry(cloud, "reservations.insert", "reservations.update")
     result = cli(f"{CREATE} --for 8h --yes")
     assert result.status == 3 and "did not take" in result.text and "reservations delete pool" in result.text
-    assert cli("reservations extend pool --for 10m --yes").status == 3
+    assert cli("reservations extend pool --until 2027-01-04T12:10 --yes").status == 3
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ INTENTS = {
         f"reservations extend pool --until {WINDOW[0]}",
         f"reservations update pool {ZONE} --delete-at-time {WINDOW[0]}",
     ),
+    "keep": ("reservations extend pool --keep", f"reservations update pool {ZONE} --disable-auto-delete"),
     "book": (
         f"future create f {OURS} --mode calendar --commit",
         f"future-reservations create f {THEIRS} --reservation-mode CALENDAR --deployment-type DENSE "
@@ -53,7 +54,7 @@ def meaning(value):
 @pytest.mark.parametrize(("ours", "theirs"), INTENTS.values(), ids=INTENTS)
 def test_gcloud_sends_the_same(cli, cloud, project, monkeypatch, ours, theirs):
     cloud.add_project("friend")
-    project.add_reservation("pool", "us-central1-a", "g2-standard-4")
+    pool = project.add_reservation("pool", "us-central1-a", "g2-standard-4", delete_at=NOW + timedelta(days=1))
     window = NOW + timedelta(days=90), NOW + timedelta(days=99)
     project.add_future_reservation("draft", "us-central1-a", "a3-highgpu-8g", 1, *window, status="DRAFTING")
     (call,) = cli.json(f"{ours} --dry-run").json["requests"]
@@ -61,7 +62,8 @@ def test_gcloud_sends_the_same(cli, cloud, project, monkeypatch, ours, theirs):
     done = spawn([shutil.which("gcloud"), "--quiet", "beta", "compute", *shlex.split(theirs)])
     assert done.status == 0, done.err
     (request,) = (each for each in changes(cloud) if "Operations" not in each.name)
-    assert call["method"] == request.method and call["url"].endswith(request.path.partition("/projects/")[2])
+    by_name = call["url"].replace(str(pool.id), pool.name)  # gcloud sends the name
+    assert call["method"] == request.method and by_name.endswith(request.path.partition("/projects/")[2])
     assert meaning(call["body"]) == meaning(request.body)
     assert call.get("params", {}) == meaning(request.query)
 

@@ -10,6 +10,8 @@ from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Sev
 from gpuhound.model.plans import Outcome, Plan
 from gpuhound.model.words import dollars
 
+_NOT_FETCHED = "no list price at hand (--prices fetches them)"
+
 
 @dataclass(frozen=True)
 class Action:
@@ -54,12 +56,12 @@ def blockers(answer: Assessment) -> list[Finding]:
     return [*answer.findings, *causes.values()]
 
 
-def cost(prices: Iterable[float | None], vms: int, length: timedelta | None) -> str:
+def cost(prices: Iterable[float | None], vms: int, length: timedelta | None, *, lacking: str = _NOT_FETCHED) -> str:
     """The rate, and the total where there is an end. `prices` are per VM and hour."""
     listed = set(prices)
     known = sorted(price * vms for price in listed if price is not None)
     if not known:
-        return "no list price at hand (--prices fetches them)"
+        return lacking
 
     def span(hours: float) -> str:
         return " to ".join(dict.fromkeys([dollars(known[0] * hours), dollars(known[-1] * hours)]))

@@ -1,17 +1,17 @@
 """Submitting, cancelling and deleting future reservations."""
 
+import dataclasses
 from collections.abc import Callable
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from gpuhound.actions import sending
 from gpuhound.actions.action import Action, foregone, refused
-from gpuhound.actions.futures import commitment, future_outcome, summary
-from gpuhound.actions.holding import address
+from gpuhound.actions.futures import commitment, commitment_basis, future_basis, future_outcome, summary
+from gpuhound.actions.holding import command_for, read_back, send_change
 from gpuhound.cloud import futures
 from gpuhound.cloud.source import Source
-from gpuhound.model.errors import UndecidedError
+from gpuhound.model.commands import gcloud
 from gpuhound.model.findings import Finding, Severity, error, unique, warning
 from gpuhound.model.places import Places
 from gpuhound.model.plans import Call, Outcome, Plan
@@ -33,24 +33,21 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
         return _refusal(source, future, late)
     if future.commitment:
         message = "It makes or extends a commitment of a year or more, whose cost gpuhound cannot state."
-        gcloud = f"gcloud beta compute future-reservations update {address(future)} --planning-status SUBMITTED"
-        reason = error("future-commitment", message, f"Read its commitmentInfo, then submit it with `{gcloud}`.")
+        verb = "beta compute future-reservations update"
+        by_hand = gcloud(verb, future.name, zone=future.zone, planning_status="SUBMITTED", project=future.project)
+        reason = error("future-commitment", message, f"Read its commitmentInfo, then submit it with `{by_hand}`.")
         return refused(source, f"{future.name} was not submitted.", [reason])
     call = futures.submit_call(source.compute, future)
 
     def run() -> Outcome:
-        # The user agreed to these terms, and the draft stayed open to edits while they read them.
-        latest = _reread(source, future)
-        if replace(latest, shape=snapshot.complete(latest.shape)) != future:
-            message = f"{future.name} has changed since the plan was made, so it was not submitted."
-            return replace(future_outcome(latest, message), done=False)
         after = _change(source, future, call)
         if after.status == "DRAFTING":
             return replace(future_outcome(after, f"Google accepted {after.name}, but does not show it so."), done=None)
         return future_outcome(after, f"{after.name} is submitted.")
 
     facts, doubts = commitment(future, snapshot), _doubts(source, future)
-    return _action("Submit", future, facts, call, run, findings=doubts, commit_name=future.name)
+    action = _action("Submit", future, facts, call, run, findings=doubts, commit_name=future.name)
+    return dataclasses.replace(action, basis=commitment_basis(future, snapshot))
 
 
 def _doubts(source: Source, draft: FutureReservation) -> tuple[Finding, ...]:
@@ -73,7 +70,7 @@ def plan_cancel(source: Source, future: FutureReservation, snapshot: Snapshot) -
         return foregone(replace(future_outcome(future, f"{future.name} was cancelled before."), done=True))
     if lock := _lock(future, now):
         return _refusal(source, future, lock)
-    call, delete = futures.cancel_call(source.compute, future), f"gpuhound future delete {address(future)}"
+    call, delete = futures.cancel_call(source.compute, future), str(command_for(future, "delete"))
     idle = "is only a draft" if future.status == "DRAFTING" else "is over" if future.end <= now else None
     doubts = (
         (warning("future-inactive", f"It {idle}, so Google may refuse. Delete it instead.", delete),) if idle else ()
@@ -94,13 +91,13 @@ def plan_delete(source: Source, future: FutureReservation, snapshot: Snapshot) -
         return _refusal(source, future, lock)
     if future.calendar and not future.came_to_nothing and future.end > now:
         message = "A calendar-mode request can be deleted only once it is cancelled or over."
-        return _refusal(source, future, error("future-locked", message, f"gpuhound future cancel {address(future)}"))
+        return _refusal(source, future, error("future-locked", message, command_for(future, "cancel")))
     call, facts = futures.delete_call(source.compute, future), summary(future)
     if future.delivered and (not future.auto_delete or (future.delete_at and future.delete_at > now)):
         facts["Leaves"] = f"{', '.join(future.delivered)}, which goes on billing until it is deleted"
 
     def run() -> Outcome:
-        sending.change(source, future.zone, call, _LOCK_RULE)
+        send_change(source, future, futures.read_future, call, _LOCK_RULE)
         return Outcome(project=source.project, done=True, message=f"{future.name} is deleted.")
 
     return _action("Delete", future, facts, call, run)
@@ -140,16 +137,9 @@ def _action(
         requests=(call,),
         commit_name=commit_name,
     )
-    return Action(plan, run)
+    return Action(plan, run, future_basis(future))
 
 
 def _change(source: Source, future: FutureReservation, call: Call, advice: str = "") -> FutureReservation:
-    sending.change(source, future.zone, call, advice)
-    with sending.reading_back(f"gpuhound future show {address(future)}"):
-        return _reread(source, future)
-
-
-def _reread(source: Source, future: FutureReservation) -> FutureReservation:
-    if found := futures.read_future(source.compute, future.zone, future.name):
-        return found
-    raise UndecidedError(f"{future.name} is no longer in {future.zone}.", "gpuhound future")
+    send_change(source, future, futures.read_future, call, advice)
+    return read_back(source, future, futures.read_future)

@@ -1,6 +1,5 @@
 """Creating a future reservation, and the terms that a plan for one states."""
 
-import contextlib
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
@@ -8,11 +7,12 @@ from msgspec.structs import replace
 
 from gpuhound.actions import searching, sending
 from gpuhound.actions.action import Action, blockers, cost, foregone, refused
-from gpuhound.actions.holding import HoldingQuarry, address, booking_options
+from gpuhound.actions.holding import HoldingQuarry, booking_options, command_for, common_basis
 from gpuhound.actions.hunt import Hunt
+from gpuhound.actions.journal import intent
 from gpuhound.actions.route import Candidate
 from gpuhound.actions.tally import tell
-from gpuhound.cloud import futures, store
+from gpuhound.cloud import futures
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import CloudError
@@ -38,9 +38,10 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
     snapshot = searching.survey_for(source, search)
     answer, like = booking_options(search, snapshot), search.like
     options, refusal = searching.worth_trying(answer), f"{name} cannot be booked in {like.places}."
-    if not options or not like.booking:
+    # Even if it is blocked now, an earlier run may have booked it.
+    option, booking = options[0] if options else answer.best, like.booking
+    if not (option and booking):
         return refused(source, refusal, blockers(answer), answer.verdict)
-    option, booking = options[0], like.booking
     wanted = FutureReservation(
         project=source.project,
         zone=option.zone,
@@ -57,10 +58,12 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
     quarry = _FutureQuarry(source, wanted, snapshot)
     if there := quarry.among(snapshot.future_reservations):
         return foregone(there)
+    if not (options or quarry.unsettled):
+        return refused(source, refusal, blockers(answer), answer.verdict)
     if not quarry.unsettled and (clash := _name_clash(wanted, snapshot)):
         return refused(source, refusal, [clash])
     call = futures.create_call(source.compute, wanted, attach_gpu=is_attached(option.shape))
-    draft = {} if wanted.calendar else {"Draft": f"none of this binds you until `gpuhound future submit {name}`"}
+    draft = {} if wanted.calendar else {"Draft": f"none of this binds you until `{command_for(wanted, 'submit')}`"}
     plan = Plan(
         project=source.project,
         title=f"{'Book' if wanted.calendar else 'Draft'} {name} in {wanted.zone} ({source.project})",
@@ -69,9 +72,11 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
         requests=(call,),
         commit_name=name if wanted.calendar else None,
     )
-    only = [Candidate(option, call)]
+    only = [Candidate(option, call)] if options else []
     hunt = Hunt(quarry, only, lambda: only)
-    return Action(plan, lambda: _with_other_windows(_decided(source, hunt.run()), wanted))
+    return Action(
+        plan, lambda: _with_other_windows(_decided(source, hunt.run()), wanted), commitment_basis(wanted, snapshot)
+    )
 
 
 def _name_clash(wanted: FutureReservation, snapshot: Snapshot) -> Finding | None:
@@ -89,11 +94,17 @@ def _decided(source: Source, outcome: Outcome) -> Outcome:
         return outcome
     tell(source, "Waiting for Google's decision, which takes about a minute")
     until, where = source.clock.now() + DECISION_PATIENCE, f"{future.name} is in {future.zone}."
-    with sending.on_interrupt(f"{where} Google may yet approve it: see `gpuhound future show {address(future)}`."):
+    with sending.on_interrupt(f"{where} Google may yet approve it: see `{command_for(future, 'show')}`."):
         while future.awaits_decision and source.clock.now() < until:
             source.clock.sleep(_POLL_SECONDS)
-            with contextlib.suppress(CloudError):
-                future = futures.read_future(source.compute, future.zone, future.name) or future
+            try:
+                latest = futures.read_future(source.compute, future.zone, future.name)
+            except CloudError:
+                continue
+            if latest and latest.id != future.id:
+                message = f"{future.name} was booked in {future.zone}, but another of that name has replaced it."
+                return Outcome(project=source.project, done=False, message=message, attempts=outcome.attempts)
+            future = latest or future
     declined = (error("future-declined", "Google did not grant it."),) if future.came_to_nothing else ()
     return replace(future_outcome(future, where), attempts=outcome.attempts, findings=outcome.findings + declined)
 
@@ -120,21 +131,41 @@ def commitment(future: FutureReservation, snapshot: Snapshot) -> dict[str, str]:
     """What submitting it now would bind the project to."""
     shape, length = future.shape, future.end - future.start
     hours = length / timedelta(hours=1) * future.count * (shape.gpu_count or 1)
-    price = hourly_price(shape, CALENDAR if future.calendar else Provisioning.STANDARD, future.zone, snapshot)
     deadline = future.cancel_deadline(approved_at=snapshot.taken_at)
     lock = f"from {local_and_utc(deadline)}" if deadline else "once Google approves it, which may be at any moment"
     afterwards = {}
     if future.delete_at:
-        on_demand = hourly_price(shape, Provisioning.STANDARD, future.zone, snapshot)
-        afterwards["Further cost after the end"] = cost([on_demand], future.count, future.delete_at - future.end)
+        further = future.delete_at - future.end
+        afterwards["Further cost after the end"] = _cost(future, Provisioning.STANDARD, further, snapshot)
     return summary(future) | {
         "Consumed by": consumed_by(future.specific),
         "Commits to": f"{hours:,.0f} {'GPU' if shape.gpu_count else 'VM'}-hours",
-        "Cost, used or not": cost([price], future.count, length),
+        "Cost, used or not": _cost(future, CALENDAR if future.calendar else Provisioning.STANDARD, length, snapshot),
         "No way back": f"it cannot be cancelled {lock}",
         "At the end": future.ending,
         **afterwards,
     }
+
+
+def _cost(future: FutureReservation, model: str, length: timedelta, snapshot: Snapshot) -> str:
+    lacking = "unknown: there is no price list at hand"
+    if snapshot.prices:
+        lacking = f"unknown: Google's price list has no such price for {future.shape} in {future.zone}"
+    return cost([hourly_price(future.shape, model, future.zone, snapshot)], future.count, length, lacking=lacking)
+
+
+def future_basis(future: FutureReservation) -> dict[str, object]:
+    return common_basis(future) | {
+        "its state": future.state,
+        "its window": f"{local_and_utc(future.start)} to {local_and_utc(future.end)}",
+        "its mode": "calendar" if future.calendar else "request",
+        "its end": f'"{future.ending}"',
+    }
+
+
+def commitment_basis(future: FutureReservation, snapshot: Snapshot) -> dict[str, object]:
+    cancellable = future.cancel_deadline(approved_at=snapshot.taken_at)
+    return future_basis(future) | {"cancelling after approval": "possible" if cancellable else "impossible"}
 
 
 def future_outcome(future: FutureReservation, message: str) -> Outcome:
@@ -144,7 +175,7 @@ def future_outcome(future: FutureReservation, message: str) -> Outcome:
         done=None if future.awaits_decision else not future.came_to_nothing,
         message=f"{message} State: {future.state}.",
         future_reservation=future,
-        commands={verb: f"gpuhound future {verb} {address(future)}"},
+        commands={verb: str(command_for(future, verb))},
     )
 
 
@@ -152,7 +183,7 @@ class _FutureQuarry(HoldingQuarry[FutureReservation]):
     collection = "futureReservations"
 
     def __init__(self, source: Source, wanted: FutureReservation, snapshot: Snapshot) -> None:
-        super().__init__(source, wanted.name, store.digest(wanted))
+        super().__init__(source, wanted.name, intent(wanted=wanted))
         self.wanted = wanted
         self.complete = snapshot.complete
 
@@ -175,6 +206,5 @@ class _FutureQuarry(HoldingQuarry[FutureReservation]):
         elif terms(held) != terms(self.wanted):
             yield error("already-exists", "It is not what was asked for.", "Choose another name.")
 
-    def created(self, candidate: Candidate) -> Outcome:
-        held = self.read_back(candidate.option.zone)
-        return future_outcome(held, f"{held.name} is in {held.zone}.")
+    def verify(self, candidate: Candidate, own: list[FutureReservation]) -> Outcome:
+        return future_outcome(own[0], f"{self.name} is in {own[0].zone}.")

@@ -1,18 +1,21 @@
 """What creating a reservation and creating a future reservation have in common."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from gpuhound.actions import sending
 from gpuhound.actions.quarry import Quarry
-from gpuhound.cloud.compute import Listed
-from gpuhound.model.errors import UndecidedError
+from gpuhound.cloud.compute import Compute, Listed
+from gpuhound.cloud.source import Source
+from gpuhound.model.commands import Command, gpuhound
+from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Verdict, unique, worst_verdict
 from gpuhound.model.patterns import require_one_gpu, split_count
-from gpuhound.model.plans import Outcome
-from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.plans import Call, Outcome
+from gpuhound.model.resources import FutureReservation, Reservation, consumed_by, holding
 from gpuhound.model.search import Search
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.rules.assess import assess
@@ -28,9 +31,50 @@ def booking_options(search: Search, snapshot: Snapshot) -> Assessment:
     return find(search, snapshot) if search.gpus else assess(search.like, snapshot)
 
 
-def address(held: Reservation | FutureReservation) -> str:
-    """The words that name it in a command, whatever the defaults are where that is pasted."""
-    return f"{held.name} --zone {held.zone} --project {held.project}"
+def command_for(held: Reservation | FutureReservation, verb: str, **flags: object) -> Command:
+    """A command that reaches this one, whatever the defaults are where it is pasted."""
+    group = "reservations" if isinstance(held, Reservation) else "future"
+    return gpuhound(f"{group} {verb}", held.name, zone=held.zone, **flags, project=held.project)
+
+
+def common_basis(held: Reservation | FutureReservation) -> dict[str, object]:
+    """What any change to one rests on."""
+    return {
+        "its id": held.id,
+        "its zone": held.zone,
+        "its size": holding(held),
+        "its use": f"for {consumed_by(held.specific)}",
+    }
+
+
+Reader = Callable[[Compute, str, str], H | None]
+"""Reads one by its zone and name."""
+
+
+def send_change(source: Source, held: H, read: Reader[H], call: Call, advice: str = "") -> None:
+    """Some methods take only a name, so a request is repeated only while that name is nobody else's."""
+
+    def guard() -> None:
+        look = command_for(held, "show")
+        try:
+            now = read(source.compute, held.zone, held.name)
+        except CloudError as problem:
+            message = f"The request may not have arrived, and {held.name} could not be read. {problem.message}"
+            raise UndecidedError(message, look) from None
+        if now and now.id != held.id:
+            raise UndecidedError(f"Another {held.name} has replaced it, so the request was not sent again.", look)
+
+    sending.change(source, held.zone, call, advice, guard)
+
+
+def read_back(source: Source, held: H, read: Reader[H]) -> H:
+    """The same one, after a change that Google accepted."""
+    look = command_for(held, "show")
+    with sending.reading_back(str(look)):
+        now = read(source.compute, held.zone, held.name)
+    if now and now.id == held.id:
+        return now
+    raise UndecidedError(f"Google accepted it, but that {held.name} has been deleted from {held.zone} since.", look)
 
 
 class HoldingQuarry(Quarry[H]):
@@ -54,11 +98,6 @@ class HoldingQuarry(Quarry[H]):
     def read(self, zone: str) -> list[H]:
         found = self.read_one(zone)
         return [found] if found else []
-
-    def read_back(self, zone: str) -> H:
-        if found := self.read_one(zone):
-            return found
-        raise UndecidedError(f"Google reports success, but {self.name} is not in {zone}.", f"Look in {zone}.")
 
     def already_there(self, found: list[H]) -> Outcome:
         held = min(found, key=lambda each: worst_verdict(self.compare(each)) is Verdict.BLOCKED)

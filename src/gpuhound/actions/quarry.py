@@ -45,12 +45,9 @@ class Quarry(ABC, Generic[R]):
     def already_there(self, found: list[R]) -> Outcome:
         """Done only if it is what was asked for."""
 
-    def created(self, candidate: Candidate) -> Outcome | Failure:
-        raise NotImplementedError
-
+    @abstractmethod
     def verify(self, candidate: Candidate, own: list[R]) -> Outcome | Failure:
         """Judges what this run's request made. `own` is not empty, and each has an id that its operation names."""
-        return self.created(candidate)
 
     def recovered(self, entry: Entry, own: list[R]) -> Outcome | Failure:
         """The same for an earlier run's request, which may have asked for something else."""

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 
 from gpuhound.actions import sending
 from gpuhound.actions.action import Action, foregone, refused
+from gpuhound.actions.recheck import rechecked
 from gpuhound.cloud.cloud_quotas import CloudQuotas, QuotaInfo, dimensions
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
+from gpuhound.model.commands import Command, gpuhound
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError
 from gpuhound.model.findings import Finding, Verdict, error, unique, worst_verdict
@@ -23,7 +25,12 @@ _ELIGIBILITY = "Free trials and new projects cannot ask; link a paid billing acc
 
 
 def plan_request(source: Source, wish: Wish, snapshot: Snapshot, needs: Needs, *, email: str, reason: str) -> Action:
-    """`needs` is what `snapshot` was read for."""
+    """`needs` is what `snapshot` was read for. A figure below the limit would lower it, so limits are read again."""
+    unused = [snapshot]
+    return rechecked(lambda: _plan(source, wish, unused.pop() if unused else source.survey(needs), email, reason))
+
+
+def _plan(source: Source, wish: Wish, snapshot: Snapshot, email: str, reason: str) -> Action:
     findings = unique(cautions(wish, snapshot))
     if worst_verdict(findings) is Verdict.BLOCKED:
         return refused(source, _NOTHING_FILED, findings)
@@ -41,20 +48,12 @@ def plan_request(source: Source, wish: Wish, snapshot: Snapshot, needs: Needs, *
         findings=unique([*findings, *others]),
         requests=tuple(_call(api, increase, email, reason) for increase in wanted),
     )
-    agreed = {increase.subject: increase.target for increase in wanted}
 
     def run() -> Outcome:
-        # A figure below the limit lowers it, and the limit may have risen while the user read the plan.
-        latest, reasons = _to_file(source, api, wish, source.survey(needs))
-        if not latest:
-            return _without_filing(source, wish, reasons)
-        if any(increase.target > agreed.get(increase.subject, 0) for increase in latest):
-            message = f"{_NOTHING_FILED} More is needed now than the plan asks for, so run the command again."
-            return Outcome(project=source.project, done=False, message=message)
-        with sending.on_interrupt("A request may have been filed: see `gpuhound quota requests`."):
-            return _file_all(api, source.project, ((each, _call(api, each, email, reason)) for each in latest))
+        with sending.on_interrupt(f"A request may have been filed: see `{_follow(source.project)}`."):
+            return _file_all(api, source.project, zip(wanted, plan.requests, strict=True))
 
-    return Action(plan, run)
+    return Action(plan, run, {f"the need for {increase.subject}": increase.target for increase in wanted})
 
 
 def _to_file(source: Source, api: CloudQuotas, wish: Wish, snapshot: Snapshot) -> tuple[list[Increase], list[Finding]]:
@@ -95,8 +94,12 @@ def _file_all(api: CloudQuotas, project: str, filings: Iterable[tuple[Increase, 
         done=not any(each.state == "denied" for each in filed),
         message=f"Filed {counted(len(filed), 'request')}.",
         quota_requests=tuple(filed),
-        commands={"follow": f"gpuhound quota requests --project {project}"},
+        commands={"follow": str(_follow(project))},
     )
+
+
+def _follow(project: str) -> Command:
+    return gpuhound("quota requests", project=project)
 
 
 def _call(api: CloudQuotas, increase: Increase, email: str, reason: str) -> Call:

@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from gpuhound.actions import sending
 from gpuhound.actions.action import Action, blockers, cost, foregone, refused
-from gpuhound.actions.holding import address
-from gpuhound.actions.reserve import EXPIRY_WARNING, expiry_missed, reservation_outcome
+from gpuhound.actions.holding import command_for, common_basis, read_back, send_change
+from gpuhound.actions.reserve import EXPIRY_WARNING, NO_EXPIRY, expiry_missed, reservation_outcome
 from gpuhound.cloud import reservations
+from gpuhound.cloud.reservations import read_reservation
 from gpuhound.cloud.source import Source
-from gpuhound.model.errors import UndecidedError
+from gpuhound.model.commands import gpuhound
 from gpuhound.model.findings import Finding, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import Places
 from gpuhound.model.plans import Call, Outcome, Plan
@@ -51,34 +51,46 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
     call = reservations.resize_call(source.compute, held, vms)
 
     def result() -> Outcome:
-        now = _read_back(source, held)
+        now = read_back(source, held, read_reservation)
         outcome = reservation_outcome(now, f"{now.name} holds {holding(now)}.")
         return outcome if now.count == vms else replace(outcome, done=None)
 
     return _planned(source, "Resize", held, snapshot, facts, findings, call, result)
 
 
-def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: datetime) -> Action:
-    if held.expires_at(until):
-        return foregone(reservation_outcome(held, f"{held.name} expires then already."))
+def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: datetime | None) -> Action:
+    """With no `until`, the expiry is removed."""
+
+    def as_asked(reservation: Reservation) -> bool:
+        return reservation.expires_at(until) if until else reservation.delete_at is None
+
+    if as_asked(held):
+        return foregone(
+            reservation_outcome(held, f"{held.name} {'expires then' if until else 'has no expiry'} already.")
+        )
     facts = {
-        "Expiry now": local_and_utc(held.delete_at) if held.delete_at else "none",
-        "Expiry after": f"deleted {local_and_utc(until)}, {EXPIRY_WARNING}",
-        "Cost, used or not": cost([slot_price(held, snapshot)], held.count, until - snapshot.taken_at),
+        "Expiry now": _expiry(held),
+        "Expiry after": f"deleted {local_and_utc(until)}, {EXPIRY_WARNING}" if until else NO_EXPIRY,
+        "Cost, used or not": cost(
+            [slot_price(held, snapshot)], held.count, until - snapshot.taken_at if until else None
+        ),
     }
     findings = list(_fixed(held, snapshot))
-    if held.in_use and not (held.delete_at and held.delete_at < until):
+    if until and held.in_use and not (held.delete_at and held.delete_at < until):
         change = "brings its deletion forward" if held.delete_at else "schedules its deletion"
         findings.append(warning("reservation-in-use", f"This {change}. In use: {_users(held, snapshot)}."))
     call = reservations.expiry_call(source.compute, held, until)
 
     def result() -> Outcome:
-        now = _read_back(source, held)
-        if not now.expires_at(until):
+        now = read_back(source, held, read_reservation)
+        if not as_asked(now):
             return expiry_missed(now, until)
-        return reservation_outcome(now, f"{now.name} has its new expiry.")
+        return reservation_outcome(now, f"{now.name} has {'its new expiry' if until else 'no expiry now'}.")
 
-    return _planned(source, "Move the expiry of", held, snapshot, facts, findings, call, result)
+    verb = (
+        "Remove the expiry of" if not until else "Move the expiry of" if held.delete_at else "Schedule the deletion of"
+    )
+    return _planned(source, verb, held, snapshot, facts, findings, call, result)
 
 
 def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action:
@@ -89,7 +101,8 @@ def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action
             error("reservation-in-use", f"{message} In use: {_users(held, snapshot)}.", "Stop or delete them first.")
         )
     elif held.in_use:
-        findings.append(warning("reservation-in-use", "Its VMs go on running, but lose their hold on the capacity."))
+        message = f"Its VMs go on running, but lose their hold on the capacity. In use: {_users(held, snapshot)}."
+        findings.append(warning("reservation-in-use", message))
     if stranded := [
         vm.name
         for vm in snapshot.vms
@@ -114,7 +127,7 @@ def _fixed(held: Reservation, snapshot: Snapshot) -> Iterable[Finding]:
     for future in origins(held, snapshot):
         if future.end > snapshot.taken_at:
             message = f"It was booked by {future.name}, and stays until {local_and_utc(future.end)}."
-            yield error("reservation-fixed", message, f"gpuhound future show {address(future)}")
+            yield error("reservation-fixed", message, command_for(future, "show"))
 
 
 def _users(held: Reservation, snapshot: Snapshot) -> str:
@@ -143,16 +156,22 @@ def _planned(
         return refused(source, f"Google would refuse, so {held.name} is unchanged.", findings)
 
     def run() -> Outcome:
-        sending.change(source, held.zone, call, f"`gpuhound why reservation {held.name}` shows what holds it.")
+        why = gpuhound("why reservation", held.name, zone=held.zone, project=held.project)
+        send_change(source, held, read_reservation, call, f"`{why}` shows what holds it.")
         return result()
 
-    title = f"{verb} {held.name} in {held.zone} ({held.shape})"
-    facts = {"In use": _users(held, snapshot)} | facts
-    return Action(Plan(project=source.project, title=title, facts=facts, findings=findings, requests=(call,)), run)
+    title = f"{verb} {held.name} in {held.zone} ({held.project})"
+    facts = {"Shape": str(held.shape), "In use": _users(held, snapshot)} | facts
+    basis = common_basis(held) | {
+        "its expiry": _expiry(held),
+        "its sharing": f"with {', '.join(sorted(held.shared_with)) or 'nobody'}",
+    }
+    # VMs come and go in a busy reservation, which matters only to a change that would harm them.
+    if harm := [each.message for each in findings if each.code == "reservation-in-use"]:
+        basis["its effect on VMs"] = f'"{" ".join(harm)}"'
+    plan = Plan(project=source.project, title=title, facts=facts, findings=findings, requests=(call,))
+    return Action(plan, run, basis)
 
 
-def _read_back(source: Source, held: Reservation) -> Reservation:
-    with sending.reading_back(f"gpuhound reservations show {address(held)}"):
-        if now := reservations.read_reservation(source.compute, held.zone, held.name):
-            return now
-    raise UndecidedError(f"{held.name} is no longer in {held.zone}.", "gpuhound reservations")
+def _expiry(held: Reservation) -> str:
+    return local_and_utc(held.delete_at) if held.delete_at else "none"

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from gpuhound.actions import searching, sending
 from gpuhound.actions.action import Action, blockers, cost_of, foregone, refused
-from gpuhound.actions.holding import HoldingQuarry, address, booking_options
+from gpuhound.actions.holding import HoldingQuarry, booking_options, command_for, read_back
 from gpuhound.actions.hunt import Hunt
+from gpuhound.actions.journal import intent
 from gpuhound.actions.route import Candidate
-from gpuhound.cloud import compute_quota, reservations, store, wave
+from gpuhound.cloud import compute_quota, reservations, wave
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
+from gpuhound.model.commands import gcloud
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, error, unique, warning
 from gpuhound.model.plans import Call, Outcome, Plan
@@ -28,6 +30,7 @@ from gpuhound.rules.booking import same_projects
 from gpuhound.rules.match import is_attached
 
 EXPIRY_WARNING = "even while VMs use it"
+NO_EXPIRY = "never: it bills until you delete it"
 # A lifetime runs from some moment of the creation, which can take this long.
 _CREATION = timedelta(minutes=30)
 
@@ -80,7 +83,7 @@ def _facts(order: Order, options: list[Option], now: datetime) -> dict[str, str]
     elif length:
         expiry = f"deleted {duration_text(length)} after it is made, {EXPIRY_WARNING}"
     else:
-        expiry = "never: it bills until you delete it"
+        expiry = NO_EXPIRY
     return {
         "Holds": counted(vms, "VM"),
         "Consumed by": consumed_by(order.booking.specific),
@@ -94,7 +97,7 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
     collection = "reservations"
 
     def __init__(self, source: Source, order: Order, answer: Assessment, snapshot: Snapshot) -> None:
-        super().__init__(source, order.name, store.digest(order))
+        super().__init__(source, order.name, intent(order=order))
         self.order = order
         self.shapes = {option.shape for option in answer.options}
         self.complete = snapshot.complete
@@ -117,6 +120,11 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
         return reservations.create_call(
             self.source.compute, wanted, attach_gpu=is_attached(option.shape), lifetime=order.lifetime
         )
+
+    def too_late(self) -> Finding | None:
+        if (until := self.order.booking.end) and until <= self.source.clock.now():
+            return error("plan-outdated", f"Its expiry, {local_and_utc(until)}, has passed.", "Give a later --until.")
+        return None
 
     def list_all(self) -> Listed[Reservation]:
         return reservations.list_reservations(self.source.compute, self.name)
@@ -147,11 +155,12 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
             yield error("already-exists", message, "Resize, extend or delete it, or choose another name.")
             return
         if shared_alike is None:
+            describe = gcloud("projects describe", min({*order.shared_with} - {*held.shared_with}), project=None)
             message = f"It {sharing}. Whether that is {', '.join(order.shared_with)} cannot be told."
-            yield warning("unreadable", message, "`gcloud projects describe ID` gives a project's number.")
+            yield warning("unreadable", message, f"`{describe}` gives that project's number.")
         if order.lifetime and held.created_at and not held.expires_at(held.created_at + order.lifetime, _CREATION):
             until = rfc3339(self.source.clock.now() + order.lifetime)
-            remedy = f"gpuhound reservations extend {address(held)} --until {until}"
+            remedy = command_for(held, "extend", until=until)
             yield warning("already-exists", f"Its expiry was left as it is: it {expiry}.", remedy)
 
     def _shared_alike(self, held: Reservation) -> bool | None:
@@ -166,24 +175,26 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
             return compute_quota.read_project(self.source.compute.of(project)).number or project
         return project
 
-    def created(self, candidate: Candidate) -> Outcome:
-        zone, lifetime = candidate.option.zone, self.order.lifetime
-        held = self.read_back(zone)
-        due = self.source.clock.now() + lifetime if lifetime else self.order.booking.end
-        if due and not held.expires_at(due, _CREATION):
+    def verify(self, candidate: Candidate, own: list[Reservation]) -> Outcome:
+        held, lifetime, now = own[0], self.order.lifetime, self.source.clock.now()
+        made_at = held.created_at or now
+        due = made_at + lifetime if lifetime else self.order.booking.end
+        # Any other expiry, or the lack of one after a suspend, may be a colleague's doing.
+        if due and not held.delete_at and now - made_at < _CREATION:
             with contextlib.suppress(CloudError, UndecidedError):
-                sending.change(self.source, zone, reservations.expiry_call(self.source.compute, held, due))
-                held = self.read_back(zone)
-        outcome = reservation_outcome(held, f"{held.name} in {zone} holds {holding(held)}.")
+                sending.change(self.source, held.zone, reservations.expiry_call(self.source.compute, held, due))
+                held = read_back(self.source, held, reservations.read_reservation)
+        outcome = reservation_outcome(held, f"{held.name} in {held.zone} holds {holding(held)}.")
         return outcome if due is None or held.expires_at(due, _CREATION) else expiry_missed(held, due)
 
 
-def expiry_missed(held: Reservation, due: datetime) -> Outcome:
+def expiry_missed(held: Reservation, due: datetime | None) -> Outcome:
     """For a reservation that was read back without the expiry that Google had accepted."""
     stays = f"until {local_and_utc(held.delete_at)}" if held.delete_at else "until it is deleted"
     outcome = reservation_outcome(held, f"{held.name} in {held.zone} stays, and bills, {stays}.")
-    fault = f"The expiry did not take: it should be {local_and_utc(due)}."
-    return replace(outcome, done=None, findings=(error("reservation-no-expiry", fault, "Delete it by hand then."),))
+    fault = f"The expiry did not take, or was changed since: it should be {local_and_utc(due) if due else 'none'}."
+    remedy = "Delete it by hand then." if due else command_for(held, "extend", keep=True)
+    return replace(outcome, done=None, findings=(error("reservation-no-expiry", fault, remedy),))
 
 
 def reservation_outcome(held: Reservation, message: str) -> Outcome:
@@ -193,8 +204,5 @@ def reservation_outcome(held: Reservation, message: str) -> Outcome:
         message=message,
         reservation=held,
         ends_at=held.delete_at,
-        commands={
-            "use": f"gpuhound reservations show {address(held)}",
-            "delete": f"gpuhound reservations delete {address(held)}",
-        },
+        commands={"use": str(command_for(held, "show")), "delete": str(command_for(held, "delete"))},
     )

@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from gpuhound.model.remedies import remedy
 
 PATIENCE = timedelta(minutes=30)
 RESENDS = 2
+GUARDED_TRIES = 6
 MOST_FAILED_POLLS = 5
 # A request that has no operation after this long never arrived.
 ARRIVAL = timedelta(minutes=2)
@@ -31,18 +32,25 @@ def new_entry(source: Source, zone: str, call: Call, intent: str = "") -> Entry:
     return Entry(zone=zone, call=call, request_id=str(uuid.uuid4()), sent_at=source.clock.now(), intent=intent)
 
 
-def deliver(source: Source, entry: Entry, *, in_doubt: bool = False) -> Operation | Failure:
+def deliver(
+    source: Source, entry: Entry, *, in_doubt: bool = False, guard: Callable[[], None] | None = None
+) -> Operation | Failure:
     """The request's operation, or the failure that shows that it has none.
 
     Once a try is in doubt, a later refusal such as a 401 no longer shows that nothing happened.
+    `guard` runs before every try but the first, and raises to prevent it.
     """
     problem = ""
-    for _ in range(1 + RESENDS):
+    tries = GUARDED_TRIES if guard else 1 + RESENDS
+    for number in range(1, tries + 1):
+        if guard and number > 1:
+            guard()
         try:
-            return operations.start(source.compute, entry.call, entry.request_id)
+            return operations.start(source.compute, entry.call, entry.request_id, once=guard is not None)
         except ApiError as error:
             failure, problem = error.failure, error.message
-            if not (in_doubt := in_doubt or error.maybe_applied):
+            retry_is_ours = guard and failure.transient and number < tries
+            if not ((in_doubt := in_doubt or error.maybe_applied) or retry_is_ours):
                 return replace(failure, message=error.message)
         except CloudError as error:  # the token could not be renewed, perhaps after a try
             raise _unknown(entry, error.message) from None
@@ -111,12 +119,12 @@ def recover(source: Source, entry: Entry, *, still_wanted: bool) -> Operation | 
     return deliver(source, entry, in_doubt=True)
 
 
-def change(source: Source, zone: str, call: Call, advice: str = "") -> None:
+def change(source: Source, zone: str, call: Call, advice: str = "", guard: Callable[[], None] | None = None) -> None:
     """For what is not a create, and so cannot buy twice. `advice` is the remedy if Google calls it invalid."""
     entry = new_entry(source, zone, call)
     request = f"{call.method} {call.url.rpartition(f'/{zone}/')[2]}"
     with on_interrupt(f"A request is in flight in {zone}, and may yet take effect: {request}."):
-        sent = deliver(source, entry)
+        sent = deliver(source, entry, guard=guard)
         failure = follow(source, entry, sent) if isinstance(sent, Operation) else sent
     if failure:
         raise refusal(source, failure, advice if failure.cause is Cause.BAD_REQUEST else "")

@@ -1,11 +1,11 @@
 """Asking every region at once for its earliest calendar-mode window."""
 
-import shlex
 from datetime import datetime, timedelta
 
 from gpuhound.cloud import advice
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
+from gpuhound.model.commands import gpuhound
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.hardware import series_of
@@ -17,20 +17,26 @@ from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.snapshot import CATALOG, Needs, Snapshot
 from gpuhound.model.times import rfc3339
 from gpuhound.model.workload import Workload
-from gpuhound.rules.booking import CALENDAR_HORIZON, future_modes
+from gpuhound.rules.booking import CALENDAR_HORIZON, CALENDAR_LEAD, future_modes
 from gpuhound.rules.choices import default_shapes
 from gpuhound.rules.listings import unread
 from gpuhound.rules.needs import require_places
 from gpuhound.rules.pricing import hourly_price
 
 
-def find_slots(
-    source: Source, gpu: str, like: Workload, earliest: datetime, length: timedelta
-) -> tuple[list[Slot], list[Finding]]:
+def earliest_start(now: datetime) -> datetime:
+    """A whole hour that leaves at least an hour to read the answer and book."""
+    return (now + CALENDAR_LEAD + timedelta(hours=2)).replace(minute=0, second=0, microsecond=0)
+
+
+def find_slots(source: Source, gpu: str, like: Workload, length: timedelta) -> tuple[list[Slot], list[Finding]]:
     compute = source.live("calendar-mode advice")
     snapshot = source.survey(Needs(parts=CATALOG))
     require_places(like.places, snapshot)
-    starts = (earliest, snapshot.taken_at + CALENDAR_HORIZON)
+    now = source.clock.now()
+    starts = (earliest_start(now), now + CALENDAR_HORIZON)
+    if (home := like.workspace_region) and not any(_allowed(zone, like) for zone in snapshot.known_zones):
+        raise InputError(f"{like.places} is outside the workspace's region, {home}.", f"Choose a zone of {home}.")
 
     def ask(question: tuple[Shape, str, list[str]]) -> list[Slot] | CloudError:
         shape, region, denied = question
@@ -41,9 +47,9 @@ def find_slots(
         except CloudError as failure:
             return failure
         return [
-            _slot(shape, window.zone, like.vms, window.start_time, window.end_time, snapshot)
+            _slot(shape, window.zone, like, window.start_time, window.end_time, snapshot)
             for window in windows
-            if window.start_time and window.end_time and like.places.allows(window.zone)
+            if window.start_time and window.end_time and _allowed(window.zone, like)
         ]
 
     questions = _questions(gpu, like, snapshot)
@@ -55,10 +61,16 @@ def find_slots(
         else:
             slots += answer
     if not (questions or findings):
-        findings.append(error("not-offered", f"No zone in {like.places} offers {gpu}.", "`gpuhound zones` lists them."))
+        where = f"the workspace's region, {home}," if home else like.places
+        zones = gpuhound("zones", split_count(gpu)[0], project=source.project)
+        findings.append(error("not-offered", f"No zone in {where} offers {gpu}.", zones))
     if errors and len(errors) == len(questions):
         raise errors[0]
     return sorted(slots, key=lambda slot: (slot.start, slot.zone)), findings
+
+
+def _allowed(zone: str, like: Workload) -> bool:
+    return like.places.allows(zone) and like.workspace_region in (None, region_of(zone))
 
 
 def _questions(gpu: str, like: Workload, snapshot: Snapshot) -> list[tuple[Shape, str, list[str]]]:
@@ -74,33 +86,43 @@ def _questions(gpu: str, like: Workload, snapshot: Snapshot) -> list[tuple[Shape
     if not bookable and not snapshot.machine_gap(None):
         raise InputError(
             f"{gpu} cannot be booked in calendar mode, which has 8-GPU H100, H200 and B200 machines.",
-            "Use `gpuhound reservations create`, or `gpuhound future create` for an ordinary request.",
+            "Reserve it on demand, or make an ordinary request for a future reservation.",
         )
     return [
         (
             shape,
             region,
-            sorted(zone for zone in machine.zones if region_of(zone) == region and not like.places.allows(zone)),
+            sorted(zone for zone in machine.zones if region_of(zone) == region and not _allowed(zone, like)),
         )
         for shape, machine in bookable
-        for region in sorted({region_of(zone) for zone in machine.zones if like.places.allows(zone)})
+        for region in sorted({region_of(zone) for zone in machine.zones if _allowed(zone, like)})
     ]
 
 
-def _slot(shape: Shape, zone: str, vms: int, start: datetime, end: datetime, snapshot: Snapshot) -> Slot:
+def _slot(shape: Shape, zone: str, like: Workload, start: datetime, end: datetime, snapshot: Snapshot) -> Slot:
     gpu = short_gpu(shape.gpu or "")
-    flags = {"gpu": f"{gpu}:{shape.gpu_count}", "zone": zone, "start": rfc3339(start), "end": rfc3339(end)}
-    flags |= {"vms": str(vms), "mode": "calendar", "project": snapshot.project}
-    words = [word for name, value in flags.items() for word in (f"--{name}", value)]
+    book = gpuhound(
+        "future create",
+        f"{gpu}-{start:%Y%m%d}",
+        gpu=f"{gpu}:{shape.gpu_count}",
+        zone=zone,
+        start=rfc3339(start),
+        end=rfc3339(end),
+        vms=like.vms,
+        mode="calendar",
+        workbench=bool(like.workspace_region),
+        workspace_region=like.workspace_region,
+        project=snapshot.project,
+    )
     sold_on_demand = series_of(shape.machine_type).sells(Provisioning.STANDARD)
     return Slot(
         zone=zone,
         machine_type=shape.machine_type or "",
         gpu=shape.gpu or "",
-        vms=vms,
+        vms=like.vms,
         start=start,
         end=end,
         usd_per_hour=hourly_price(shape, CALENDAR, zone, snapshot),
         on_demand_usd_per_hour=hourly_price(shape, Provisioning.STANDARD, zone, snapshot) if sold_on_demand else None,
-        command=shlex.join(["gpuhound", "future", "create", f"{gpu}-{start:%Y%m%d}", *words]),
+        command=str(book),
     )

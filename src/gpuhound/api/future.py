@@ -1,14 +1,16 @@
 """Future reservations."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Literal
 
 from gpuhound.actions.action import Action
+from gpuhound.actions.recheck import rechecked
 from gpuhound.api.planning import ahead_of, ending, present, stamped, workspace_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Severity
+from gpuhound.model.findings import Severity, unique
 from gpuhound.model.hardware import series_of, series_with
 from gpuhound.model.listings import FutureDetail, FutureRow, Listing, Slot
 from gpuhound.model.names import machine_name, resource_name, vm_count
@@ -45,18 +47,28 @@ def show(session: Session, name: str, *, zone: Names = ()) -> FutureDetail:
 
 
 def slots(
-    session: Session, gpu: str, *, duration: Duration, vms: int = 1, regions: Names = (), zones: Names = ()
+    session: Session,
+    gpu: str,
+    *,
+    duration: Duration,
+    vms: int = 1,
+    regions: Names = (),
+    zones: Names = (),
+    workbench: bool = False,
+    workspace_region: str | None = None,
 ) -> Listing[Slot]:
-    """The earliest calendar-mode window in each region that offers the GPU."""
-    from gpuhound.actions.slots import find_slots
+    """The earliest calendar-mode window in each region that offers the GPU, or in the workspace's."""
+    from gpuhound.actions.slots import earliest_start, find_slots
 
-    source, length = session.source(), parse_duration(duration)
-    # A whole hour that leaves at least an hour to read the answer and book.
-    start = (source.clock.now() + CALENDAR_LEAD + timedelta(hours=2)).replace(minute=0, second=0, microsecond=0)
+    length = parse_duration(duration)
+    source, region, places = workspace_places(session, Places.parse(regions, zones), workbench, workspace_region)
+    now = source.clock.now()
+    start = earliest_start(now)
     booking = Booking(calendar=True, specific=True, expires=True, start=start, end=start + length)
-    _require_terms(booking, vm_count(vms), source.clock.now())
-    like = Workload(kind=Kind.FUTURE, vms=vms, places=Places.parse(regions, zones), booking=booking)
-    return session.listing(lambda _: find_slots(source, gpu, like, start, length))
+    _require_terms(booking, vm_count(vms), now)
+    like = Workload(kind=Kind.FUTURE, vms=vms, places=places, booking=booking, workspace_region=region)
+    rows, findings = find_slots(source, gpu, like, length)
+    return session.stamped(Listing(project=source.project, rows=tuple(rows), findings=unique(findings)))
 
 
 def create(
@@ -88,7 +100,9 @@ def create(
     if not (ends := begins + length if length else ends):
         raise InputError("Give --duration or --end.")
     if len(places.zones) != 1 or is_glob(places.zones[0]):
-        raise InputError("A future reservation is booked in one zone.", "`gpuhound future slots` helps to choose it.")
+        raise InputError(
+            "A future reservation is booked in one zone.", "Give one --zone. The slots command lists the windows."
+        )
     shape = Shape(machine_type=machine_name(machine_type))
     calendar = _mode(gpu, shape, mode) == "calendar"
     if calendar and keep:
@@ -98,35 +112,48 @@ def create(
     )
     source, region, _ = workspace_places(session, places, workbench, workspace_region)
     source = ahead_of(source, begins, CALENDAR_LEAD if calendar else timedelta())
-    _require_terms(booking, vm_count(vms), present(source))
     like = Workload(kind=Kind.FUTURE, shape=shape, vms=vms, places=places, booking=booking, workspace_region=region)
-    return stamped(session, plan_create(source, name, Search(gpus=(gpu,) if gpu else (), like=like), begins, ends))
+    if calendar:
+        session.want_prices()
+
+    def plan() -> Action:
+        _require_terms(booking, vm_count(vms), present(source))
+        return plan_create(source, name, Search(gpus=(gpu,) if gpu else (), like=like), begins, ends)
+
+    return stamped(session, rechecked(plan))
 
 
 def submit(session: Session, name: str, *, zone: Names = ()) -> Action:
     from gpuhound.actions.future_changes import plan_submit
 
-    return stamped(session, plan_submit(*_to_change(session, name, zone)))
+    session.want_prices()
+    return _change(session, name, zone, plan_submit)
 
 
 def cancel(session: Session, name: str, *, zone: Names = ()) -> Action:
     from gpuhound.actions.future_changes import plan_cancel
 
-    return stamped(session, plan_cancel(*_to_change(session, name, zone)))
+    return _change(session, name, zone, plan_cancel)
 
 
 def delete(session: Session, name: str, *, zone: Names = ()) -> Action:
     from gpuhound.actions.future_changes import plan_delete
 
-    return stamped(session, plan_delete(*_to_change(session, name, zone)))
+    return _change(session, name, zone, plan_delete)
 
 
-def _to_change(session: Session, name: str, zone: Names) -> tuple[Source, FutureReservation, Snapshot]:
+def _change(
+    session: Session, name: str, zone: Names, plan: Callable[[Source, FutureReservation, Snapshot], Action]
+) -> Action:
     source, places = session.source(), Places.parse(zones=zone)
-    snapshot = source.survey(_NEEDS)
-    future = future_named(name, places, snapshot)
-    require_certain(future, places, snapshot.gap(Part.FUTURE_RESERVATIONS))
-    return source, future, snapshot
+
+    def read_and_plan() -> Action:
+        snapshot = source.survey(_NEEDS)
+        future = future_named(name, places, snapshot)
+        require_certain(future, places, snapshot.gap(Part.FUTURE_RESERVATIONS))
+        return plan(source, future, snapshot)
+
+    return stamped(session, rechecked(read_and_plan))
 
 
 def _mode(gpu: str | None, shape: Shape, chosen: Mode | None) -> str:

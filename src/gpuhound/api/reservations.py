@@ -1,11 +1,14 @@
 """On-demand reservations."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
 
 from msgspec.structs import replace
 
 from gpuhound.actions.action import Action
+from gpuhound.actions.recheck import rechecked
 from gpuhound.actions.several import check_places
 from gpuhound.api.inventory import HOLDINGS, reservation_in_context
 from gpuhound.api.planning import ahead_of, ending, present, stamped, workspace_places
@@ -16,9 +19,10 @@ from gpuhound.model.findings import Finding
 from gpuhound.model.listings import Listing, ReservationDetail, ReservationRow
 from gpuhound.model.names import machine_name, project_id, resource_name
 from gpuhound.model.places import Places, split_list
+from gpuhound.model.resources import Reservation
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape, cpu_platform
-from gpuhound.model.snapshot import Part
+from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import Duration, Time, local_and_utc
 from gpuhound.model.workload import Booking, Kind, Workload
 from gpuhound.rules.booking import MOST_VMS
@@ -121,33 +125,63 @@ def create(
 def resize(session: Session, name: str, *, vms: int, zone: Names = ()) -> Action:
     from gpuhound.actions.reservation_changes import plan_resize
 
-    source, count = session.source(), _slot_count(vms)
-    return stamped(session, plan_resize(source, *reservation_in_context(source, name, zone, to_change=True), count))
+    count = _slot_count(vms)
+    return _change(session, session.source(), name, zone, partial(plan_resize, vms=count))
 
 
 def extend(
-    session: Session, name: str, *, duration: Duration | None = None, until: Time | None = None, zone: Names = ()
+    session: Session,
+    name: str,
+    *,
+    duration: Duration | None = None,
+    until: Time | None = None,
+    keep: bool = False,
+    zone: Names = (),
 ) -> Action:
-    """Moves the expiry. `duration` counts from now, so that repeating the call buys no more time."""
+    """Moves the expiry, or with `keep` removes it. `duration` counts from now, so a repeat buys no more time."""
     from gpuhound.actions.reservation_changes import plan_extend
 
+    if duration is None and until is None and not keep:
+        raise InputError("Give --for DURATION, --until TIME or --keep.")
     source = ahead_of(session.source(), until)
-    now = present(source).replace(microsecond=0)
-    length, end = ending(now, duration, until)
-    if not (end := now + length if length else end):
-        raise InputError("Give --for DURATION or --until TIME.")
-    held, snapshot = reservation_in_context(source, name, zone, to_change=True)
-    if length and held.delete_at and end < held.delete_at and not held.expires_at(end):
+    length, end = ending(present(source), duration, until, keep)
+
+    def plan(source: Source, held: Reservation, snapshot: Snapshot) -> Action:
+        nonlocal end
+        if length:
+            # Fixed once, after a read: only then is the clock Google's.
+            end = end or present(source).replace(microsecond=0) + length
+            _require_extension(held, end)
+        ending(present(source), None, end)
+        return plan_extend(source, held, snapshot, end)
+
+    return _change(session, source, name, zone, plan)
+
+
+def _require_extension(held: Reservation, end: datetime) -> None:
+    if not held.delete_at:
+        message = (
+            f"{held.name} in {held.project} has no expiry, so --for would not extend it but schedule its deletion."
+        )
+        raise InputError(message, "If that is meant, give --until TIME.")
+    if end < held.delete_at and not held.expires_at(end):
         message = f"--for counts from now, and would bring the expiry forward from {local_and_utc(held.delete_at)}."
         raise InputError(message, "Give a longer --for, or use --until to shorten it.")
-    return stamped(session, plan_extend(source, held, snapshot, end))
 
 
 def delete(session: Session, name: str, *, zone: Names = ()) -> Action:
     from gpuhound.actions.reservation_changes import plan_delete
 
-    source = session.source()
-    return stamped(session, plan_delete(source, *reservation_in_context(source, name, zone, to_change=True)))
+    return _change(session, session.source(), name, zone, plan_delete)
+
+
+def _change(
+    session: Session, source: Source, name: str, zone: Names, plan: Callable[[Source, Reservation, Snapshot], Action]
+) -> Action:
+    zones = split_list(zone)  # read twice, and an iterator would be empty the second time
+    return stamped(
+        session, rechecked(lambda: plan(source, *reservation_in_context(source, name, zones, to_change=True)))
+    )
 
 
 def _slot_count(vms: int) -> int:

@@ -59,6 +59,7 @@ def show(run: Run, name: str, zone: tuple[str, ...]) -> int:
 @click.option("--duration", "--for", required=True, metavar="DURATION", help="From 1d to 90d.")
 @options.vms
 @options.places
+@options.workbench
 @options.runs(*options.LIST_FORMATS)
 def slots(run: Run, gpu: str, **given: Any) -> int:
     """List the earliest calendar-mode windows, with the command that books each.

@@ -12,6 +12,8 @@ from gpuhound.cli import options
 if TYPE_CHECKING:
     from gpuhound.cli.run import Run
 
+_keep = click.option("--keep", is_flag=True, help="No expiry: it bills until you delete it.")
+
 
 @click.group(cls=options.DefaultGroup, short_help="List, create and change on-demand reservations.")
 def reservations() -> None:
@@ -63,7 +65,7 @@ def show(run: Run, name: str, zone: tuple[str, ...]) -> int:
 @options.places
 @options.duration
 @options.until
-@click.option("--keep", is_flag=True, help="No expiry: it bills until you delete it.")
+@_keep
 @options.specific
 @click.option("--share-with", metavar="ID", multiple=True, help="Other projects that may consume it.")
 @click.option("--local-ssd", "local_ssds", type=click.IntRange(0, 32), default=0, metavar="N", help="Extra NVMe disks.")
@@ -99,14 +101,15 @@ def resize(run: Run, name: str, **given: Any) -> int:
 @click.argument("name")
 @options.duration
 @options.until
+@_keep
 @options.which_zone
 @options.changes
 def extend(run: Run, name: str, **given: Any) -> int:
-    """Move its expiry. --for counts from now.
+    """Move or remove its expiry. --for counts from now.
 
     \b
     Example:
-      gpuhound reservations extend t4-pool --for 3d --demo --dry-run
+      gpuhound reservations extend h100-train --for 30d --demo --dry-run
     """
     return run.act(lambda session: gpuhound.reservations.extend(session, name, **given))
 

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from gpuhound.cloud.compute import Compute
+from gpuhound.cloud.transport import TRIES
 from gpuhound.cloud.wire import Wire, failure_from_error
 from gpuhound.model.failures import Failure
 from gpuhound.model.plans import Call
@@ -33,9 +34,12 @@ class Operation(Wire):
         return None
 
 
-def start(compute: Compute, call: Call, request_id: str, not_after: datetime | None = None) -> Operation:
+def start(
+    compute: Compute, call: Call, request_id: str, not_after: datetime | None = None, *, once: bool = False
+) -> Operation:
     """Google runs a call once however often it comes with the same id."""
-    return compute.send(replace(call, params=call.params | {"requestId": request_id}), Operation, not_after=not_after)
+    call, tries = replace(call, params=call.params | {"requestId": request_id}), 1 if once else TRIES
+    return compute.transport.send(call, Operation, project=compute.project, tries=tries, not_after=not_after)
 
 
 def read_operation(compute: Compute, zone: str, name: str) -> Operation | None:

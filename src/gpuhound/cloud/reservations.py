@@ -119,12 +119,14 @@ def create_call(compute: Compute, wanted: Reservation, *, attach_gpu: bool, life
 
 
 def resize_call(compute: Compute, reservation: Reservation, count: int) -> Call:
-    return Call("POST", f"{_url(compute, reservation)}/resize", body={"specificSkuCount": str(count)})
+    """By name: unlike the other methods, resize takes no id."""
+    url = compute.url(f"zones/{reservation.zone}/reservations/{reservation.name}/resize")
+    return Call("POST", url, body={"specificSkuCount": str(count)})
 
 
-def expiry_call(compute: Compute, reservation: Reservation, delete_at: datetime) -> Call:
-    """As gcloud does, this names deleteAtTime alone, even where the expiry was set by deleteAfterDuration."""
-    body = {"name": reservation.name, "deleteAtTime": rfc3339(delete_at)}
+def expiry_call(compute: Compute, reservation: Reservation, delete_at: datetime | None) -> Call:
+    """None removes it. As gcloud does, this names deleteAtTime alone, even where deleteAfterDuration set the expiry."""
+    body = {"name": reservation.name} | ({"deleteAtTime": rfc3339(delete_at)} if delete_at else {})
     return Call("PATCH", _url(compute, reservation), {"paths": "deleteAtTime"}, body)
 
 
@@ -133,4 +135,5 @@ def delete_call(compute: Compute, reservation: Reservation) -> Call:
 
 
 def _url(compute: Compute, reservation: Reservation) -> str:
-    return compute.url(f"zones/{reservation.zone}/reservations/{reservation.name}")
+    """By id, so that no namesake is reached. Only an old snapshot, from which nothing is sent, has none."""
+    return compute.url(f"zones/{reservation.zone}/reservations/{reservation.id or reservation.name}")
