@@ -11,7 +11,7 @@ from gpuhound.cloud.vm_requests import create_call
 from gpuhound.model.failures import ApiError
 from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.vm import VmSettings
-from gpuhound.rules.blueprint import blueprint
+from gpuhound.services.compute import blueprint
 
 PROJECTS = 200
 CHANCE_OF_STOCK = 0.2

@@ -10,12 +10,13 @@ import gpuhound
 SOURCE = Path(gpuhound.__file__).parent
 MAY_IMPORT = {
     "model": set(),
-    "rules": {"model"},
-    "inputs": {"model"},
+    "engine": {"model", "services"},
+    "services": {"model", "engine"},
+    "dialects": {"model", "services"},
     "cloud": {"model"},
     "render": {"model"},
-    "actions": {"model", "rules", "inputs", "cloud"},
-    "api": {"model", "rules", "inputs", "cloud", "actions"},
+    "actions": {"model", "engine", "services", "dialects", "cloud"},
+    "api": {"model", "engine", "services", "dialects", "cloud", "actions"},
     "cli": {"model", "api", "render"},
 }
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from gpuhound.model import codes
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -51,8 +53,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_finding_code_is_listed():
-    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
-    used = set(re.findall(r'\b(?:error|warning|note|Finding)\(\s*"([a-z][a-z-]+)",', source))
+    used = set(codes.DECLARED) - {codes.NOT_CHECKED}
     listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs" / "findings.md").read_text("utf-8")))
     assert len(used) > 30
     assert used <= listed

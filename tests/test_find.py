@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from gpuhound.api.overview import read_everything
-from gpuhound.rules.pools import Ledger
+from gpuhound.engine.quota.ledger import Ledger
 from tests.support import H100, L4, T4, needs_gcloud, sent, spawn
 
 

@@ -28,7 +28,7 @@ def test_every_help_has_an_example(cli, path):
 def test_help_imports_neither_the_engine_nor_the_network():
     imported = spawn([sys.executable, "-X", "importtime", "-m", "gpuhound", "--help"]).err
     assert "click" in imported
-    assert not any(name in imported for name in ("msgspec", "pyreqwest", "gpuhound.rules"))
+    assert not any(name in imported for name in ("msgspec", "pyreqwest", "gpuhound.engine"))
 
 
 @pytest.mark.parametrize(

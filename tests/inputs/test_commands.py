@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from gpuhound.inputs.command import read_command
-from gpuhound.inputs.shell import statements
-from gpuhound.inputs.wb import emit_app
+from gpuhound.dialects.command import read_command
+from gpuhound.dialects.syntax.shell import statements
+from gpuhound.dialects.wb import emit_app
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, Option, Verdict
 from gpuhound.model.places import Places

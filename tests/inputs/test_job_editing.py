@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from ruamel.yaml import YAML
 
-from gpuhound.inputs.batch import read_job
+from gpuhound.dialects.batch.job_file import read_job
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit
 from gpuhound.model.shape import Provisioning

@@ -5,8 +5,8 @@ import googleapiclient
 import pytest
 from google.cloud import batch_v1
 
-from gpuhound.inputs.batch import MAX_BYTES, emit_job, job_workload, read_job
-from gpuhound.inputs.job.schema import MESSAGES
+from gpuhound.dialects.batch.job_file import MAX_BYTES, emit_job, job_workload, read_job
+from gpuhound.dialects.batch.schema import MESSAGES
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.places import Places

@@ -11,6 +11,9 @@ from gpuhound.actions.futures import commitment, commitment_basis, future_basis,
 from gpuhound.actions.holding import command_for, read_back, send_change
 from gpuhound.cloud import futures
 from gpuhound.cloud.source import Source
+from gpuhound.engine.assess import assess
+from gpuhound.engine.needs import workload_needs
+from gpuhound.model import codes
 from gpuhound.model.commands import gcloud
 from gpuhound.model.findings import Finding, Severity, error, unique, warning
 from gpuhound.model.places import Places
@@ -19,8 +22,6 @@ from gpuhound.model.resources import FutureReservation
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import local_and_utc
 from gpuhound.model.workload import Booking, Kind, Workload
-from gpuhound.rules.assess import assess
-from gpuhound.rules.needs import workload_needs
 
 _LOCK_RULE = "Once a request is locked it cannot be cancelled, nor deleted before its end."
 
@@ -29,13 +30,13 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
     if future.status != "DRAFTING":
         return foregone(future_outcome(future, f"{future.name} was submitted before."))
     if future.start <= snapshot.taken_at:
-        late = error("booking-terms", "Its start has passed.", "Delete it and make a new one.")
+        late = error(codes.BOOKING_TERMS, "Its start has passed.", "Delete it and make a new one.")
         return _refusal(source, future, late)
     if future.commitment:
         message = "It makes or extends a commitment of a year or more, whose cost gpuhound cannot state."
         verb = "beta compute future-reservations update"
         by_hand = gcloud(verb, future.name, zone=future.zone, planning_status="SUBMITTED", project=future.project)
-        reason = error("future-commitment", message, f"Read its commitmentInfo, then submit it with `{by_hand}`.")
+        reason = error(codes.FUTURE_COMMITMENT, message, f"Read its commitmentInfo, then submit it with `{by_hand}`.")
         return refused(source, f"{future.name} was not submitted.", [reason])
     call = futures.submit_call(source.compute, future)
 
@@ -73,7 +74,9 @@ def plan_cancel(source: Source, future: FutureReservation, snapshot: Snapshot) -
     call, delete = futures.cancel_call(source.compute, future), str(command_for(future, "delete"))
     idle = "is only a draft" if future.status == "DRAFTING" else "is over" if future.end <= now else None
     doubts = (
-        (warning("future-inactive", f"It {idle}, so Google may refuse. Delete it instead.", delete),) if idle else ()
+        (warning(codes.FUTURE_INACTIVE, f"It {idle}, so Google may refuse. Delete it instead.", delete),)
+        if idle
+        else ()
     )
 
     def run() -> Outcome:
@@ -91,7 +94,7 @@ def plan_delete(source: Source, future: FutureReservation, snapshot: Snapshot) -
         return _refusal(source, future, lock)
     if future.calendar and not future.came_to_nothing and future.end > now:
         message = "A calendar-mode request can be deleted only once it is cancelled or over."
-        return _refusal(source, future, error("future-locked", message, command_for(future, "cancel")))
+        return _refusal(source, future, error(codes.FUTURE_LOCKED, message, command_for(future, "cancel")))
     call, facts = futures.delete_call(source.compute, future), summary(future)
     if future.delivered and (not future.auto_delete or (future.delete_at and future.delete_at > now)):
         facts["Leaves"] = f"{', '.join(future.delivered)}, which goes on billing until it is deleted"
@@ -112,7 +115,7 @@ def _lock(future: FutureReservation, now: datetime) -> Finding | None:
         return None
     since = f" since {local_and_utc(deadline)}" if deadline and deadline <= now else ""
     message = f"It is locked{since}: it cannot be cancelled, and is paid for until {local_and_utc(future.end)}."
-    return error("future-locked", message, "Only Google's account team can make an exception.")
+    return error(codes.FUTURE_LOCKED, message, "Only Google's account team can make an exception.")
 
 
 def _refusal(source: Source, future: FutureReservation, reason: Finding) -> Action:

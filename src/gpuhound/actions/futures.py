@@ -15,6 +15,10 @@ from gpuhound.actions.tally import tell
 from gpuhound.cloud import futures
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
+from gpuhound.engine.checks.booking import slots_command
+from gpuhound.engine.pricing import hourly_price
+from gpuhound.engine.reservations.match import is_attached
+from gpuhound.model import codes
 from gpuhound.model.errors import CloudError
 from gpuhound.model.failures import Cause
 from gpuhound.model.findings import Finding, error, unique
@@ -25,9 +29,6 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import duration_text, local_and_utc
-from gpuhound.rules.booking import slots_command
-from gpuhound.rules.match import is_attached
-from gpuhound.rules.pricing import hourly_price
 
 DECISION_PATIENCE = timedelta(minutes=3)
 _POLL_SECONDS = 5
@@ -68,7 +69,7 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
         project=source.project,
         title=f"{'Book' if wanted.calendar else 'Draft'} {name} in {wanted.zone} ({source.project})",
         facts=draft | commitment(wanted, snapshot),
-        findings=unique(each for each in answer.deciding_findings if each.code != "future-draft"),
+        findings=unique(each for each in answer.deciding_findings if each.code != codes.FUTURE_DRAFT),
         requests=(call,),
         commit_name=name if wanted.calendar else None,
     )
@@ -83,7 +84,7 @@ def _name_clash(wanted: FutureReservation, snapshot: Snapshot) -> Finding | None
     here = snapshot.reservations_by_zone.get(wanted.zone, ())
     if wanted.specific and any((each.project, each.name) == (wanted.project, wanted.name) for each in here):
         message = f"It would deliver a reservation called {wanted.name}, and {wanted.zone} has one already."
-        return error("already-exists", message, "Choose another name.")
+        return error(codes.ALREADY_EXISTS, message, "Choose another name.")
     return None
 
 
@@ -105,7 +106,7 @@ def _decided(source: Source, outcome: Outcome) -> Outcome:
                 message = f"{future.name} was booked in {future.zone}, but another of that name has replaced it."
                 return Outcome(project=source.project, done=False, message=message, attempts=outcome.attempts)
             future = latest or future
-    declined = (error("future-declined", "Google did not grant it."),) if future.came_to_nothing else ()
+    declined = (error(codes.FUTURE_DECLINED, "Google did not grant it."),) if future.came_to_nothing else ()
     return replace(future_outcome(future, where), attempts=outcome.attempts, findings=outcome.findings + declined)
 
 
@@ -114,7 +115,7 @@ def _with_other_windows(outcome: Outcome, wanted: FutureReservation) -> Outcome:
     if not wanted.calendar:
         return outcome
     remedy = slots_command(wanted.shape, wanted.count, wanted.end - wanted.start)
-    no_room = (Cause.STOCKOUT, "future-declined")
+    no_room = (Cause.STOCKOUT, codes.FUTURE_DECLINED)
     findings = (replace(each, remedy=remedy) if each.code in no_room else each for each in outcome.findings)
     return replace(outcome, findings=tuple(findings))
 
@@ -202,9 +203,11 @@ class _FutureQuarry(HoldingQuarry[FutureReservation]):
             return each.zone, self.complete(each.shape), each.count, each.start, each.end, manner
 
         if held.came_to_nothing:
-            yield error("already-exists", "It books nothing, but keeps the name.", "Delete it, or choose another name.")
+            yield error(
+                codes.ALREADY_EXISTS, "It books nothing, but keeps the name.", "Delete it, or choose another name."
+            )
         elif terms(held) != terms(self.wanted):
-            yield error("already-exists", "It is not what was asked for.", "Choose another name.")
+            yield error(codes.ALREADY_EXISTS, "It is not what was asked for.", "Choose another name.")
 
     def verify(self, candidate: Candidate, own: list[FutureReservation]) -> Outcome:
         return future_outcome(own[0], f"{self.name} is in {own[0].zone}.")

@@ -10,6 +10,8 @@ from gpuhound.actions import sending
 from gpuhound.actions.quarry import Quarry
 from gpuhound.cloud.compute import Compute, Listed
 from gpuhound.cloud.source import Source
+from gpuhound.engine.assess import assess
+from gpuhound.engine.search.search import find
 from gpuhound.model.commands import Command, gpuhound
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Verdict, unique, worst_verdict
@@ -18,8 +20,6 @@ from gpuhound.model.plans import Call, Outcome
 from gpuhound.model.resources import FutureReservation, Reservation, consumed_by, holding
 from gpuhound.model.search import Search
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.rules.assess import assess
-from gpuhound.rules.search import find
 
 H = TypeVar("H", Reservation, FutureReservation)
 

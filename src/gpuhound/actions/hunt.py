@@ -13,6 +13,7 @@ from gpuhound.actions.flight import Flight
 from gpuhound.actions.quarry import Quarry
 from gpuhound.actions.route import Candidate, Route, another_place_may_work
 from gpuhound.actions.tally import Tally, undecided
+from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError, Cause, Failure
 from gpuhound.model.findings import Finding, error
@@ -156,7 +157,7 @@ class _Run:
         if self._unplanned:
             option = self._unplanned[0].option
             message = f"{option.shape} in {option.zone} has become possible, but was not in the plan."
-            outdated = error("plan-outdated", message, "Run the command again for a new plan.")
+            outdated = error(codes.PLAN_OUTDATED, message, "Run the command again for a new plan.")
             return self._tally.gave_up("the places in the plan are gone", [outdated])
         obstacles = () if self._candidates else self._hunt.obstacles()
         return self._tally.gave_up("every place is blocked", obstacles, self._trouble)

@@ -10,6 +10,7 @@ from gpuhound.cloud import store
 from gpuhound.cloud.batch import Batch, Job
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.transport import TooLateError
+from gpuhound.model import codes
 from gpuhound.model.commands import gcloud, gpuhound
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError, Cause
@@ -110,7 +111,7 @@ class JobRequest:
         )
 
     def _taken(self, message: str) -> Outcome:
-        taken = error("already-exists", f"{message} Choose another name, or look at that job.", self._why())
+        taken = error(codes.ALREADY_EXISTS, f"{message} Choose another name, or look at that job.", self._why())
         return Outcome(project=self._source.project, done=False, message="Nothing was submitted.", findings=(taken,))
 
     def _why(self) -> str:

@@ -18,6 +18,10 @@ from gpuhound.cloud import store
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending
+from gpuhound.engine.search.alternatives import advice
+from gpuhound.engine.search.choices import default_shapes
+from gpuhound.engine.search.search import find
+from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, InputError, UndecidedError
 from gpuhound.model.findings import Finding, Severity, error, unique, warning
 from gpuhound.model.hardware import series_of
@@ -31,12 +35,9 @@ from gpuhound.model.shape import short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.vm import VmSettings
 from gpuhound.model.words import some
-from gpuhound.rules.alternatives import advice
-from gpuhound.rules.blueprint import vm_names
-from gpuhound.rules.choices import default_shapes
-from gpuhound.rules.search import find
+from gpuhound.services.compute import vm_names
 
-_MAY_CLEAR_UP = ("quota-short", "reservation-full", "reservation-not-ready", "zone-down")
+_MAY_CLEAR_UP = (codes.QUOTA_SHORT, codes.RESERVATION_FULL, codes.RESERVATION_NOT_READY, codes.ZONE_DOWN)
 
 
 def plan_launch(source: Source, name: str, search: Search, settings: VmSettings, timing: Timing) -> Action:
@@ -94,7 +95,7 @@ class _Launch:
         if quarry.unsettled:
             then = f"If it made nothing, the next try is {launch_terms.scope(self._order)}."
             message = f"An earlier run left a request open. It is settled first. {then}"
-            return self._hunt(warning("outcome-unknown", message))
+            return self._hunt(warning(codes.OUTCOME_UNKNOWN, message))
         # Another run's VM may have been half made at the first look, or be what fills the quota now.
         if live and not (found.done if found else hopeful):
             found = quarry.look()
@@ -146,7 +147,7 @@ class _Launch:
     def _obstacles(self) -> list[Finding]:
         if regions := sorted({region_of(option.zone) for option in searching.worth_trying(self._answer)}):
             message = f"The subnet or template does not reach {some(regions)}."
-            return [error("subnet", message, "Add --subnet REGION=NAME.")]
+            return [error(codes.SUBNET, message, "Add --subnet REGION=NAME.")]
         return [*blockers(self._answer), *self._advice()]
 
     def _may_clear_up(self) -> bool:

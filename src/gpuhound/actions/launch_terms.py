@@ -6,15 +6,16 @@ from datetime import datetime, timedelta
 from gpuhound.actions.action import cost_of
 from gpuhound.actions.route import Candidate
 from gpuhound.actions.vm_order import VmOrder
+from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Option, Severity
 from gpuhound.model.shape import Provisioning, last_segment, short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import duration_text, local_and_utc
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB
 from gpuhound.model.words import counted, either
-from gpuhound.rules.blueprint import default_image, driver_findings
+from gpuhound.services.compute import default_image, driver_findings
 
-_PASSED_BY = ("reservation-not-named", "reservation-idle")
+_PASSED_BY = (codes.RESERVATION_NOT_NAMED, codes.RESERVATION_IDLE)
 
 
 def facts(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> dict[str, str]:

@@ -9,6 +9,8 @@ from gpuhound.actions.recheck import rechecked
 from gpuhound.cloud.cloud_quotas import CloudQuotas, QuotaInfo, dimensions
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
+from gpuhound.engine.quota.increases import Increase, Wish, cautions, increases
+from gpuhound.model import codes
 from gpuhound.model.commands import Command, gpuhound
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError
@@ -18,7 +20,6 @@ from gpuhound.model.plans import Call, Outcome, Plan
 from gpuhound.model.resources import QuotaRequest
 from gpuhound.model.snapshot import Needs, Snapshot
 from gpuhound.model.words import counted
-from gpuhound.rules.increases import Increase, Wish, cautions, increases
 
 _NOTHING_FILED = "No quota was requested."
 _ELIGIBILITY = "Free trials and new projects cannot ask; link a paid billing account or contact Google's sales team."
@@ -66,7 +67,7 @@ def _to_file(source: Source, api: CloudQuotas, wish: Wish, snapshot: Snapshot) -
             asked.append(under_way)
         elif why := info.why_ineligible:
             message = f"{source.project} is not eligible for more {increase.subject}: {why}."
-            ineligible.append(error("quota-ineligible", message, _ELIGIBILITY))
+            ineligible.append(error(codes.QUOTA_INELIGIBLE, message, _ELIGIBILITY))
         else:
             wanted.append(increase)
     return ([], ineligible) if ineligible else (wanted, asked)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from gpuhound.actions.action import Action
+from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, error, unique
 from gpuhound.model.plans import Outcome
@@ -16,7 +17,7 @@ def rechecked(make_plan: Callable[[], Action]) -> Action:
         return shown
 
     def outdated(why: str, findings: Iterable[Finding] = ()) -> Outcome:
-        cause = error("plan-outdated", why, "Run the command again for a new plan.")
+        cause = error(codes.PLAN_OUTDATED, why, "Run the command again for a new plan.")
         message = "Nothing was changed: the plan is out of date."
         return Outcome(project=shown.plan.project, done=False, message=message, findings=unique([cause, *findings]))
 

@@ -11,6 +11,11 @@ from gpuhound.actions.reserve import EXPIRY_WARNING, NO_EXPIRY, expiry_missed, r
 from gpuhound.cloud import reservations
 from gpuhound.cloud.reservations import read_reservation
 from gpuhound.cloud.source import Source
+from gpuhound.engine.assess import assess
+from gpuhound.engine.lookup import consumers
+from gpuhound.engine.pricing import slot_price
+from gpuhound.engine.reservations.claims import origins
+from gpuhound.model import codes
 from gpuhound.model.commands import gpuhound
 from gpuhound.model.findings import Finding, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import Places
@@ -20,10 +25,6 @@ from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import local_and_utc
 from gpuhound.model.words import counted, some
 from gpuhound.model.workload import Booking, Kind, Workload
-from gpuhound.rules.assess import assess
-from gpuhound.rules.claims import origins
-from gpuhound.rules.lookup import consumers
-from gpuhound.rules.pricing import slot_price
 
 
 def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int) -> Action:
@@ -42,7 +43,7 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
     elif vms < held.in_use:
         message = f"{held.in_use} VMs use it, so {held.in_use - vms} would be left without a slot."
         after = "Google is likely to refuse; stop them first." if held.specific else "They go on running, on demand."
-        findings.append(warning("reservation-in-use", message, after))
+        findings.append(warning(codes.RESERVATION_IN_USE, message, after))
     left = max(held.delete_at - snapshot.taken_at, timedelta()) if held.delete_at else None
     facts = {
         "Slots": f"{held.count} now, {vms} after",
@@ -78,7 +79,7 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
     findings = list(_fixed(held, snapshot))
     if until and held.in_use and not (held.delete_at and held.delete_at < until):
         change = "brings its deletion forward" if held.delete_at else "schedules its deletion"
-        findings.append(warning("reservation-in-use", f"This {change}. In use: {_users(held, snapshot)}."))
+        findings.append(warning(codes.RESERVATION_IN_USE, f"This {change}. In use: {_users(held, snapshot)}."))
     call = reservations.expiry_call(source.compute, held, until)
 
     def result() -> Outcome:
@@ -98,18 +99,20 @@ def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action
     if held.specific and held.in_use:
         message = "Google does not delete a specific reservation while VMs use it."
         findings.append(
-            error("reservation-in-use", f"{message} In use: {_users(held, snapshot)}.", "Stop or delete them first.")
+            error(
+                codes.RESERVATION_IN_USE, f"{message} In use: {_users(held, snapshot)}.", "Stop or delete them first."
+            )
         )
     elif held.in_use:
         message = f"Its VMs go on running, but lose their hold on the capacity. In use: {_users(held, snapshot)}."
-        findings.append(warning("reservation-in-use", message))
+        findings.append(warning(codes.RESERVATION_IN_USE, message))
     if stranded := [
         vm.name
         for vm in snapshot.vms
         if vm.zone == held.zone and vm.targets and snapshot.refers_to(vm.targets, held) and not vm.holds_hardware
     ]:
         message = f"Stopped VMs name it, and cannot start until an identical one exists: {some(stranded)}."
-        findings.append(warning("reservation-in-use", message))
+        findings.append(warning(codes.RESERVATION_IN_USE, message))
     facts = {"Gives up": "the capacity, which may not be there to reserve again"}
     deleted = Outcome(project=source.project, done=True, message=f"{held.name} is deleted.")
     call = reservations.delete_call(source.compute, held)
@@ -119,15 +122,15 @@ def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action
 def _fixed(held: Reservation, snapshot: Snapshot) -> Iterable[Finding]:
     """Why Google lets nobody change it."""
     if held.project != snapshot.project:
-        yield error("reservation-fixed", f"It belongs to {held.project}.", f"Pass --project {held.project}.")
+        yield error(codes.RESERVATION_FIXED, f"It belongs to {held.project}.", f"Pass --project {held.project}.")
     if held.commitment:
         yield error(
-            "reservation-fixed", "It is tied to a commitment, so it cannot be resized, deleted or given an expiry."
+            codes.RESERVATION_FIXED, "It is tied to a commitment, so it cannot be resized, deleted or given an expiry."
         )
     for future in origins(held, snapshot):
         if future.end > snapshot.taken_at:
             message = f"It was booked by {future.name}, and stays until {local_and_utc(future.end)}."
-            yield error("reservation-fixed", message, command_for(future, "show"))
+            yield error(codes.RESERVATION_FIXED, message, command_for(future, "show"))
 
 
 def _users(held: Reservation, snapshot: Snapshot) -> str:
@@ -167,7 +170,7 @@ def _planned(
         "its sharing": f"with {', '.join(sorted(held.shared_with)) or 'nobody'}",
     }
     # VMs come and go in a busy reservation, which matters only to a change that would harm them.
-    if harm := [each.message for each in findings if each.code == "reservation-in-use"]:
+    if harm := [each.message for each in findings if each.code == codes.RESERVATION_IN_USE]:
         basis["its effect on VMs"] = f'"{" ".join(harm)}"'
     plan = Plan(project=source.project, title=title, facts=facts, findings=findings, requests=(call,))
     return Action(plan, run, basis)

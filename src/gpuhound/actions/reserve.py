@@ -16,6 +16,9 @@ from gpuhound.actions.route import Candidate
 from gpuhound.cloud import compute_quota, reservations, wave
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
+from gpuhound.engine.checks.booking import same_projects
+from gpuhound.engine.reservations.match import is_attached
+from gpuhound.model import codes
 from gpuhound.model.commands import gcloud
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, error, unique, warning
@@ -26,8 +29,6 @@ from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import duration_text, local_and_utc, rfc3339
 from gpuhound.model.words import counted
 from gpuhound.model.workload import Booking
-from gpuhound.rules.booking import same_projects
-from gpuhound.rules.match import is_attached
 
 EXPIRY_WARNING = "even while VMs use it"
 NO_EXPIRY = "never: it bills until you delete it"
@@ -123,7 +124,9 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
 
     def too_late(self) -> Finding | None:
         if (until := self.order.booking.end) and until <= self.source.clock.now():
-            return error("plan-outdated", f"Its expiry, {local_and_utc(until)}, has passed.", "Give a later --until.")
+            return error(
+                codes.PLAN_OUTDATED, f"Its expiry, {local_and_utc(until)}, has passed.", "Give a later --until."
+            )
         return None
 
     def list_all(self) -> Listed[Reservation]:
@@ -152,16 +155,16 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
         }
         if found := [text for text, departs in departures.items() if departs]:
             message = f"It is not what was asked for: it {' and '.join(found)}."
-            yield error("already-exists", message, "Resize, extend or delete it, or choose another name.")
+            yield error(codes.ALREADY_EXISTS, message, "Resize, extend or delete it, or choose another name.")
             return
         if shared_alike is None:
             describe = gcloud("projects describe", min({*order.shared_with} - {*held.shared_with}), project=None)
             message = f"It {sharing}. Whether that is {', '.join(order.shared_with)} cannot be told."
-            yield warning("unreadable", message, f"`{describe}` gives that project's number.")
+            yield warning(codes.UNREADABLE, message, f"`{describe}` gives that project's number.")
         if order.lifetime and held.created_at and not held.expires_at(held.created_at + order.lifetime, _CREATION):
             until = rfc3339(self.source.clock.now() + order.lifetime)
             remedy = command_for(held, "extend", until=until)
-            yield warning("already-exists", f"Its expiry was left as it is: it {expiry}.", remedy)
+            yield warning(codes.ALREADY_EXISTS, f"Its expiry was left as it is: it {expiry}.", remedy)
 
     def _shared_alike(self, held: Reservation) -> bool | None:
         """Google may list project numbers where it was given ids."""
@@ -194,7 +197,7 @@ def expiry_missed(held: Reservation, due: datetime | None) -> Outcome:
     outcome = reservation_outcome(held, f"{held.name} in {held.zone} stays, and bills, {stays}.")
     fault = f"The expiry did not take, or was changed since: it should be {local_and_utc(due) if due else 'none'}."
     remedy = "Delete it by hand then." if due else command_for(held, "extend", keep=True)
-    return replace(outcome, done=None, findings=(error("reservation-no-expiry", fault, remedy),))
+    return replace(outcome, done=None, findings=(error(codes.RESERVATION_NO_EXPIRY, fault, remedy),))
 
 
 def reservation_outcome(held: Reservation, message: str) -> Outcome:

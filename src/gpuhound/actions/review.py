@@ -7,6 +7,13 @@ from msgspec.structs import replace
 
 from gpuhound.cloud import assets
 from gpuhound.cloud.source import Source
+from gpuhound.engine.assess import assess, resolved
+from gpuhound.engine.lookup import reservation_named, reservations_matching
+from gpuhound.engine.needs import workload_needs
+from gpuhound.engine.reservations.match import all_differences, reshaping_edits
+from gpuhound.engine.reservations.targeting import unplaced
+from gpuhound.engine.templates import with_template
+from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.failures import ApiError
 from gpuhound.model.findings import Assessment, Edit, Finding, Verdict, unique, warning, worst_verdict
@@ -14,14 +21,8 @@ from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.snapshot import Needs, Snapshot
 from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, Kind, ReservationRef, Setting, Workload
-from gpuhound.rules.assess import assess, resolved
-from gpuhound.rules.batch import location_regions
-from gpuhound.rules.lookup import reservation_named, reservations_matching
-from gpuhound.rules.match import all_differences, reshaping_edits
-from gpuhound.rules.needs import workload_needs
-from gpuhound.rules.targeting import unplaced
-from gpuhound.rules.templates import with_template
-from gpuhound.rules.workbench import region_unknown
+from gpuhound.services.batch.checks import location_regions
+from gpuhound.services.workbench import region_unknown
 
 _OUTSIDE_TEMPLATE = (Setting.DRIVERS, Setting.SKIP_QUOTA_CHECK)
 
@@ -64,7 +65,7 @@ class Review:
         except ApiError as failure:
             self._snapshot(placed)  # raises if nothing at all can be read
             message = f"Could not read the instance template {placed.template}: {failure.message}"
-            found = unique([*syntax, warning("unreadable", message, failure.next_step)])
+            found = unique([*syntax, warning(codes.UNREADABLE, message, failure.next_step)])
             verdict = worst_verdict(found) or Verdict.UNKNOWN
             return Assessment(project=self._source.project, verdict=verdict, findings=found)
         return assess(workload, self._snapshot(workload), [*syntax, *unplaced(workload), *region_unknown(workload)])
@@ -110,7 +111,7 @@ class Review:
             edit
             for finding in self.check(document).deciding_findings
             for edit in finding.edits
-            if edit.safe or (name_reservation and finding.code == "reservation-not-named")
+            if edit.safe or (name_reservation and finding.code == codes.RESERVATION_NOT_NAMED)
         )
         has_own_policy = not (document.workload.batch and document.workload.template)
         return [edit for edit in edits if has_own_policy or edit.setting in _OUTSIDE_TEMPLATE]

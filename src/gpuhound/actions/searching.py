@@ -8,6 +8,10 @@ from gpuhound.actions.several import Common, OneOfSeveral, check_places
 from gpuhound.cloud import advice
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending
+from gpuhound.engine.lookup import reservation_named, reservations_matching
+from gpuhound.engine.needs import search_needs
+from gpuhound.engine.search.ranking import order_key
+from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Assessment, Option, Verdict, note
 from gpuhound.model.patterns import matching_gpus, split_count
@@ -15,9 +19,6 @@ from gpuhound.model.places import Places, region_of
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Needs, Part, Snapshot
-from gpuhound.rules.lookup import reservation_named, reservations_matching
-from gpuhound.rules.needs import search_needs
-from gpuhound.rules.ranking import order_key
 
 MOST_ODDS = 128
 """They are all asked for at once, so slow advice costs one time-out."""
@@ -52,7 +53,7 @@ def with_spot_odds(source: Source, search: Search, answer: Assessment) -> Assess
     ranked = [*map(scored, usable, [ask(option) for option in usable[:MOST_ODDS]]), *usable[MOST_ODDS:]]
     if failures and len(failures) == len(usable[:MOST_ODDS]):
         message = f"Could not read Spot odds, so the order ignores them: {failures[0].message}"
-        return replace(answer, findings=(*answer.findings, note("no-odds", message)))
+        return replace(answer, findings=(*answer.findings, note(codes.NO_ODDS, message)))
     gpus = {option.gpu for option in answer.options if option.gpu}
     wanted = [(matching_gpus(pattern, gpus), count) for pattern, count in map(split_count, search.gpus)]
 

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending
+from gpuhound.engine.needs import require_places
 from gpuhound.model.errors import CloudError
 from gpuhound.model.places import Places
 from gpuhound.model.snapshot import Needs, Part, Snapshot
-from gpuhound.rules.needs import require_places
 
 T = TypeVar("T")
 _HOLDINGS = (Part.REGIONAL_QUOTA, Part.GLOBAL_QUOTA, Part.RESERVATIONS, Part.FUTURE_RESERVATIONS)

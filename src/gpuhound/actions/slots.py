@@ -5,6 +5,12 @@ from datetime import datetime, timedelta
 from gpuhound.cloud import advice
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
+from gpuhound.engine.checks.booking import CALENDAR_HORIZON, CALENDAR_LEAD, future_modes
+from gpuhound.engine.needs import require_places
+from gpuhound.engine.pricing import hourly_price
+from gpuhound.engine.report.listings import unread
+from gpuhound.engine.search.choices import default_shapes
+from gpuhound.model import codes
 from gpuhound.model.commands import gpuhound
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Finding, error, warning
@@ -17,11 +23,6 @@ from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.snapshot import CATALOG, Needs, Snapshot
 from gpuhound.model.times import rfc3339
 from gpuhound.model.workload import Workload
-from gpuhound.rules.booking import CALENDAR_HORIZON, CALENDAR_LEAD, future_modes
-from gpuhound.rules.choices import default_shapes
-from gpuhound.rules.listings import unread
-from gpuhound.rules.needs import require_places
-from gpuhound.rules.pricing import hourly_price
 
 
 def earliest_start(now: datetime) -> datetime:
@@ -57,13 +58,13 @@ def find_slots(source: Source, gpu: str, like: Workload, length: timedelta) -> t
     for (_, region, _), answer in zip(questions, each(ask, questions), strict=True):
         if isinstance(answer, CloudError):
             errors.append(answer)
-            findings.append(warning("unreadable", f"No advice for {region}: {answer.message}", answer.remedy))
+            findings.append(warning(codes.UNREADABLE, f"No advice for {region}: {answer.message}", answer.remedy))
         else:
             slots += answer
     if not (questions or findings):
         where = f"the workspace's region, {home}," if home else like.places
         zones = gpuhound("zones", split_count(gpu)[0], project=source.project)
-        findings.append(error("not-offered", f"No zone in {where} offers {gpu}.", zones))
+        findings.append(error(codes.NOT_OFFERED, f"No zone in {where} offers {gpu}.", zones))
     if errors and len(errors) == len(questions):
         raise errors[0]
     return sorted(slots, key=lambda slot: (slot.start, slot.zone)), findings

@@ -15,7 +15,8 @@ from gpuhound.actions.recheck import rechecked
 from gpuhound.actions.review import Review
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending
-from gpuhound.inputs.batch import JobFile
+from gpuhound.dialects.batch.job_file import JobFile
+from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Assessment, Severity, Verdict, note, unique
 from gpuhound.model.names import region_name, resource_name
@@ -25,7 +26,7 @@ from gpuhound.model.words import counted
 
 POLL_SECONDS = 30
 _SHORTEST_PAUSE_SECONDS = 5
-_SLOTS_LACKING = {"reservation-full", "reservation-not-ready"}
+_SLOTS_LACKING = {codes.RESERVATION_FULL, codes.RESERVATION_NOT_READY}
 
 
 class _Mended(NamedTuple):
@@ -39,11 +40,11 @@ class _Mended(NamedTuple):
         best, findings = self.answer.best, self.answer.deciding_findings
         errors = {each.code for each in findings if each.severity is Severity.ERROR}
         # Too few slots are worth waiting for only while something else holds some.
-        held = any(each.code == "reservation-full" and each.usage for each in findings)
+        held = any(each.code == codes.RESERVATION_FULL and each.usage for each in findings)
         names_one = best is not None and best.specific
         return (
             names_one
-            and errors <= {*_SLOTS_LACKING, "batch-quota-precheck"}
+            and errors <= {*_SLOTS_LACKING, codes.BATCH_QUOTA_PRECHECK}
             and (held or bool(errors & _SLOTS_LACKING))
         )
 
@@ -63,7 +64,7 @@ def plan_submit(
 
     def send(state: _Mended, deadline: datetime | None = None) -> Outcome:
         outcome = request.send(state.job.body(), deadline)
-        notes = (note("mended", f"In what was sent, gpuhound {fix}.") for fix in state.fixes)
+        notes = (note(codes.MENDED, f"In what was sent, gpuhound {fix}.") for fix in state.fixes)
         return replace(outcome, findings=unique(notes)) if outcome.done else outcome
 
     def send_when_free(first: _Mended, wait: timedelta) -> Outcome:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from gpuhound.actions.quarry import Quarry
 from gpuhound.cloud.source import Source
+from gpuhound.model import codes
 from gpuhound.model.errors import GpuhoundError, UndecidedError
 from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, Option, error, unique, warning
@@ -25,7 +26,7 @@ def tell(source: Source, text: str) -> None:
 
 
 def undecided(project: str, doubt: UndecidedError) -> Outcome:
-    finding = warning("outcome-unknown", doubt.message, doubt.remedy)
+    finding = warning(codes.OUTCOME_UNKNOWN, doubt.message, doubt.remedy)
     return Outcome(project=project, done=None, message="Stopped, so as not to buy twice.", findings=(finding,))
 
 
@@ -73,7 +74,9 @@ class Tally:
         """`why` is the reason if nothing was tried."""
         findings = [*self._reasons.values(), *obstacles]
         if trouble:
-            findings.append(warning("unreadable", f"The last round was cut short: {trouble.message}", trouble.remedy))
+            findings.append(
+                warning(codes.UNREADABLE, f"The last round was cut short: {trouble.message}", trouble.remedy)
+            )
         why = f"{counted(len(self.attempts), 'attempt')} failed" if self.attempts else why
         message = f"{self._quarry.name} was not created: {why}."
         return Outcome(project=self._source.project, done=False, message=message, findings=unique(findings))

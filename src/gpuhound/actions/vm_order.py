@@ -15,7 +15,7 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.times import duration_text, local_and_utc
 from gpuhound.model.vm import TimeLimit, VmSettings, VmSpec
-from gpuhound.rules.blueprint import FLEX_START_RUN, blueprint
+from gpuhound.services.compute import FLEX_START_RUN, blueprint
 
 SHORTEST_QUEUE, LONGEST_QUEUE = timedelta(seconds=90), timedelta(hours=2)
 _TIME_LIMITS = (timedelta(seconds=30), timedelta(days=120))

@@ -1,6 +1,7 @@
 """What to tell about VMs that were created, or found."""
 
 from gpuhound.actions.vm_order import VmOrder
+from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, error, warning
 from gpuhound.model.plans import Instance, Outcome
 from gpuhound.model.resources import Vm
@@ -11,10 +12,10 @@ _HALTED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED", "PEND
 
 
 def created(project: str, order: VmOrder, option: Option, vms: list[Vm]) -> Outcome:
-    done, findings = _state([vm for vm in vms if vm.status not in _STARTING], "vm-not-running")
+    done, findings = _state([vm for vm in vms if vm.status not in _STARTING], codes.VM_NOT_RUNNING)
     if (outside := sum(not vm.consumes for vm in vms)) > max(0, len(vms) - option.reserved_vms):
         message = f"Google shows {outside} of the VMs outside {option.reservation}: they may bill on demand."
-        findings.append(warning("paying-twice", message, f"gpuhound why vm {vms[-1].name}"))
+        findings.append(warning(codes.PAYING_TWICE, message, f"gpuhound why vm {vms[-1].name}"))
     message = f"Created {some([vm.name for vm in vms])} in {option.zone}: {option.shape}."
     return _outcome(project, order, vms, done, message, findings)
 
@@ -24,10 +25,10 @@ def found(project: str, order: VmOrder, vms: list[Vm]) -> Outcome:
     faults = [f"{vm.name} {fault}" for vm in vms if (fault := order.mismatch(vm))]
     if len(vms) != len(order.names) or len(zones) > 1:
         faults.append(f"{len(order.names)} should be in one zone, and {some(zones)} has {len(vms)}")
-    done, findings = _state(vms, "already-exists")
+    done, findings = _state(vms, codes.ALREADY_EXISTS)
     if faults:
         message = f"It is not what was asked for: {some(faults)}."
-        done, findings = False, [error("already-exists", message, "Choose another name, or delete it.")]
+        done, findings = False, [error(codes.ALREADY_EXISTS, message, "Choose another name, or delete it.")]
     names = sorted({vm.name for vm in vms})
     message = f"{some(names)} {'is' if len(names) == 1 else 'are'} in {some(zones)} already; nothing more was created."
     return _outcome(project, order, vms, done, message, findings)
@@ -39,7 +40,7 @@ def _state(vms: list[Vm], halted_code: str) -> tuple[bool | None, list[Finding]]
         return False, [error(halted_code, f"{some(halted)}; its disk still bills.", "Start it, or delete it.")]
     if other := [f"{vm.name} is {vm.status}" for vm in vms if vm.status != "RUNNING"]:
         message = f"{some(other)}, and may yet run and bill."
-        return None, [warning("vm-not-running", message, "Run the command again to see, or delete it.")]
+        return None, [warning(codes.VM_NOT_RUNNING, message, "Run the command again to see, or delete it.")]
     return True, []
 
 

@@ -17,7 +17,7 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape, last_segment
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, MOST_METADATA_BYTES, TimeLimit, VmSettings
 from gpuhound.model.workload import Workload
-from gpuhound.rules.blueprint import default_image, plain_vm, subnet_in
+from gpuhound.services.compute import default_image, plain_vm, subnet_in
 
 _MODEL_FLAGS = {Provisioning.SPOT: "--spot", Provisioning.FLEX_START: "--flex-start"}
 

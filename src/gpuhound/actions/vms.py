@@ -15,6 +15,7 @@ from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.operations import Operation
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
+from gpuhound.model import codes
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, Option, error
@@ -80,7 +81,7 @@ class VmQuarry(Quarry[Vm]):
         if not limit.too_late(self.order.search.like.model, self.source.clock.now()):
             return None
         message = f"It was to end {limit.when}, which leaves no time to run."
-        return error("plan-outdated", message, "Pass a later --until, or --for.")
+        return error(codes.PLAN_OUTDATED, message, "Pass a later --until, or --for.")
 
     def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
         option = candidate.option

@@ -1,11 +1,11 @@
 """What Google offers, and where."""
 
 from gpuhound.api.session import Names, Session
+from gpuhound.engine.needs import require_places
+from gpuhound.engine.report import listings
 from gpuhound.model.listings import GpuRow, Listing, ZoneRow
 from gpuhound.model.places import Places
 from gpuhound.model.snapshot import CATALOG, Needs
-from gpuhound.rules import listings
-from gpuhound.rules.needs import require_places
 
 
 def types(session: Session, pattern: str | None = None) -> Listing[GpuRow]:

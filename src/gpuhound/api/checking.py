@@ -19,14 +19,14 @@ from gpuhound.model.workload import Kind
 
 if TYPE_CHECKING:
     from gpuhound.actions.action import Action
-    from gpuhound.inputs.batch import JobFile
+    from gpuhound.dialects.batch.job_file import JobFile
 
 Job = str | os.PathLike[str] | bytes
 """The path of a job file, or its content."""
 
 
 def load_job(job: Job, location: str | None) -> "JobFile":
-    from gpuhound.inputs.batch import MAX_BYTES, read_job
+    from gpuhound.dialects.batch.job_file import MAX_BYTES, read_job
 
     data = job if isinstance(job, bytes) else read_file(Path(job), MAX_BYTES)
     return read_job(data, source=_label(job), region=location and region_name(location))
@@ -61,8 +61,8 @@ def check_command(
 
     `location`, `fix`, `diff` and `stdin` serve `gcloud batch jobs submit`, and concern its job file.
     """
-    from gpuhound.inputs.command import BatchSubmit, read_command
-    from gpuhound.inputs.shell import as_typed
+    from gpuhound.dialects.command import BatchSubmit, read_command
+    from gpuhound.dialects.syntax.shell import as_typed
 
     parsed = read_command([command] if isinstance(command, str) else command)
     if isinstance(parsed, BatchSubmit):

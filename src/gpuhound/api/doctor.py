@@ -13,13 +13,13 @@ from gpuhound.cloud import advice, assets, billing, operations, programs
 from gpuhound.cloud.batch import Batch
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending, each
+from gpuhound.engine.report.assumptions import assumption_probes
 from gpuhound.model.errors import GpuhoundError, InputError
 from gpuhound.model.hardware import IMAGES
 from gpuhound.model.listings import Listing, Probe
 from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB
-from gpuhound.rules.assumptions import assumption_probes
 
 _ZONE, _REGION = "us-central1-a", "us-central1"
 _NO_SUCH_REQUEST = "00000000-0000-4000-8000-000000000001"

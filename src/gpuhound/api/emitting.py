@@ -6,14 +6,14 @@ from typing import Literal
 
 from msgspec.structs import asdict
 
+from gpuhound.engine.reservations.match import model_for
 from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.hardware import series_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.vm import VmSettings
-from gpuhound.rules import workbench
-from gpuhound.rules.blueprint import blueprint, split_by_reservation
-from gpuhound.rules.match import model_for
+from gpuhound.services import workbench
+from gpuhound.services.compute import blueprint, split_by_reservation
 
 Dialect = Literal["gcloud", "batch", "wb"]
 NAME = "gpu-vm"
@@ -22,16 +22,16 @@ FLEX_START_DAY = timedelta(days=1)
 
 def written(option: Option, dialect: Dialect, vms: int = 1, *, any_reservation: bool = True) -> str:
     if dialect == "wb":
-        from gpuhound.inputs.wb import emit_app
+        from gpuhound.dialects.wb import emit_app
 
         return shlex.join(emit_app(option, NAME))
     if dialect == "batch":
-        from gpuhound.inputs.batch import emit_job
+        from gpuhound.dialects.batch.job_file import emit_job
 
         disk = next(iter(series_of(option.machine_type).disks), None)
         reserved = option.verdict is Verdict.RESERVED
         return emit_job(option, skip_quota_check=reserved, boot_disk_type=disk, any_reservation=any_reservation)
-    from gpuhound.inputs.gcloud_emit import emit_command
+    from gpuhound.dialects.gcloud.emit import emit_command
 
     run_for = FLEX_START_DAY if option.provisioning_model is Provisioning.FLEX_START else None
     specs = (

@@ -8,6 +8,10 @@ from gpuhound.actions import searching
 from gpuhound.api.emitting import Dialect, written
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
+from gpuhound.engine.search import search as rules
+from gpuhound.engine.search.alternatives import advice
+from gpuhound.engine.search.ranking import merged
+from gpuhound.model import codes
 from gpuhound.model.commands import gpuhound
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Assessment, Option, Severity, Verdict, note, unique, worst_verdict
@@ -19,10 +23,7 @@ from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.times import Duration, Time, parse_duration
 from gpuhound.model.vm import VmSettings
 from gpuhound.model.workload import APP_DISKS, Kind, ReservationRef
-from gpuhound.rules import search as rules
-from gpuhound.rules.alternatives import advice
-from gpuhound.rules.blueprint import plain_vm
-from gpuhound.rules.ranking import merged
+from gpuhound.services.compute import plain_vm
 
 if TYPE_CHECKING:
     from gpuhound.actions.action import Action
@@ -71,7 +72,7 @@ def emit(
     best = _emittable(answer)
     text = written(best, dialect, answer.vms, any_reservation=search.like.any_reservation) if best else None
     if text and dialect == "gcloud" and search.like.model is Provisioning.FLEX_START:
-        too_old = note("gcloud-version", "gcloud 528 and older lack flex-start.", "Update gcloud, or use `launch`.")
+        too_old = note(codes.GCLOUD_VERSION, "gcloud 528 and older lack flex-start.", "Update gcloud, or use `launch`.")
         answer = replace(answer, findings=(*answer.findings, too_old))
     return Emitted(**asdict(answer), dialect=dialect, emitted=text)
 
@@ -133,7 +134,7 @@ def _emittable(answer: Assessment) -> Option | None:
     best = next(iter(searching.worth_trying(answer)), None)
     if best is None or best.reserved_vms:
         return best
-    sold_only_reserved = any(each.code == "model-unsupported" for each in answer.deciding_findings)
+    sold_only_reserved = any(each.code == codes.MODEL_UNSUPPORTED for each in answer.deciding_findings)
     name_or_zone_unknown = best.specific and (is_glob(best.reservation or "") or len(answer.options) > 1)
     return None if sold_only_reserved or name_or_zone_unknown else best
 

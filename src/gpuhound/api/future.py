@@ -9,6 +9,10 @@ from gpuhound.actions.recheck import rechecked
 from gpuhound.api.planning import ahead_of, ending, present, stamped, workspace_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
+from gpuhound.engine.checks.booking import CALENDAR_LEAD, future_modes, terms
+from gpuhound.engine.lookup import future_named, require_certain
+from gpuhound.engine.needs import require_places
+from gpuhound.engine.report.listings import future_row, unread
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Severity, unique
 from gpuhound.model.hardware import series_of, series_with
@@ -22,10 +26,6 @@ from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import CATALOG, Needs, Part, Snapshot
 from gpuhound.model.times import Duration, Time, parse_duration, parse_time
 from gpuhound.model.workload import Booking, Kind, Workload
-from gpuhound.rules.booking import CALENDAR_LEAD, future_modes, terms
-from gpuhound.rules.listings import future_row, unread
-from gpuhound.rules.lookup import future_named, require_certain
-from gpuhound.rules.needs import require_places
 
 Mode = Literal["calendar", "request"]
 _NEEDS = Needs(parts=CATALOG | {Part.FUTURE_RESERVATIONS})

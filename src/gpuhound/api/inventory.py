@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from gpuhound.api.session import Names
 from gpuhound.cloud.source import Source
+from gpuhound.engine.lookup import require_certain, reservation_named
 from gpuhound.model.hardware import series_of
 from gpuhound.model.names import project_id, resource_name
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.snapshot import CATALOG, VERDICT, Needs, Part, Snapshot
 from gpuhound.model.workload import ReservationRef
-from gpuhound.rules.lookup import require_certain, reservation_named
 
 HOLDINGS = Needs(parts=CATALOG | {Part.RESERVATIONS, Part.FUTURE_RESERVATIONS})
 

@@ -9,13 +9,14 @@ from gpuhound.api.checking import load_job
 from gpuhound.api.why import vm_named
 from gpuhound.cloud.assets import read_template
 from gpuhound.cloud.source import Source
+from gpuhound.engine.assess import resolved
+from gpuhound.engine.templates import with_template
+from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, warning
 from gpuhound.model.places import Places
 from gpuhound.model.snapshot import CATALOG, Needs
 from gpuhound.model.workload import Workload
-from gpuhound.rules.assess import resolved
-from gpuhound.rules.templates import with_template
 
 
 def model_workload(source: Source, like: str | os.PathLike[str], places: Places) -> Workload:
@@ -35,9 +36,9 @@ def obstacles(model: Workload, like: str, name: str, *, specific: bool) -> Itera
     """What keeps the model out of a reservation of its own shape."""
     if specific and not (model.reservation and model.reservation.name == name):
         names = f"names {model.reservation}" if model.reservation else "names no reservation"
-        yield warning("reservation-not-named", f"{like} {names}, so it will not consume this one.", f"Name {name}.")
+        yield warning(codes.RESERVATION_NOT_NAMED, f"{like} {names}, so it will not consume this one.", f"Name {name}.")
     elif not specific and not model.may_consume:
-        yield warning("reservation-ignored", f"{like} is set to consume no reservation.", "Let it consume any.")
+        yield warning(codes.RESERVATION_IGNORED, f"{like} is set to consume no reservation.", "Let it consume any.")
 
 
 def _of_job(source: Source, path: Path) -> Workload:

@@ -6,9 +6,9 @@ from pathlib import Path
 from gpuhound.api.session import Session
 from gpuhound.cloud.snapshot_file import save_snapshot
 from gpuhound.cloud.source import Source
+from gpuhound.engine.report.listings import unread
 from gpuhound.model.findings import Answer
 from gpuhound.model.snapshot import Needs, Part, Snapshot
-from gpuhound.rules.listings import unread
 
 
 def snapshot(session: Session, path: str | os.PathLike[str]) -> Answer:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from gpuhound.cloud import billing
 from gpuhound.cloud.transport import Transport
+from gpuhound.model import codes
 from gpuhound.model.errors import CloudError
 from gpuhound.model.findings import Finding, note
 from gpuhound.model.plans import Event
@@ -35,5 +36,5 @@ class Prices:
                 try:
                     self._known = billing.fetch_prices(self._transport, project, self._report, timeout)
                 except CloudError as error:
-                    self.failure = note("no-prices", f"Could not fetch prices: {error.message}", error.remedy)
+                    self.failure = note(codes.NO_PRICES, f"Could not fetch prices: {error.message}", error.remedy)
             return self._known

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from gpuhound.actions.several import check_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
+from gpuhound.engine.needs import require_places
+from gpuhound.engine.report.listings import quota_rows, unread
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding
 from gpuhound.model.hardware import GPUS, base_gpu, series_with
@@ -16,8 +18,6 @@ from gpuhound.model.patterns import matching_gpus, require_one_gpu, split_count
 from gpuhound.model.places import Places
 from gpuhound.model.resources import QuotaRequest
 from gpuhound.model.snapshot import CATALOG, QUOTA, Needs, Part
-from gpuhound.rules.listings import quota_rows, unread
-from gpuhound.rules.needs import require_places
 
 if TYPE_CHECKING:
     from gpuhound.actions.action import Action
@@ -61,7 +61,7 @@ def request(
     """
     from gpuhound.actions.quota_request import plan_request
     from gpuhound.api.planning import stamped
-    from gpuhound.rules.increases import Wish
+    from gpuhound.engine.quota.increases import Wish
 
     source, region, machine_type = session.source(), region_name(region), machine_name(machine_type)
     if not 1 <= more <= 100_000:

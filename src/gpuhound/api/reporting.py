@@ -10,9 +10,9 @@ from msgspec.structs import asdict, replace
 from gpuhound.api.session import Session
 from gpuhound.cloud.files import Output
 from gpuhound.cloud.source import Source
+from gpuhound.engine.report.overview import NEEDS, combined, project_report
 from gpuhound.model.findings import Answer, unique
 from gpuhound.model.report import CellKey, Report
-from gpuhound.rules.report import NEEDS, combined, project_report
 
 COMBINED_AT_ONCE = 16
 # How every release's page opens. The group is atomic, so the brand counts only straight after the first </head>.

@@ -14,6 +14,10 @@ from gpuhound.api.inventory import HOLDINGS, reservation_in_context
 from gpuhound.api.planning import ahead_of, ending, present, stamped, workspace_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
+from gpuhound.engine.checks.booking import MOST_VMS
+from gpuhound.engine.lookup import consumers
+from gpuhound.engine.pricing import idle_cost_per_day
+from gpuhound.engine.report.listings import reservation_rows, unread
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding
 from gpuhound.model.listings import Listing, ReservationDetail, ReservationRow
@@ -25,10 +29,6 @@ from gpuhound.model.shape import Shape, cpu_platform
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import Duration, Time, local_and_utc
 from gpuhound.model.workload import Booking, Kind, Workload
-from gpuhound.rules.booking import MOST_VMS
-from gpuhound.rules.listings import reservation_rows, unread
-from gpuhound.rules.lookup import consumers
-from gpuhound.rules.pricing import idle_cost_per_day
 
 MOST_CONSUMERS = 100
 

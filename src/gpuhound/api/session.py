@@ -15,6 +15,8 @@ from gpuhound.cloud.settings import Settings
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.transport import Transport
 from gpuhound.cloud.wave import each
+from gpuhound.engine.search.ranking import each_once
+from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, GpuhoundError, InputError
 from gpuhound.model.findings import Answer, Finding, note, unique, warning
 from gpuhound.model.listings import Listing
@@ -23,7 +25,6 @@ from gpuhound.model.places import split_list
 from gpuhound.model.plans import Event
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import Clock, SystemClock
-from gpuhound.rules.ranking import each_once
 
 A = TypeVar("A", bound=Answer)
 T = TypeVar("T")
@@ -152,7 +153,7 @@ class Session:
         """The answer, saying where it came from, and why it lacks prices that were asked for."""
         saved, lack = self._saved, self._prices.failure
         if saved and self._prices.wanted and not saved.prices:
-            lack = note("no-prices", "The snapshot holds no prices.", "gpuhound snapshot FILE --prices")
+            lack = note(codes.NO_PRICES, "The snapshot holds no prices.", "gpuhound snapshot FILE --prices")
         if lack and lack not in answer.findings:
             answer = replace(answer, findings=(*answer.findings, lack))
         return replace(answer, demo=saved.demo, snapshot_taken_at=saved.taken_at) if saved else answer
@@ -167,8 +168,8 @@ class Session:
 def _left_out(project: str, error: GpuhoundError) -> Finding:
     """What is bad input for only some projects, such as a GPU that they are not offered, hides nothing."""
     if isinstance(error, InputError):
-        return note("project-skipped", f"Skipped {project}: {error.message}", project=project)
-    return warning("unreadable", f"Could not read {project}: {error.message}", error.remedy, project=project)
+        return note(codes.PROJECT_SKIPPED, f"Skipped {project}: {error.message}", project=project)
+    return warning(codes.UNREADABLE, f"Could not read {project}: {error.message}", error.remedy, project=project)
 
 
 def _no_answer(failed: dict[str, GpuhoundError]) -> GpuhoundError:

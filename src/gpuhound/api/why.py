@@ -9,6 +9,9 @@ from gpuhound.api.inventory import reservation_in_context
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud import instances
 from gpuhound.cloud.source import Source
+from gpuhound.engine import explain
+from gpuhound.engine.lookup import only_one
+from gpuhound.engine.needs import workload_needs
 from gpuhound.model.commands import gcloud
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.listings import Explanation
@@ -16,9 +19,7 @@ from gpuhound.model.names import region_name, resource_name
 from gpuhound.model.places import Places
 from gpuhound.model.resources import Vm
 from gpuhound.model.snapshot import Gap, Part
-from gpuhound.rules import explain, explain_job
-from gpuhound.rules.lookup import only_one
-from gpuhound.rules.needs import workload_needs
+from gpuhound.services.batch import explain_job
 
 MOST_ERROR_CHARACTERS = 1024 * 1024
 
@@ -37,7 +38,7 @@ def job(session: Session, name: str, *, location: str | None = None) -> Explanat
     """Why a Batch job is queued, or failed."""
     from gpuhound.actions.review import Review
     from gpuhound.cloud.batch import Batch
-    from gpuhound.inputs.batch_status import read_submitted
+    from gpuhound.dialects.batch.status import read_submitted
 
     project = None
     if path := re.fullmatch(r"projects/([^/]+)/locations/([^/]+)/jobs/([^/]+)", name):

@@ -8,11 +8,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gpuhound.model import codes
 from gpuhound.model.commands import Command, Remedy
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import ReservationRef, Setting
 
-NO_SUCH_VM = ("invalid-shape", "model-unsupported")
+NO_SUCH_VM = (codes.INVALID_SHAPE, codes.MODEL_UNSUPPORTED)
 """The codes of errors that no quota would mend."""
 
 
@@ -115,7 +116,7 @@ def worst_verdict(findings: Iterable[Finding]) -> Verdict | None:
     for finding in findings:
         if finding.severity is Severity.ERROR:
             return Verdict.BLOCKED
-        if finding.code == "unreadable" and finding.severity is Severity.WARNING:
+        if finding.code == codes.UNREADABLE and finding.severity is Severity.WARNING:
             verdict = Verdict.UNKNOWN
     return verdict
 
@@ -154,7 +155,7 @@ class Option(Shape, frozen=True, kw_only=True):
 
     @property
     def offered(self) -> bool:
-        return all(finding.code != "not-offered" for finding in self.findings)
+        return all(finding.code != codes.NOT_OFFERED for finding in self.findings)
 
     @property
     def target(self) -> ReservationRef | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
@@ -67,7 +68,7 @@ class Gap(Struct, frozen=True, omit_defaults=True):
         owner = f" of {self.key}" if self.key and self.part is Part.RESERVATIONS else ""
         where = f" in {', '.join(self.places)}" if self.places else ""
         message = f"Could not read the {self.part}{owner}{where}: {self.reason}"
-        return Finding("unreadable", severity, message, self.remedy)
+        return Finding(codes.UNREADABLE, severity, message, self.remedy)
 
 
 class Needs(Struct, frozen=True, kw_only=True):

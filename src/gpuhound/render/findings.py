@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from gpuhound.model import codes
 from gpuhound.model.findings import Answer, Finding
 from gpuhound.model.times import local_text
 from gpuhound.render.layout import Lines, Screen, coloured, flat_table, remedy, wrapped
@@ -23,7 +24,7 @@ def finding_lines(findings: Iterable[Finding], screen: Screen) -> Lines:
     """The properties in which one workload differs from one reservation are set side by side."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
-        differs = finding.code == "reservation-mismatch" and finding.field
+        differs = finding.code == codes.RESERVATION_MISMATCH and finding.field
         groups.setdefault((finding.reservation, finding.vm) if differs else finding, []).append(finding)
     lines: Lines = []
     shown: dict[str, int] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
+from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict
 from gpuhound.model.places import region_of
 from gpuhound.model.shape import short_gpu
@@ -62,7 +63,7 @@ def option_lines(options: Sequence[Option], screen: Screen, room: int | None = N
 def deciding(option: Option) -> list[Finding]:
     """The findings that keep it from being usable."""
     if option.verdict is Verdict.UNKNOWN:
-        return [each for each in option.findings if each.code == "unreadable"]
+        return [each for each in option.findings if each.code == codes.UNREADABLE]
     return [each for each in option.findings if each.severity is Severity.ERROR]
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from gpuhound.model import codes
 from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Severity, Verdict, unique
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.words import some
@@ -10,7 +11,7 @@ from gpuhound.render.layout import Lines, Screen, blocks, coloured, remedy, wrap
 from gpuhound.render.options import deciding, headline, option_lines
 
 LINES_FOR_PLACES = 8
-_UNUSED = ("reservation-not-named", "reservation-idle", "reservation-not-ready")
+_UNUSED = (codes.RESERVATION_NOT_NAMED, codes.RESERVATION_IDLE, codes.RESERVATION_NOT_READY)
 Cause = list[tuple[Option, Finding]]
 
 
@@ -76,7 +77,7 @@ def _described(cause: Cause, screen: Screen) -> Lines:
 
 
 def _summary(findings: list[Finding], example: Finding) -> str:
-    if example.code != "quota-short":
+    if example.code != codes.QUOTA_SHORT:
         return example.message
     families = sorted({each.family for each in findings if each.family})
     label = f"{example.metric} ({', '.join(families)})" if families else example.metric

@@ -1,0 +1,47 @@
+"""A job as the Batch API returns it: its state, its events, and the engine that made it."""
+
+from typing import Any
+
+import msgspec
+
+from gpuhound.dialects.batch.job_file import job_workload
+from gpuhound.model.errors import CloudError
+from gpuhound.model.workload import SubmittedJob
+
+
+class _Event(msgspec.Struct):
+    description: str = ""
+
+
+class _Status(msgspec.Struct, rename="camel"):
+    state: str = "in an unknown state"
+    status_events: list[_Event] = []
+
+
+class _Labelled(msgspec.Struct):
+    labels: dict[str, str] = {}
+
+
+class _Job(_Labelled, rename="camel"):
+    allocation_policy: _Labelled = msgspec.field(default_factory=_Labelled)
+    status: _Status = msgspec.field(default_factory=_Status)
+
+
+def read_submitted(name: str, reply: dict[str, Any], region: str) -> SubmittedJob:
+    try:
+        job = msgspec.convert(reply, _Job)
+    except msgspec.ValidationError as error:
+        raise CloudError(f"Batch's description of {name} cannot be read: {error}.") from None
+    labels = " ".join([*job.labels, *job.allocation_policy.labels]).lower()
+    made_by = {
+        "Nextflow": name.startswith("nf-") or "nextflow" in labels,
+        "dsub": "dsub" in labels,
+        "Cromwell": "cromwell" in labels,
+    }
+    return SubmittedJob(
+        name=name,
+        state=job.status.state,
+        events=tuple(event.description for event in job.status.status_events),
+        engine=next((engine for engine, did in made_by.items() if did), None),
+        workload=job_workload(reply, region),
+    )

@@ -1,0 +1,180 @@
+"""Read the gcloud commands that make VMs and reservations."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from gpuhound.dialects.syntax.common import excerpt, machine_named, whole_number
+from gpuhound.dialects.syntax.flags import Flag, Flags, count, filled, gigabytes, mebibytes
+from gpuhound.model.errors import InputError
+from gpuhound.model.hardware import LOCAL_SSD_GB
+from gpuhound.model.places import Places, split_list
+from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
+from gpuhound.model.times import parse_duration, parse_time
+from gpuhound.model.workload import Booking, Disk, Kind, ReservationRef, Setting, Workload
+
+CUSTOM_MACHINE = ("--custom-cpu", "--custom-memory", "--custom-vm-type", "--custom-extensions")
+SPELLINGS: dict[Setting, tuple[str, ...]] = {
+    Setting.MACHINE_TYPE: ("--machine-type", *CUSTOM_MACHINE),
+    Setting.GPU: ("--accelerator",),
+    Setting.GPU_COUNT: ("--accelerator",),
+    Setting.LOCAL_SSD: ("--local-ssd",),
+    Setting.MIN_CPU_PLATFORM: ("--min-cpu-platform",),
+    Setting.PLACEMENT: ("--resource-policies",),
+    Setting.ZONE: ("--zone", "--region", "--location-policy"),
+    Setting.MODEL: ("--provisioning-model", "--preemptible"),
+    Setting.RESERVATION: ("--reservation-affinity",),
+    Setting.MAINTENANCE: ("--maintenance-policy", "--on-host-maintenance"),
+    Setting.TERMINATION_ACTION: ("--instance-termination-action",),
+    Setting.DISKS: ("--boot-disk-size", "--boot-disk-type", "--create-disk", "--disk"),
+    Setting.ADDRESS: ("--no-address", "--address", "--network-interface"),
+}
+TEMPLATE = "--source-instance-template"
+_AFFINITIES = ("ANY", "NONE", "SPECIFIC", "SPECIFIC_THEN_ANY_RESERVATION", "SPECIFIC_THEN_NO_RESERVATION")
+_IMAGE_GB, _BLANK_DISK_GB = 10, 500
+
+
+def read_vms(flags: Flags, names: Sequence[str]) -> Workload:
+    """`instances create` and `instances bulk create`."""
+    template = flags.text(TEMPLATE)
+    if flags.last("--source-machine-image") and not flags.last(*SPELLINGS[Setting.MACHINE_TYPE]):
+        raise InputError("gpuhound cannot read a machine image.", "Add --machine-type and --accelerator.")
+    affinity = flags.choice(_AFFINITIES, "--reservation-affinity") or "ANY"
+    specific = affinity.startswith("SPECIFIC")
+    reservation = flags.text("--reservation")
+    model = flags.choice(Provisioning.__members__, "--provisioning-model") or "STANDARD"
+    predefined = flags.last("--predefined-names")
+    names = split_list(predefined.value or "") if predefined else names
+    return Workload(
+        shape=_shape(flags, default_machine=None if template else "n1-standard-1"),
+        vms=flags.count("--count") or len(names) or 1,
+        min_vms=flags.count("--min-count") or None,
+        places=_places(flags),
+        model=Provisioning.SPOT if flags.switch("--preemptible") else Provisioning(model),
+        reservation=ReservationRef.parse(reservation) if reservation and specific else None,
+        any_reservation=affinity not in ("NONE", "SPECIFIC_THEN_NO_RESERVATION"),
+        falls_back=affinity.startswith("SPECIFIC_THEN"),
+        ignored_reservation=None if specific else reservation,
+        maintenance=flags.choice(("MIGRATE", "TERMINATE"), *SPELLINGS[Setting.MAINTENANCE]),
+        termination_action=flags.choice(("STOP", "DELETE"), "--instance-termination-action"),
+        time_limited=bool(flags.last("--max-run-duration", "--termination-time")),
+        disks=_disks(flags, default_boot=not template),
+        external_address=_has_address(flags),
+        template=template,
+        stated=_stated(flags),
+    )
+
+
+def read_booking(flags: Flags, kind: Kind) -> Workload:
+    """`reservations create` and `future-reservations create`."""
+    future = kind is Kind.FUTURE
+    start = _time(flags, "--start-time")
+    end = _time(flags, "--end-time" if future else "--delete-at-time")
+    if start and (duration := flags.text("--duration")):
+        seconds = whole_number(duration)
+        end = start + parse_duration(duration if seconds is None else f"{seconds}s")
+    deleted = flags.last("--delete-at-time", "--delete-after-duration")
+    booking = Booking(
+        specific=flags.switch("--require-specific-reservation"),
+        calendar=flags.choice(("CALENDAR", "DEFAULT"), "--reservation-mode") == "CALENDAR",
+        start=start,
+        end=end,
+        expires=bool(deleted) or flags.switch("--auto-delete-auto-created-reservations"),
+        draft=future and flags.choice(("DRAFT", "SUBMITTED"), "--planning-status") != "SUBMITTED",
+    )
+    return Workload(
+        kind=kind,
+        shape=_shape(flags, default_machine=None),
+        vms=flags.count("--total-count" if future else "--vm-count") or 1,
+        places=_places(flags),
+        external_address=False,
+        template=flags.text(TEMPLATE),
+        stated=_stated(flags),
+        booking=booking,
+    )
+
+
+def _stated(flags: Flags) -> dict[Setting, int]:
+    return {setting: 0 for setting, names in SPELLINGS.items() if flags.last(*names)}
+
+
+def _shape(flags: Flags, default_machine: str | None) -> Shape:
+    gpu, gpu_count = _accelerator(flags.last("--accelerator"))
+    ssds = [flag.pairs for flag in flags.every("--local-ssd")]
+    policies = flags.text("--resource-policies")
+    return Shape(
+        machine_type=_machine_type(flags) or default_machine,
+        gpu=gpu if gpu_count else None,
+        gpu_count=gpu_count,
+        local_ssds=sum(map(_partitions, ssds)),
+        local_ssd_interface=filled("--local-ssd", ssds[0].get("interface", "SCSI")).upper() if ssds else None,
+        min_cpu_platform=cpu_platform(flags.text("--min-cpu-platform")),
+        placement=policy_names(entry.rpartition("=")[2] for entry in split_list(policies or "")),
+    )
+
+
+def _machine_type(flags: Flags) -> str | None:
+    if named := flags.text("--machine-type"):
+        return machine_named(named)
+    if not flags.last(*CUSTOM_MACHINE):
+        return None
+    cpus, memory = flags.count("--custom-cpu"), flags.text("--custom-memory")
+    if not cpus or not memory:
+        raise InputError("A custom machine type needs both --custom-cpu and --custom-memory.")
+    series = (flags.text("--custom-vm-type") or "n1").lower()
+    extended = "-ext" if flags.switch("--custom-extensions") else ""
+    return f"{series}-custom-{cpus}-{mebibytes('--custom-memory', memory)}{extended}".removeprefix("n1-")
+
+
+def _accelerator(flag: Flag | None) -> tuple[str | None, int]:
+    if flag is None:
+        return None, 0
+    pairs = flag.pairs
+    if not pairs.get("type") or pairs.keys() - {"type", "count"}:
+        raise InputError(f"--accelerator takes type=TYPE,count=N, not {excerpt(flag.text)}.")
+    return last_segment(filled(flag.name, pairs["type"])), count(flag.name, pairs.get("count", "1"))
+
+
+def _partitions(ssd: dict[str, str]) -> int:
+    size_gb = gigabytes("--local-ssd", ssd.get("size"), LOCAL_SSD_GB)
+    return count("--local-ssd", ssd.get("count", "1")) * max(size_gb // LOCAL_SSD_GB, 1)
+
+
+def _places(flags: Flags) -> Places:
+    if zone := flags.text("--zone"):
+        return Places.parse(zones=last_segment(zone))
+    region = last_segment(flags.text("--region") or "")
+    policy = flag.pairs if (flag := flags.last("--location-policy")) else {}
+    # Zones that the policy does not mention stay allowed.
+    if region and (denied := "".join(zone[-1:] for zone in policy if policy[zone].lower() == "deny")):
+        return Places.parse(zones=f"{region}-[!{denied}]")
+    return Places.parse(region)
+
+
+def _disks(flags: Flags, *, default_boot: bool) -> tuple[Disk, ...]:
+    disks = [_created_disk(flag.pairs) for flag in flags.every("--create-disk")]
+    size, kind = flags.text("--boot-disk-size"), flags.text("--boot-disk-type")
+    has_boot = any(_boots(flag.pairs) for flag in flags.every("--create-disk", "--disk"))
+    if not has_boot and (default_boot or size or kind):
+        size_gb = gigabytes("--boot-disk-size", size, _IMAGE_GB)
+        disks.insert(0, Disk(size_gb, kind and last_segment(kind), boot=True))
+    return tuple(disks)
+
+
+def _created_disk(pairs: dict[str, str]) -> Disk:
+    has_source = any(key.startswith(("image", "source-")) for key in pairs)
+    size_gb = gigabytes("--create-disk", pairs.get("size"), _IMAGE_GB if has_source else _BLANK_DISK_GB)
+    return Disk(size_gb, filled("--create-disk", last_segment(pairs.get("type", ""))) or None, _boots(pairs))
+
+
+def _boots(pairs: dict[str, str]) -> bool:
+    return pairs.get("boot", "").lower() in ("yes", "true")
+
+
+def _has_address(flags: Flags) -> bool:
+    if nics := flags.every("--network-interface"):
+        return any("no-address" not in nic.pairs for nic in nics)
+    return not flags.last("--no-address")
+
+
+def _time(flags: Flags, name: str) -> datetime | None:
+    return parse_time(text) if (text := flags.text(name)) else None

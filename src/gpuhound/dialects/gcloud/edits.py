@@ -1,0 +1,74 @@
+"""Write edits back into a gcloud command."""
+
+from gpuhound.dialects.gcloud.compute import CUSTOM_MACHINE, SPELLINGS
+from gpuhound.dialects.syntax.common import inexpressible, local_ssds_in
+from gpuhound.dialects.syntax.flags import Flags
+from gpuhound.model.findings import Edit
+from gpuhound.model.hardware import LOCAL_SSD_GB
+from gpuhound.model.workload import NO_RESERVATION, Kind, Setting, Workload
+
+_HARDWARE = (
+    Setting.MACHINE_TYPE,
+    Setting.GPU,
+    Setting.GPU_COUNT,
+    Setting.LOCAL_SSD,
+    Setting.MIN_CPU_PLATFORM,
+    Setting.PLACEMENT,
+)
+
+
+def edit_gcloud(flags: Flags, workload: Workload, edit: Edit) -> Flags:
+    if edit.setting is Setting.ZONE and edit.value:
+        return flags.without("--region", "--location-policy").with_value(edit.value, "--zone")
+    if edit.setting not in _HARDWARE:
+        if workload.kind is not Kind.VM:
+            raise inexpressible(edit, "a command that makes a reservation")
+        return _edit_scheduling(flags, workload, edit)
+    # A flag can override what a VM's template says, but not take it away.
+    removes = edit.value in (None, 0, "none")
+    if workload.template and (workload.booking or (removes and edit.setting not in workload.stated)):
+        remedy = f"Make a copy of {workload.template} with that change."
+        raise inexpressible(edit, "a command that uses an instance template", remedy)
+    return _edit_hardware(flags, workload, edit)
+
+
+def _edit_hardware(flags: Flags, workload: Workload, edit: Edit) -> Flags:
+    value, accelerator = edit.value, flags.last("--accelerator")
+    match edit.setting:
+        case Setting.MACHINE_TYPE:
+            return flags.without(*CUSTOM_MACHINE).with_value(value, "--machine-type")
+        case Setting.GPU | Setting.GPU_COUNT if not value:
+            return flags.without("--accelerator")
+        case Setting.GPU | Setting.GPU_COUNT if accelerator or edit.setting is Setting.GPU:
+            pairs = accelerator.pairs if accelerator else {"type": "", "count": "1"}
+            pairs["type" if edit.setting is Setting.GPU else "count"] = str(value)
+            return flags.with_value(",".join(map("=".join, pairs.items())), "--accelerator")
+        case Setting.LOCAL_SSD:
+            count, interface = local_ssds_in(edit)
+            disk = f"interface={interface.lower()},size={LOCAL_SSD_GB}"
+            return flags.with_values([disk if workload.booking else f"interface={interface}"] * count, "--local-ssd")
+        case Setting.PLACEMENT if value and workload.booking:
+            return flags.with_value(f"placement={value}", "--resource-policies")
+        case Setting.PLACEMENT | Setting.MIN_CPU_PLATFORM:
+            return flags.with_value(value, *SPELLINGS[edit.setting])
+    raise inexpressible(edit, "a command without --accelerator")
+
+
+def _edit_scheduling(flags: Flags, workload: Workload, edit: Edit) -> Flags:
+    value = edit.value
+    match edit.setting:
+        case Setting.MODEL:
+            return flags.without("--preemptible").with_value(value, "--provisioning-model")
+        case Setting.RESERVATION if value is None:
+            # A template's own affinity has to be overridden.
+            affinity = "any" if workload.template else None
+            return flags.without("--reservation").with_value(affinity, "--reservation-affinity")
+        case Setting.RESERVATION if value == NO_RESERVATION:
+            return flags.without("--reservation").with_value("none", "--reservation-affinity")
+        case Setting.RESERVATION:
+            if workload.reservation is None:
+                flags = flags.with_value("specific", "--reservation-affinity")
+            return flags.with_value(value, "--reservation")
+        case Setting.MAINTENANCE | Setting.TERMINATION_ACTION:
+            return flags.with_value(value, *SPELLINGS[edit.setting])
+    raise inexpressible(edit, "a gcloud command")

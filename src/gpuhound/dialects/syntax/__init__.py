@@ -1,0 +1,1 @@
+"""What dialects are made of: JSON and YAML, shell words, and flags."""

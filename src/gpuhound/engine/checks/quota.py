@@ -1,0 +1,114 @@
+"""Is there room in every quota?"""
+
+from collections.abc import Iterator
+
+from gpuhound.engine.quota.demands import Demand
+from gpuhound.engine.quota.ledger import Pool
+from gpuhound.engine.reservations.claims import Claim
+from gpuhound.model import codes
+from gpuhound.model.commands import Remedy
+from gpuhound.model.findings import Finding, Severity, graded, note
+from gpuhound.model.hardware import series_of
+from gpuhound.model.places import GLOBAL, region_of
+from gpuhound.model.remedies import quota_page
+from gpuhound.model.scope import command_in
+from gpuhound.model.shape import short_gpu
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.workload import Setting, Workload
+
+
+def quota_findings(
+    workload: Workload, zone: str, claim: Claim, demands: list[Demand], snapshot: Snapshot
+) -> Iterator[Finding]:
+    vms = min(workload.vms, claim.slots) if claim.exclusive and claim.slots else workload.vms
+    for demand in demands:
+        pool = demand.pool
+        prepaid = claim.prepaid if demand.reservable else 0
+        if vms <= prepaid or (demand.reservable and claim.exclusive and not claim.slots):
+            continue  # the reservation holds this quota, or else the trouble is with the reservation
+        needed = (vms - prepaid) * demand.per_vm
+        least = (workload.fewest_vms - prepaid) * demand.per_vm
+        certain_room = pool.limit if pool.usage_gap else pool.room
+        if certain_room is not None and certain_room < needed:
+            blocks = demand.binding and certain_room < least
+            unsure = blocks and demand.reservable and claim.gap
+            severity = Severity.ERROR if blocks and not unsure else Severity.WARNING
+            remedy = _remedy(workload, zone, demand, demands[0].pool, needed, snapshot)
+            yield _short(workload, demand, needed, severity, snapshot, remedy)
+            if unsure and claim.gap:
+                yield claim.gap.finding()
+            if blocks:
+                continue
+        if pool.gap and demand.binding and (pool.limit_gap or pool.limit is not None):
+            yield pool.gap.finding(Severity.NOTE if claim.slots >= workload.fewest_vms else Severity.WARNING)
+        elif pool.instead_of and demand.binding:
+            message = "With no preemptible quota in the region, the VM should draw on standard quota."
+            yield note(codes.SPOT_FALLBACK, message)
+
+
+def most_vms(claim: Claim, demands: list[Demand]) -> int | None:
+    """Free slots and free quota together. None if unlimited, or unknown beyond no slots at all."""
+    bounds = [claim.slots] if claim.exclusive and not claim.gap else []
+    for demand in demands:
+        pool = demand.pool
+        if not demand.binding:
+            continue
+        if pool.gap and pool.limit != 0:
+            if not claim.slots:
+                return None
+            bounds.append(claim.slots)
+        elif pool.room is not None:
+            bounds.append(pool.room // demand.per_vm + (claim.prepaid if demand.reservable else 0))
+    return min(bounds, default=None)
+
+
+def shortage(pool: Pool, needed: int) -> str:
+    where = "across all regions" if pool.region == GLOBAL else f"in {pool.region}"
+    used = f"{'at least ' if pool.usage_gap else ''}{pool.usage} in use"
+    return f"{pool.label} {where}: limit {pool.limit}, {used}, {needed} needed."
+
+
+def _short(
+    workload: Workload, demand: Demand, needed: int, severity: Severity, snapshot: Snapshot, remedy: Remedy
+) -> Finding:
+    pool = demand.pool
+    message = shortage(pool, needed)
+    if pool.instead_of:
+        message += f" It applies because {pool.instead_of} is 0."
+    if not demand.binding:
+        message += (
+            " It is needed 14 days before the start."
+            if workload.booking and workload.booking.start
+            else " Google may not enforce it."
+        )
+    if request := next(filter(pool.is_subject_of, snapshot.quota_requests), None):
+        message += f" A request for {request.requested} is {request.state}."
+    return graded(
+        codes.QUOTA_SHORT,
+        severity,
+        message,
+        remedy,
+        setting=demand.setting,
+        region=pool.region,
+        metric=pool.metric,
+        family=pool.family,
+        limit=pool.limit,
+        usage=pool.usage,
+        needed=needed,
+        request=request.state if request else None,
+    )
+
+
+def _remedy(workload: Workload, zone: str, demand: Demand, gpu_pool: Pool, needed: int, snapshot: Snapshot) -> Remedy:
+    shape = workload.shape
+    if shape.gpu and demand.setting in (Setting.GPU, Setting.MACHINE_TYPE):
+        # Where Spot draws on standard quota, asking for Spot quota would end that for good.
+        spot = gpu_pool.metric.startswith("PREEMPTIBLE") or (workload.model.preemptible and gpu_pool.limit == 0)
+        machine = shape.machine_type if series_of(shape.machine_type).cpu_metric == "CPUS" else None
+        gpu = short_gpu(shape.gpu) + (f":{shape.gpu_count}" if machine and shape.gpu_count > 1 else "")
+        more = needed // demand.per_vm * (shape.gpu_count or 1)
+        region = region_of(zone)
+        return command_in(snapshot, "quota request", gpu, more=more, region=region, spot=spot, machine_type=machine)
+    ways = {Setting.ADDRESS: "Do without external addresses", Setting.DISKS: "Use smaller disks"}
+    first = ways.get(demand.setting, "Free some") if demand.setting else "Delete VMs (stopped ones count too)"
+    return f"{first}, or raise the limit at {quota_page(snapshot.project)}"

@@ -1,0 +1,181 @@
+"""Why a VM and a reservation do or do not meet, and what an error means."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from gpuhound.engine.assess import assess
+from gpuhound.engine.lookup import consumers
+from gpuhound.engine.report.listings import unread
+from gpuhound.engine.reservations.claims import has_slot, why_not_ready
+from gpuhound.engine.reservations.match import all_differences
+from gpuhound.engine.reservations.near_misses import is_near, missed, nearest_reservations, paying_twice, would_take
+from gpuhound.model import codes
+from gpuhound.model.failures import Cause, Failure, classify
+from gpuhound.model.findings import Finding, Verdict, error, note, unique, with_remedy
+from gpuhound.model.listings import Explanation
+from gpuhound.model.places import Places
+from gpuhound.model.remedies import meaning, remedy
+from gpuhound.model.resources import Reservation, Vm
+from gpuhound.model.scope import settings_command
+from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.words import counted, some
+from gpuhound.model.workload import Workload
+from gpuhound.services.workbench import extras
+
+NEAREST = 3
+_MENDED_BY_MATCHING = (
+    codes.RESERVATION_MISMATCH,
+    codes.RESERVATION_MODEL,
+    codes.RESERVATION_NOT_NAMED,
+    codes.BATCH_ZONE_UNPINNED,
+)
+_PROSPECTS = {
+    Verdict.RESERVED: "It can start, in reservation {}.",
+    Verdict.FITS: "Quota lets it start, if the zone has stock.",
+    Verdict.UNKNOWN: "Whether it can start could not be told.",
+    Verdict.BLOCKED: "It cannot start.",
+}
+
+
+def vm_workload(vm: Vm) -> Workload:
+    return Workload(
+        shape=vm.shape,
+        places=Places(zones=(vm.zone,)),
+        model=vm.model,
+        reservation=vm.targets,
+        any_reservation=vm.any_reservation,
+        external_address=vm.external_address,
+        termination_action="DELETE" if vm.deleted_on_time else "STOP",
+        time_limited=True,
+        restart=True,
+    )
+
+
+def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
+    workload = vm_workload(replace(vm, shape=snapshot.complete(vm.shape)))
+    blank = Explanation(project=snapshot.project, subject=f"{vm.name} in {vm.zone} ({workload.shape})", summary="")
+    if not vm.holds_hardware:
+        answer = assess(workload, snapshot)
+        name = answer.best.reservation if answer.best and answer.verdict is Verdict.RESERVED else None
+        summary = f"It is {vm.status}. {_PROSPECTS[answer.verdict].format(name)}"
+        findings = _for_existing_vm(answer.deciding_findings, workload, snapshot)
+        return replace(blank, summary=summary, verdict=answer.verdict, reservation=name, findings=findings)
+    if vm.consumes:
+        summary = f"It consumes reservation {vm.consumes.name}."
+        return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=vm.consumes.name)
+    nearest = nearest_reservations(workload, snapshot)[:NEAREST]
+    for reservation in nearest:
+        rivals, slots = _unreported_users(reservation, snapshot)
+        if any((each.name, each.zone) == (vm.name, vm.zone) for each in rivals):
+            if len(rivals) > slots:
+                summary = f"{len(rivals)} VMs match {reservation.name}, and Google does not say which consume it."
+                return replace(blank, summary=summary, verdict=Verdict.UNKNOWN)
+            summary = f"It consumes reservation {reservation.name}, going by its shape and the slots in use."
+            return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=reservation.name)
+    reasons = [finding for each in nearest for finding in missed(workload, each, snapshot)]
+    reasons += [paying_twice(each, snapshot) for each in nearest if has_slot(each, snapshot)][:1]
+    gaps = unread(snapshot, Part.RESERVATIONS)
+    summary = "It consumes no reservation" + ("." if nearest or gaps else ", and none comes near its shape.")
+    verdict = Verdict.UNKNOWN if gaps else None
+    findings = _for_existing_vm([*reasons, *gaps], workload, snapshot)
+    return replace(blank, summary=summary, verdict=verdict, findings=findings)
+
+
+def reservation_to_match(finding: Finding, workload: Workload, snapshot: Snapshot) -> Reservation | None:
+    """The reservation of a finding that is mended by giving the workload that reservation's settings."""
+    if finding.code not in _MENDED_BY_MATCHING or finding.field == "project":
+        return None
+    named = [each for each in snapshot.reservations if each.name == finding.reservation]
+    targeted = [each for each in named if workload.reservation and snapshot.refers_to(workload.reservation, each)]
+    return min(targeted or named, key=lambda each: (len(all_differences(workload, each)), not each.free), default=None)
+
+
+def _for_existing_vm(findings: Iterable[Finding], workload: Workload, snapshot: Snapshot) -> tuple[Finding, ...]:
+    """There is no file or command to edit."""
+
+    def reworded(finding: Finding) -> Finding:
+        if held := reservation_to_match(finding, workload, snapshot):
+            finding = with_remedy(finding, f"Change the VM or make it anew: see `{settings_command(held, snapshot)}`.")
+        return replace(finding, edits=())
+
+    return unique(map(reworded, findings))
+
+
+def _unreported_users(reservation: Reservation, snapshot: Snapshot) -> tuple[list[Vm], int]:
+    """The VMs that may hold those slots in use which no VM reports, and how many such slots there are."""
+    slots = reservation.in_use - len(consumers(reservation, snapshot))
+    if slots <= 0 or reservation.shared_with:
+        return [], 0
+    silent = (vm for vm in snapshot.vms if vm.zone == reservation.zone and vm.holds_hardware and not vm.consumes)
+    return [vm for vm in silent if would_take(vm_workload(vm), reservation)], slots
+
+
+def explain_reservation(reservation: Reservation, snapshot: Snapshot, of_jobs: Sequence[Finding] = ()) -> Explanation:
+    """`of_jobs` are the findings about queued Batch jobs."""
+    unreported, slots = _unreported_users(reservation, snapshot)
+    inside = [*consumers(reservation, snapshot), *(unreported if len(unreported) <= slots else ())]
+    users = [vm.name for vm in inside]
+    summary = f"{reservation.in_use} of {counted(reservation.count, 'slot')} in use" + (
+        f", by {some(users, 10)}." if users else "."
+    )
+    if len(unreported) > slots:
+        summary += f" Google does not say which of {some([vm.name for vm in unreported], 10)} are in it."
+    if reservation.shared_with and reservation.in_use > len(users):
+        summary += " Projects that it is shared with may hold the others."
+    if reason := why_not_ready(reservation, snapshot):
+        summary += f" It {reason}."
+    outside = ((vm, vm_workload(vm)) for vm in snapshot.vms if not vm.consumes)
+    near = [(vm, workload) for vm, workload in outside if is_near(workload, reservation) and vm not in unreported]
+    near.sort(key=lambda each: (not each[0].holds_hardware, len(all_differences(each[1], reservation))))
+    findings = [*of_jobs]
+    if reservation.free and (found := extras(reservation.shape)):
+        message = (
+            f"It has {' and '.join(found)}. Only a VM or job that asks for the same matches, and no Workbench app."
+        )
+        show = settings_command(reservation, snapshot)
+        findings.append(note(codes.WORKBENCH_RESERVATION, message, show, reservation=reservation.name))
+    for vm, workload in near[: NEAREST * 2]:
+        reasons = list(missed(workload, reservation, snapshot))
+        if not vm.holds_hardware:
+            reasons.append(note(codes.VM_NOT_RUNNING, f"It is {vm.status}, and holds no slot until it starts."))
+        findings += [
+            with_remedy(replace(each, message=f"{vm.name}: {each.message}", vm=vm.name, edits=()), "")
+            for each in reasons
+        ]
+    gaps = unread(snapshot, Part.VMS)
+    if not (near or gaps or findings):
+        summary += " No other VM comes near its shape."
+    return Explanation(
+        project=snapshot.project,
+        subject=f"{reservation.name} in {reservation.zone} ({reservation.shape})",
+        summary=summary,
+        verdict=Verdict.UNKNOWN if gaps else None,
+        reservation=reservation.name,
+        findings=(*findings, *gaps),
+    )
+
+
+def failure_finding(failure: Failure, project: str | None = None) -> Finding:
+    message, facts = meaning(failure), {}
+    if failure.metric:
+        facts = {"limit": failure.limit, "usage": failure.usage, "needed": failure.needed}
+        place = " across all regions" if failure.global_quota else f" in {failure.region}" if failure.region else ""
+        numbers = "".join(f", {name} {value}" for name, value in facts.items() if value is not None)
+        message += f" It is {failure.metric}{place}{numbers}."
+        message += " No zone can work until it is raised." if failure.global_quota else ""
+    advice = remedy(failure, project)
+    return error(failure.cause.value, message, advice, region=failure.region, metric=failure.metric, **facts)
+
+
+def explain_error(text: str) -> Explanation:
+    failure = classify(text)
+    project = re.search(r"\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])(?![\w.:-])", text)
+    return Explanation(
+        project="",
+        subject="The error",
+        summary=meaning(failure),
+        verdict=Verdict.UNKNOWN if failure.cause is Cause.UNRECOGNISED else None,
+        findings=(failure_finding(failure, project[1] if project else None),),
+    )

@@ -1,0 +1,1 @@
+"""Listings, the report, and what `doctor` compares."""

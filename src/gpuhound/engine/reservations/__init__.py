@@ -1,0 +1,1 @@
+"""Which reservations a workload consumes, and why it misses the others."""

@@ -1,0 +1,90 @@
+"""Reservations that a workload was plausibly meant for, and why it passes them by."""
+
+from collections.abc import Iterator
+
+from gpuhound.engine.reservations.claims import availability, has_slot, is_shared_with, mismatches
+from gpuhound.engine.reservations.match import all_differences, naming_edits
+from gpuhound.model import codes
+from gpuhound.model.findings import Finding, Severity, warning
+from gpuhound.model.hardware import series_of
+from gpuhound.model.places import region_of
+from gpuhound.model.resources import Reservation
+from gpuhound.model.scope import settings_command
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.workload import Kind, Setting, Workload
+
+_NAMED_IN = {Kind.BATCH: "policy.reservation", Kind.WORKBENCH: "--reservation-uri"}
+
+
+def is_near(workload: Workload, reservation: Reservation) -> bool:
+    wanted, held = workload.shape, reservation.shape
+    if wanted.gpu:
+        akin = wanted.gpu == held.gpu
+    else:
+        akin = not held.gpu and series_of(wanted.machine_type).name == series_of(held.machine_type).name
+    if not (akin or wanted.machine_type == held.machine_type):
+        return False
+    places = workload.places
+    same_region = region_of(reservation.zone) in (*places.regions, *map(region_of, places.zones))
+    return same_region or places.allows(reservation.zone) or len(all_differences(workload, reservation)) == 1
+
+
+def nearest_reservations(workload: Workload, snapshot: Snapshot) -> list[Reservation]:
+    near = [each for each in snapshot.reservations if is_near(workload, each)]
+    return sorted(near, key=lambda each: (len(all_differences(workload, each)), not each.free))
+
+
+def would_take(workload: Workload, reservation: Reservation) -> bool:
+    """Whether the workload consumes it unasked, given a slot."""
+    unasked = workload.may_consume and not (reservation.specific or workload.reservation)
+    return unasked and not all_differences(workload, reservation)
+
+
+def missed(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> Iterator[Finding]:
+    """Why a workload passes this reservation by."""
+    name, ref = reservation.name, workload.reservation
+    differing = list(mismatches(workload, reservation, snapshot, Severity.WARNING))
+    yield from differing
+    if not (differing and has_slot(reservation, snapshot)):
+        yield from availability(workload, reservation, snapshot, Severity.WARNING)
+    if workload.ignored_reservation or (ref and snapshot.refers_to(ref, reservation)):
+        return
+    facts = {"reservation": name, "setting": Setting.RESERVATION}
+    if workload.model.preemptible:
+        message = f"A {workload.model.label} VM cannot consume {name}, or any reservation."
+        remedy = f"Make it a standard VM; --use-reservation {name} does."
+        yield warning(codes.RESERVATION_MODEL, message, remedy, reservation=name, setting=Setting.MODEL)
+    elif reservation.specific:
+        fits = workload.any_reservation and not differing and reservation.free >= workload.vms
+        where = _NAMED_IN.get(workload.kind, "--reservation")
+        yield warning(
+            codes.RESERVATION_NOT_NAMED,
+            f"{name} is specific: only a workload that names it consumes it.",
+            f"If it is yours to use, name it in {where}; --use-reservation {name} does.",
+            edits=tuple(naming_edits(workload, reservation, snapshot.project)) if fits else (),
+            **facts,
+        )
+    elif not workload.any_reservation:
+        message = f"The workload opts out of reservations, so it will not consume {name}."
+        yield warning(codes.RESERVATION_DECLINED, message, "Leave the reservation setting out.", **facts)
+
+
+def near_miss(workload: Workload, snapshot: Snapshot, *, will_run: bool) -> Iterator[Finding]:
+    """The nearest reservation that is idle and passed by, and the first that matches but has too few slots."""
+    told_of_match = False
+    for reservation in nearest_reservations(workload, snapshot):
+        if has_slot(reservation, snapshot) and not would_take(workload, reservation):
+            yield from missed(workload, reservation, snapshot)
+            if will_run:
+                yield paying_twice(reservation, snapshot)
+            return
+        if not (told_of_match or all_differences(workload, reservation)):
+            told_of_match = is_shared_with(reservation, snapshot) is not False
+            yield from missed(workload, reservation, snapshot)
+
+
+def paying_twice(reservation: Reservation, snapshot: Snapshot) -> Finding:
+    name = reservation.name
+    message = f"That is paying twice: it runs outside {name}, which bills while it sits idle."
+    remedy = f"`{settings_command(reservation, snapshot)}` gives the settings that consume it."
+    return warning(codes.PAYING_TWICE, message, remedy, reservation=name)

@@ -1,0 +1,1 @@
+"""Questions that leave the machine type open."""

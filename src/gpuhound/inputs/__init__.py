@@ -1,1 +1,0 @@
-"""A module per dialect: read it into a workload, or write edits back into it."""

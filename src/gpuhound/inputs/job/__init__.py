@@ -1,1 +1,0 @@
-"""The parts of the Batch dialect. `inputs.batch` joins them."""

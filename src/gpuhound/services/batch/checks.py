@@ -1,0 +1,180 @@
+"""What Google Batch adds to the rules."""
+
+import math
+from collections.abc import Iterator
+
+from gpuhound.engine.checks.quota import shortage
+from gpuhound.engine.quota.demands import Demand
+from gpuhound.engine.reservations.claims import Claim
+from gpuhound.model import codes
+from gpuhound.model.findings import Edit, Finding, Option, error, warning
+from gpuhound.model.hardware import series_of
+from gpuhound.model.places import region_of
+from gpuhound.model.resources import MachineType
+from gpuhound.model.shape import Provisioning, last_segment
+from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.words import counted
+from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, BatchJob, Setting, SkipLabel, Workload
+
+MOST_PARALLEL_TASKS = 5000
+MOST_TASKS_PER_VM = 20
+_ADD_LABEL = Edit(Setting.SKIP_QUOTA_CHECK, True)
+
+
+def tasks_at_once(job: BatchJob) -> int:
+    return 1 if job.in_order else max(1, min(job.task_count, job.parallelism or MOST_PARALLEL_TASKS))
+
+
+def tasks_per_vm(job: BatchJob, machine: MachineType | None) -> int:
+    """Batch's own formula leaves out memory and rounding; this errs towards more VMs."""
+    fitting = 1
+    if machine:
+        fitting = min(machine.vcpus * 1000 // max(1, job.cpu_milli), machine.memory_mb // max(1, job.memory_mib))
+    return max(1, min(job.tasks_per_node or fitting, MOST_TASKS_PER_VM, tasks_at_once(job)))
+
+
+def vm_count(job: BatchJob, machine: MachineType | None) -> int:
+    return math.ceil(tasks_at_once(job) / tasks_per_vm(job, machine))
+
+
+def location_regions(job: BatchJob) -> list[str]:
+    places = ((entry.startswith("zones/"), last_segment(entry)) for entry in job.allowed_locations)
+    return sorted({region_of(name) if is_zone else name for is_zone, name in places})
+
+
+def job_findings(workload: Workload, job: BatchJob, machine: MachineType | None) -> Iterator[Finding]:
+    yield from _locations(job)
+    yield from _tasks(job, machine)
+    yield from _model(workload, job)
+    shape = workload.shape
+    if shape.gpu and not job.install_drivers:
+        on_purpose = job.custom_image or job.install_drivers is False
+        yield warning(
+            codes.BATCH_DRIVERS,
+            "The job has GPUs but installs no driver" + (", so its image or script has to." if on_purpose else "."),
+            "Set installGpuDrivers: true beside `policy`.",
+            setting=Setting.DRIVERS,
+            edits=(Edit(Setting.DRIVERS, True, safe=not on_purpose),),
+        )
+    if shape.gpu and not shape.machine_type:
+        message = "The job leaves the machine type to Batch, so no reservation can be promised to match."
+        yield warning(codes.BATCH_MACHINE_TYPE, message, "Set policy.machineType.", setting=Setting.GPU)
+    if shape.placement and workload.reservation:
+        message = "A job with compact placement cannot consume a reservation."
+        yield error(codes.BATCH_PLACEMENT, message, "Remove allocationPolicy.placement.", setting=Setting.PLACEMENT)
+
+
+def _tasks(job: BatchJob, machine: MachineType | None) -> Iterator[Finding]:
+    if job.in_order and (job.parallelism or 1) > 1:
+        message = f"Tasks that run IN_ORDER cannot have a parallelism of {job.parallelism}."
+        yield error(codes.BATCH_INVALID, message, "Set parallelism: 1.", setting=Setting.PARALLELISM)
+    usual = BatchJob()  # Google's own samples run tasks of the default size on smaller machines.
+    if machine and (
+        job.cpu_milli > max(machine.vcpus * 1000, usual.cpu_milli)
+        or job.memory_mib > max(machine.memory_mb, usual.memory_mib)
+    ):
+        message = (
+            f"A task asks for {job.cpu_milli / 1000:g} vCPUs and {job.memory_mib} MiB, "
+            f"but {machine.name} has {machine.vcpus} and {machine.memory_mb}."
+        )
+        remedy = "Lower computeResource, or take a larger machine."
+        yield warning(codes.BATCH_TASK_SIZE, message, remedy, setting=Setting.MACHINE_TYPE)
+
+
+def _locations(job: BatchJob) -> Iterator[Finding]:
+    def problem(message: str, remedy: str) -> Finding:
+        return error(codes.BATCH_LOCATION, message, remedy, setting=Setting.ZONE)
+
+    regions = location_regions(job)
+    if malformed := [entry for entry in job.allowed_locations if not entry.startswith(("regions/", "zones/"))]:
+        yield problem(f"{malformed[0]!r} is not an allowed location.", "Write regions/REGION or zones/ZONE.")
+    elif len(regions) > 1:
+        yield problem(f"allowedLocations spans {' and '.join(regions)}.", "Keep to one region.")
+    elif regions and job.region not in (None, regions[0]):
+        message = f"allowedLocations is in {regions[0]}, but the job is submitted to {job.region}."
+        yield problem(message, f"Submit it with --location {regions[0]}.")
+
+
+def _model(workload: Workload, job: BatchJob) -> Iterator[Finding]:
+    model, named = workload.model, workload.reservation
+    if model is Provisioning.FLEX_START and workload.any_reservation and not named:
+        yield error(
+            codes.RESERVATION_MODEL,
+            "A flex-start job has to opt out of reservations.",
+            f"Set policy.reservation to {NO_RESERVATION}.",
+            setting=Setting.MODEL,
+            edits=(Edit(Setting.RESERVATION, NO_RESERVATION),),
+        )
+    if job.machine_choices and (named or model in (Provisioning.FLEX_START, Provisioning.RESERVATION_BOUND)):
+        message = "Instance flexibility rules out flex-start, reservation-bound VMs and named reservations."
+        yield error(codes.RESERVATION_MODEL, message, "Name one machine type in its place.", setting=Setting.MODEL)
+    if queues_like_flex_start(workload):
+        message = "An A3 job that opts out of reservations queues like flex-start, for 7 days at most, at full price."
+        yield warning(codes.BATCH_IMPLICIT_FLEX, message, "Set provisioningModel: FLEX_START.", setting=Setting.MODEL)
+
+
+def queues_like_flex_start(workload: Workload) -> bool:
+    is_a3 = series_of(workload.shape.machine_type).name.startswith("A3")
+    return is_a3 and workload.model is Provisioning.STANDARD and not workload.may_consume
+
+
+def precheck(workload: Workload, job: BatchJob, claim: Claim, demands: list[Demand], per_vm: int) -> Iterator[Finding]:
+    """Batch wants free quota even for VMs whose reservation already holds it."""
+    if not claim.prepaid or job.skip_label is SkipLabel.SET:
+        return
+    name, covered = claim.reservations[0].name, claim.slots >= workload.vms
+    remedy = f'Add the top-level label {SKIP_QUOTA_LABEL}: "true" (--fix does).'
+    if not covered:
+        remedy = (
+            f"Set parallelism: {claim.slots * per_vm}, so that the job fits its {counted(claim.slots, 'free slot')}; "
+            f"only then add the label {SKIP_QUOTA_LABEL}."
+        )
+    facts = {"reservation": name, "setting": Setting.RESERVATION, "edits": (_ADD_LABEL,) if covered else ()}
+    for demand in demands:
+        pool, needed = demand.pool, demand.per_vm * workload.vms
+        if not (demand.reservable and demand.binding):
+            continue
+        if pool.gap:
+            message = f"Batch holds the job unless quota is free beside {name}, and that could not be read."
+            yield warning(codes.BATCH_QUOTA_PRECHECK, message, remedy, **facts)
+        elif pool.room is not None and pool.room < needed:
+            # Google shows the fault with GPU quota only, and does not say whether it asks for one VM or all.
+            # Nor does it say whether Batch wants quota for calendar mode, which needs none.
+            bound = workload.model is Provisioning.RESERVATION_BOUND
+            certain = pool.room < demand.per_vm and demand.setting is Setting.GPU and not bound
+            outcome = "will wait for ever" if certain else "may wait for ever"
+            message = (
+                f"The job {outcome}: Batch counts its own reservation, {name}, against it. {shortage(pool, needed)}"
+            )
+            numbers = {"metric": pool.metric, "limit": pool.limit, "usage": pool.usage, "needed": needed}
+            yield (error if certain else warning)(codes.BATCH_QUOTA_PRECHECK, message, remedy, **facts, **numbers)
+
+
+def outcome_findings(workload: Workload, job: BatchJob, options: list[Option], snapshot: Snapshot) -> Iterator[Finding]:
+    """What can be said only once every zone has been judged."""
+    best, per_vm = options[0], tasks_per_vm(job, snapshot.machine(workload.shape.machine_type))
+    covered = best.reserved_vms >= workload.vms
+    label = {"setting": Setting.SKIP_QUOTA_CHECK}
+    if job.skip_label in (SkipLabel.NOT_A_STRING, SkipLabel.MISPLACED):
+        fault = "is not a string, which gcloud rejects" if job.skip_label is SkipLabel.NOT_A_STRING else "is misplaced"
+        remedy = 'It counts only among the top-level labels, as the string "true".'
+        edits = (_ADD_LABEL,) if covered else ()
+        yield warning(codes.BATCH_SKIP_LABEL, f"The label {SKIP_QUOTA_LABEL} {fault}.", remedy, edits=edits, **label)
+    elif job.skip_label is SkipLabel.SET and not covered and not snapshot.gap(Part.RESERVATIONS):
+        behind = f"only {best.reserved_vms} of its {workload.vms} VMs have" if best.reserved_vms else "it has no"
+        message = (
+            f"The job skips Batch's quota check, but {behind} reserved slots: it may fail where it would have waited."
+        )
+        yield warning(codes.BATCH_SKIP_LABEL, message, f"Remove the label {SKIP_QUOTA_LABEL}.", **label)
+    if best.verdict.usable and best.max_vms is not None and best.max_vms < workload.vms:
+        message = f"Only {best.max_vms} of the job's {workload.vms} VMs fit at once."
+        yield warning(
+            codes.BATCH_PARTIAL_FIT,
+            message,
+            f"Set parallelism: {best.max_vms * per_vm}.",
+            setting=Setting.PARALLELISM,
+        )
+    if best.reserved_vms and not best.specific and len(options) > 1:
+        message = f"The job may run in other zones than {best.zone}, where {best.reservation} is."
+        remedy = f"Allow only zones/{best.zone}; --use-reservation {best.reservation} does."
+        yield warning(codes.BATCH_ZONE_UNPINNED, message, remedy, setting=Setting.ZONE, reservation=best.reservation)
