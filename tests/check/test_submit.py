@@ -135,12 +135,13 @@ def test_nothing_is_sent_on_waking_after_the_deadline(submit, cloud, project, mo
     assert (submit(job(), f"--yes --wait 1h {flags}").status, len(changes(cloud))) == (1, 1)
 
 
-def test_a_full_reservation_gets_one_step(submit, project):
+def test_a_full_reservation_gets_one_step(submit, check, project):
     t4_pool(project)
     occupy(project)
     for content in (job(), job(labels={LABEL: "true"})):
         (only,) = submit(content).findings()
         assert only["code"] == "reservation-full" and "--wait" in only["remedy"]
+    assert "batch-skip-label" not in check(job(labels={LABEL: "true"})).codes
 
 
 def test_a_slot_that_is_taken_at_the_prompt_stops_the_job(session, cloud, project):

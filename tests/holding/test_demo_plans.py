@@ -36,6 +36,7 @@ def test_a_dry_run_on_the_demo_works_by_the_real_clock_and_by_the_snapshots(clou
     for words in {line.format(soon=f"{each + 4 * DAY:%FT%R}") for each in (now, NOW)}:
         result = Cli(StoppedClock(now)).json(f"{words} --demo --dry-run")
         assert result.status == 0 and result.json["requests"], result.text
+        assert "--project" not in result.out  # the demo's is invented
         assert "$-" not in result.out and "-$" not in result.out
     assert not cloud.requests
 

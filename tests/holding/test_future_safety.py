@@ -109,3 +109,18 @@ def test_windows_for_a_workspace_stay_in_its_region(cli, project):
     assert slot["zone"].startswith("us-central1-") and "--workspace-region us-central1" in slot["command"]
     assert cli(f"{slot['command'].removeprefix('gpuhound ')} --yes --commit").status == 0
     assert cli(f"{slots} --region asia-southeast1").status == 2
+
+
+def test_a_declined_booking_keeps_its_project_zone_and_workspace(cli, project):
+    project.approves_futures = False
+    (declined,) = cli.json(f"{BOOK} --workspace-region us-central1").findings("future-declined")
+    assert declined["remedy"].endswith(f"--zone us-central1-b --workspace-region us-central1 --project {project.id}")
+
+
+def test_a_rerun_reports_the_booking_that_the_first_run_made(cli, cloud, project):
+    cloud.on_request = lambda request: ("drop", True) if changes(cloud) else None
+    assert cli(BOOK).status == 3
+    cloud.on_request = None
+    again = cli.json(f"{BOOK} --vms 2")
+    assert again.status == 1 and "An earlier run created f in us-central1-b" in again.json["message"]
+    assert [each.count for each in project.future_reservations] == [1]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gpuhound.actions.action import Action, foregone, refused
 from gpuhound.actions.futures import commitment, commitment_basis, future_basis, future_outcome, summary
-from gpuhound.actions.holding import command_for, read_back, send_change
+from gpuhound.actions.holding import read_back, send_change
 from gpuhound.cloud import futures
 from gpuhound.cloud.source import Source
 from gpuhound.engine.assess import assess
@@ -19,6 +19,7 @@ from gpuhound.model.findings import Finding, Severity, error, unique, warning
 from gpuhound.model.places import Places
 from gpuhound.model.plans import Call, Outcome, Plan
 from gpuhound.model.resources import FutureReservation
+from gpuhound.model.scope import command_about
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import local_and_utc
 from gpuhound.model.workload import Booking, Kind, Workload
@@ -28,7 +29,7 @@ _LOCK_RULE = "Once a request is locked it cannot be cancelled, nor deleted befor
 
 def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -> Action:
     if future.status != "DRAFTING":
-        return foregone(future_outcome(future, f"{future.name} was submitted before."))
+        return foregone(future_outcome(future, f"{future.name} was submitted before.", snapshot))
     if future.start <= snapshot.taken_at:
         late = error(codes.BOOKING_TERMS, "Its start has passed.", "Delete it and make a new one.")
         return _refusal(source, future, late)
@@ -41,10 +42,12 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
     call = futures.submit_call(source.compute, future)
 
     def run() -> Outcome:
-        after = _change(source, future, call)
+        after = _change(source, future, call, snapshot)
         if after.status == "DRAFTING":
-            return replace(future_outcome(after, f"Google accepted {after.name}, but does not show it so."), done=None)
-        return future_outcome(after, f"{after.name} is submitted.")
+            return replace(
+                future_outcome(after, f"Google accepted {after.name}, but does not show it so.", snapshot), done=None
+            )
+        return future_outcome(after, f"{after.name} is submitted.", snapshot)
 
     facts, doubts = commitment(future, snapshot), _doubts(source, future)
     action = _action("Submit", future, facts, call, run, findings=doubts, commit_name=future.name)
@@ -68,10 +71,10 @@ def _doubts(source: Source, draft: FutureReservation) -> tuple[Finding, ...]:
 def plan_cancel(source: Source, future: FutureReservation, snapshot: Snapshot) -> Action:
     now = snapshot.taken_at
     if future.status == "CANCELLED":
-        return foregone(replace(future_outcome(future, f"{future.name} was cancelled before."), done=True))
+        return foregone(replace(future_outcome(future, f"{future.name} was cancelled before.", snapshot), done=True))
     if lock := _lock(future, now):
         return _refusal(source, future, lock)
-    call, delete = futures.cancel_call(source.compute, future), str(command_for(future, "delete"))
+    call, delete = futures.cancel_call(source.compute, future), str(command_about(future, snapshot, "future delete"))
     idle = "is only a draft" if future.status == "DRAFTING" else "is over" if future.end <= now else None
     doubts = (
         (warning(codes.FUTURE_INACTIVE, f"It {idle}, so Google may refuse. Delete it instead.", delete),)
@@ -80,8 +83,8 @@ def plan_cancel(source: Source, future: FutureReservation, snapshot: Snapshot) -
     )
 
     def run() -> Outcome:
-        after = _change(source, future, call, delete if idle else _LOCK_RULE)
-        outcome = future_outcome(after, f"Google accepted the cancellation of {after.name}.")
+        after = _change(source, future, call, snapshot, delete if idle else _LOCK_RULE)
+        outcome = future_outcome(after, f"Google accepted the cancellation of {after.name}.", snapshot)
         return replace(outcome, done=after.came_to_nothing or None, commands={"delete": delete})
 
     facts = summary(future) | {"Gives up": "the window, which may not be there to book again"}
@@ -94,13 +97,15 @@ def plan_delete(source: Source, future: FutureReservation, snapshot: Snapshot) -
         return _refusal(source, future, lock)
     if future.calendar and not future.came_to_nothing and future.end > now:
         message = "A calendar-mode request can be deleted only once it is cancelled or over."
-        return _refusal(source, future, error(codes.FUTURE_LOCKED, message, command_for(future, "cancel")))
+        return _refusal(
+            source, future, error(codes.FUTURE_LOCKED, message, command_about(future, snapshot, "future cancel"))
+        )
     call, facts = futures.delete_call(source.compute, future), summary(future)
     if future.delivered and (not future.auto_delete or (future.delete_at and future.delete_at > now)):
         facts["Leaves"] = f"{', '.join(future.delivered)}, which goes on billing until it is deleted"
 
     def run() -> Outcome:
-        send_change(source, future, futures.read_future, call, _LOCK_RULE)
+        send_change(source, future, call, snapshot, _LOCK_RULE)
         return Outcome(project=source.project, done=True, message=f"{future.name} is deleted.")
 
     return _action("Delete", future, facts, call, run)
@@ -143,6 +148,8 @@ def _action(
     return Action(plan, run, future_basis(future))
 
 
-def _change(source: Source, future: FutureReservation, call: Call, advice: str = "") -> FutureReservation:
-    send_change(source, future, futures.read_future, call, advice)
-    return read_back(source, future, futures.read_future)
+def _change(
+    source: Source, future: FutureReservation, call: Call, snapshot: Snapshot, advice: str = ""
+) -> FutureReservation:
+    send_change(source, future, call, snapshot, advice)
+    return read_back(source, future, snapshot)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gpuhound.actions import searching, sending
 from gpuhound.actions.action import Action, blockers, cost, foregone, refused
-from gpuhound.actions.holding import HoldingQuarry, booking_options, command_for, common_basis
+from gpuhound.actions.holding import HoldingQuarry, booking_options, common_basis
 from gpuhound.actions.hunt import Hunt
 from gpuhound.actions.journal import intent
 from gpuhound.actions.route import Candidate
@@ -15,16 +15,17 @@ from gpuhound.actions.tally import tell
 from gpuhound.cloud import futures
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
-from gpuhound.engine.checks.booking import slots_command
 from gpuhound.engine.pricing import hourly_price
 from gpuhound.engine.reservations.match import is_attached
 from gpuhound.model import codes
+from gpuhound.model.commands import Command
 from gpuhound.model.errors import CloudError
 from gpuhound.model.failures import Cause
 from gpuhound.model.findings import Finding, error, unique
 from gpuhound.model.plans import Outcome, Plan
 from gpuhound.model.prices import CALENDAR
 from gpuhound.model.resources import FutureReservation, consumed_by, holding
+from gpuhound.model.scope import command_about, slots_command
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Snapshot
@@ -64,7 +65,11 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
     if not quarry.unsettled and (clash := _name_clash(wanted, snapshot)):
         return refused(source, refusal, [clash])
     call = futures.create_call(source.compute, wanted, attach_gpu=is_attached(option.shape))
-    draft = {} if wanted.calendar else {"Draft": f"none of this binds you until `{command_for(wanted, 'submit')}`"}
+    draft = (
+        {}
+        if wanted.calendar
+        else {"Draft": f"none of this binds you until `{command_about(wanted, snapshot, 'future submit')}`"}
+    )
     plan = Plan(
         project=source.project,
         title=f"{'Book' if wanted.calendar else 'Draft'} {name} in {wanted.zone} ({source.project})",
@@ -75,9 +80,13 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
     )
     only = [Candidate(option, call)] if options else []
     hunt = Hunt(quarry, only, lambda: only)
-    return Action(
-        plan, lambda: _with_other_windows(_decided(source, hunt.run()), wanted), commitment_basis(wanted, snapshot)
-    )
+
+    def run() -> Outcome:
+        outcome = _decided(source, hunt.run(), snapshot)
+        windows = slots_command(replace(like, shape=wanted.shape), snapshot, end - start)
+        return _with_other_windows(outcome, windows) if wanted.calendar else outcome
+
+    return Action(plan, run, commitment_basis(wanted, snapshot))
 
 
 def _name_clash(wanted: FutureReservation, snapshot: Snapshot) -> Finding | None:
@@ -88,14 +97,16 @@ def _name_clash(wanted: FutureReservation, snapshot: Snapshot) -> Finding | None
     return None
 
 
-def _decided(source: Source, outcome: Outcome) -> Outcome:
+def _decided(source: Source, outcome: Outcome, snapshot: Snapshot) -> Outcome:
     """The outcome once Google has answered a calendar-mode request, or has taken too long to."""
     future = outcome.future_reservation
     if not (future and future.awaits_decision) or outcome.done is False:
         return outcome
     tell(source, "Waiting for Google's decision, which takes about a minute")
     until, where = source.clock.now() + DECISION_PATIENCE, f"{future.name} is in {future.zone}."
-    with sending.on_interrupt(f"{where} Google may yet approve it: see `{command_for(future, 'show')}`."):
+    with sending.on_interrupt(
+        f"{where} Google may yet approve it: see `{command_about(future, snapshot, 'future show')}`."
+    ):
         while future.awaits_decision and source.clock.now() < until:
             source.clock.sleep(_POLL_SECONDS)
             try:
@@ -107,16 +118,15 @@ def _decided(source: Source, outcome: Outcome) -> Outcome:
                 return Outcome(project=source.project, done=False, message=message, attempts=outcome.attempts)
             future = latest or future
     declined = (error(codes.FUTURE_DECLINED, "Google did not grant it."),) if future.came_to_nothing else ()
-    return replace(future_outcome(future, where), attempts=outcome.attempts, findings=outcome.findings + declined)
+    return replace(
+        future_outcome(future, where, snapshot), attempts=outcome.attempts, findings=outcome.findings + declined
+    )
 
 
-def _with_other_windows(outcome: Outcome, wanted: FutureReservation) -> Outcome:
+def _with_other_windows(outcome: Outcome, windows: Command) -> Outcome:
     """The usual remedy for a stockout, to wait and try again, does not suit a booking."""
-    if not wanted.calendar:
-        return outcome
-    remedy = slots_command(wanted.shape, wanted.count, wanted.end - wanted.start)
     no_room = (Cause.STOCKOUT, codes.FUTURE_DECLINED)
-    findings = (replace(each, remedy=remedy) if each.code in no_room else each for each in outcome.findings)
+    findings = (replace(each, remedy=str(windows)) if each.code in no_room else each for each in outcome.findings)
     return replace(outcome, findings=tuple(findings))
 
 
@@ -169,14 +179,14 @@ def commitment_basis(future: FutureReservation, snapshot: Snapshot) -> dict[str,
     return future_basis(future) | {"cancelling after approval": "possible" if cancellable else "impossible"}
 
 
-def future_outcome(future: FutureReservation, message: str) -> Outcome:
+def future_outcome(future: FutureReservation, message: str, snapshot: Snapshot) -> Outcome:
     verb = "submit" if future.status == "DRAFTING" else "show"
     return Outcome(
         project=future.project,
         done=None if future.awaits_decision else not future.came_to_nothing,
         message=f"{message} State: {future.state}.",
         future_reservation=future,
-        commands={verb: str(command_for(future, verb))},
+        commands={verb: str(command_about(future, snapshot, f"future {verb}"))},
     )
 
 
@@ -186,7 +196,7 @@ class _FutureQuarry(HoldingQuarry[FutureReservation]):
     def __init__(self, source: Source, wanted: FutureReservation, snapshot: Snapshot) -> None:
         super().__init__(source, wanted.name, intent(wanted=wanted))
         self.wanted = wanted
-        self.complete = snapshot.complete
+        self.snapshot = snapshot
 
     def list_all(self) -> Listed[FutureReservation]:
         return futures.list_futures(self.source.compute)
@@ -195,12 +205,12 @@ class _FutureQuarry(HoldingQuarry[FutureReservation]):
         return futures.read_future(self.source.compute, zone, self.name)
 
     def outcome(self, held: FutureReservation, message: str) -> Outcome:
-        return future_outcome(held, message)
+        return future_outcome(held, message, self.snapshot)
 
     def compare(self, held: FutureReservation) -> Iterator[Finding]:
         def terms(each: FutureReservation) -> tuple[object, ...]:
             manner = each.calendar, each.specific, each.auto_delete, each.delete_at, each.commitment
-            return each.zone, self.complete(each.shape), each.count, each.start, each.end, manner
+            return each.zone, self.snapshot.complete(each.shape), each.count, each.start, each.end, manner
 
         if held.came_to_nothing:
             yield error(
@@ -210,4 +220,4 @@ class _FutureQuarry(HoldingQuarry[FutureReservation]):
             yield error(codes.ALREADY_EXISTS, "It is not what was asked for.", "Choose another name.")
 
     def verify(self, candidate: Candidate, own: list[FutureReservation]) -> Outcome:
-        return future_outcome(own[0], f"{self.name} is in {own[0].zone}.")
+        return future_outcome(own[0], f"{self.name} is in {own[0].zone}.", self.snapshot)

@@ -1,23 +1,27 @@
 """What creating a reservation and creating a future reservation have in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from gpuhound.actions import sending
+from gpuhound.actions.journal import Entry
 from gpuhound.actions.quarry import Quarry
-from gpuhound.cloud.compute import Compute, Listed
+from gpuhound.cloud.compute import Listed
+from gpuhound.cloud.futures import read_future
+from gpuhound.cloud.reservations import read_reservation
 from gpuhound.cloud.source import Source
 from gpuhound.engine.assess import assess
 from gpuhound.engine.search.search import find
-from gpuhound.model.commands import Command, gpuhound
+from gpuhound.model.commands import Command
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Verdict, unique, worst_verdict
 from gpuhound.model.patterns import require_one_gpu, split_count
 from gpuhound.model.plans import Call, Outcome
 from gpuhound.model.resources import FutureReservation, Reservation, consumed_by, holding
+from gpuhound.model.scope import command_about
 from gpuhound.model.search import Search
 from gpuhound.model.snapshot import Snapshot
 
@@ -31,12 +35,6 @@ def booking_options(search: Search, snapshot: Snapshot) -> Assessment:
     return find(search, snapshot) if search.gpus else assess(search.like, snapshot)
 
 
-def command_for(held: Reservation | FutureReservation, verb: str, **flags: object) -> Command:
-    """A command that reaches this one, whatever the defaults are where it is pasted."""
-    group = "reservations" if isinstance(held, Reservation) else "future"
-    return gpuhound(f"{group} {verb}", held.name, zone=held.zone, **flags, project=held.project)
-
-
 def common_basis(held: Reservation | FutureReservation) -> dict[str, object]:
     """What any change to one rests on."""
     return {
@@ -47,17 +45,13 @@ def common_basis(held: Reservation | FutureReservation) -> dict[str, object]:
     }
 
 
-Reader = Callable[[Compute, str, str], H | None]
-"""Reads one by its zone and name."""
-
-
-def send_change(source: Source, held: H, read: Reader[H], call: Call, advice: str = "") -> None:
+def send_change(source: Source, held: H, call: Call, snapshot: Snapshot, advice: str = "") -> None:
     """Some methods take only a name, so a request is repeated only while that name is nobody else's."""
 
     def guard() -> None:
-        look = command_for(held, "show")
+        look = _show(held, snapshot)
         try:
-            now = read(source.compute, held.zone, held.name)
+            now = _by_name(source, held)
         except CloudError as problem:
             message = f"The request may not have arrived, and {held.name} could not be read. {problem.message}"
             raise UndecidedError(message, look) from None
@@ -67,14 +61,24 @@ def send_change(source: Source, held: H, read: Reader[H], call: Call, advice: st
     sending.change(source, held.zone, call, advice, guard)
 
 
-def read_back(source: Source, held: H, read: Reader[H]) -> H:
+def read_back(source: Source, held: H, snapshot: Snapshot) -> H:
     """The same one, after a change that Google accepted."""
-    look = command_for(held, "show")
+    look = _show(held, snapshot)
     with sending.reading_back(str(look)):
-        now = read(source.compute, held.zone, held.name)
+        now = _by_name(source, held)
     if now and now.id == held.id:
         return now
     raise UndecidedError(f"Google accepted it, but that {held.name} has been deleted from {held.zone} since.", look)
+
+
+def _by_name(source: Source, held: H) -> H | None:
+    read: Any = read_reservation if isinstance(held, Reservation) else read_future
+    found: H | None = read(source.compute, held.zone, held.name)
+    return found
+
+
+def _show(held: H, snapshot: Snapshot) -> Command:
+    return command_about(held, snapshot, "reservations show" if isinstance(held, Reservation) else "future show")
 
 
 class HoldingQuarry(Quarry[H]):
@@ -101,8 +105,14 @@ class HoldingQuarry(Quarry[H]):
 
     def already_there(self, found: list[H]) -> Outcome:
         held = min(found, key=lambda each: worst_verdict(self.compare(each)) is Verdict.BLOCKED)
+        return self._compared(held, f"{held.name} is already in {held.zone}, so nothing was created.")
+
+    def recovered(self, entry: Entry, own: list[H]) -> Outcome:
+        return self._compared(own[0], f"An earlier run created {self.name} in {entry.zone}.")
+
+    def _compared(self, held: H, message: str) -> Outcome:
         findings = unique(self.compare(held))
-        outcome = self.outcome(held, f"{held.name} is already in {held.zone}, so nothing was created.")
+        outcome = self.outcome(held, message)
         verdict = worst_verdict(findings)
         done = False if verdict is Verdict.BLOCKED else None if verdict is Verdict.UNKNOWN else outcome.done
         return replace(outcome, done=done, findings=findings)

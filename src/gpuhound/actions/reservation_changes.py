@@ -6,21 +6,20 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from gpuhound.actions.action import Action, blockers, cost, foregone, refused
-from gpuhound.actions.holding import command_for, common_basis, read_back, send_change
+from gpuhound.actions.holding import common_basis, read_back, send_change
 from gpuhound.actions.reserve import EXPIRY_WARNING, NO_EXPIRY, expiry_missed, reservation_outcome
 from gpuhound.cloud import reservations
-from gpuhound.cloud.reservations import read_reservation
 from gpuhound.cloud.source import Source
 from gpuhound.engine.assess import assess
 from gpuhound.engine.lookup import consumers
 from gpuhound.engine.pricing import slot_price
 from gpuhound.engine.reservations.claims import origins
 from gpuhound.model import codes
-from gpuhound.model.commands import gpuhound
 from gpuhound.model.findings import Finding, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import Places
 from gpuhound.model.plans import Call, Outcome, Plan
 from gpuhound.model.resources import Reservation, holding
+from gpuhound.model.scope import command_about
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import local_and_utc
 from gpuhound.model.words import counted, some
@@ -29,7 +28,7 @@ from gpuhound.model.workload import Booking, Kind, Workload
 
 def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int) -> Action:
     if vms == held.count:
-        return foregone(reservation_outcome(held, f"{held.name} holds {holding(held)} already."))
+        return foregone(reservation_outcome(held, f"{held.name} holds {holding(held)} already.", snapshot))
     findings = list(_fixed(held, snapshot))
     if vms > held.count:
         more = Workload(
@@ -52,8 +51,8 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
     call = reservations.resize_call(source.compute, held, vms)
 
     def result() -> Outcome:
-        now = read_back(source, held, read_reservation)
-        outcome = reservation_outcome(now, f"{now.name} holds {holding(now)}.")
+        now = read_back(source, held, snapshot)
+        outcome = reservation_outcome(now, f"{now.name} holds {holding(now)}.", snapshot)
         return outcome if now.count == vms else replace(outcome, done=None)
 
     return _planned(source, "Resize", held, snapshot, facts, findings, call, result)
@@ -67,7 +66,7 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
 
     if as_asked(held):
         return foregone(
-            reservation_outcome(held, f"{held.name} {'expires then' if until else 'has no expiry'} already.")
+            reservation_outcome(held, f"{held.name} {'expires then' if until else 'has no expiry'} already.", snapshot)
         )
     facts = {
         "Expiry now": _expiry(held),
@@ -83,10 +82,10 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
     call = reservations.expiry_call(source.compute, held, until)
 
     def result() -> Outcome:
-        now = read_back(source, held, read_reservation)
+        now = read_back(source, held, snapshot)
         if not as_asked(now):
-            return expiry_missed(now, until)
-        return reservation_outcome(now, f"{now.name} has {'its new expiry' if until else 'no expiry now'}.")
+            return expiry_missed(now, until, snapshot)
+        return reservation_outcome(now, f"{now.name} has {'its new expiry' if until else 'no expiry now'}.", snapshot)
 
     verb = (
         "Remove the expiry of" if not until else "Move the expiry of" if held.delete_at else "Schedule the deletion of"
@@ -130,7 +129,7 @@ def _fixed(held: Reservation, snapshot: Snapshot) -> Iterable[Finding]:
     for future in origins(held, snapshot):
         if future.end > snapshot.taken_at:
             message = f"It was booked by {future.name}, and stays until {local_and_utc(future.end)}."
-            yield error(codes.RESERVATION_FIXED, message, command_for(future, "show"))
+            yield error(codes.RESERVATION_FIXED, message, command_about(future, snapshot, "future show"))
 
 
 def _users(held: Reservation, snapshot: Snapshot) -> str:
@@ -159,8 +158,8 @@ def _planned(
         return refused(source, f"Google would refuse, so {held.name} is unchanged.", findings)
 
     def run() -> Outcome:
-        why = gpuhound("why reservation", held.name, zone=held.zone, project=held.project)
-        send_change(source, held, read_reservation, call, f"`{why}` shows what holds it.")
+        why = command_about(held, snapshot, "why reservation")
+        send_change(source, held, call, snapshot, f"`{why}` shows what holds it.")
         return result()
 
     title = f"{verb} {held.name} in {held.zone} ({held.project})"

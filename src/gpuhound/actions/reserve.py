@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gpuhound.actions import searching, sending
 from gpuhound.actions.action import Action, blockers, cost_of, foregone, refused
-from gpuhound.actions.holding import HoldingQuarry, booking_options, command_for, read_back
+from gpuhound.actions.holding import HoldingQuarry, booking_options, read_back
 from gpuhound.actions.hunt import Hunt
 from gpuhound.actions.journal import intent
 from gpuhound.actions.route import Candidate
@@ -24,6 +24,7 @@ from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, error, unique, warning
 from gpuhound.model.plans import Call, Outcome, Plan
 from gpuhound.model.resources import Reservation, consumed_by, holding
+from gpuhound.model.scope import command_about
 from gpuhound.model.search import Search
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import duration_text, local_and_utc, rfc3339
@@ -101,7 +102,7 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
         super().__init__(source, order.name, intent(order=order))
         self.order = order
         self.shapes = {option.shape for option in answer.options}
-        self.complete = snapshot.complete
+        self.snapshot = snapshot
 
     def candidates(self, answer: Assessment) -> list[Candidate]:
         return [Candidate(option, self._call(option)) for option in searching.worth_trying(answer)]
@@ -136,7 +137,7 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
         return reservations.read_reservation(self.source.compute, zone, self.name)
 
     def outcome(self, held: Reservation, message: str) -> Outcome:
-        outcome = reservation_outcome(held, message)
+        outcome = reservation_outcome(held, message, self.snapshot)
         if held.status == "CREATING":
             return replace(outcome, done=None, message=f"{message} Google is still creating it, and may yet fail.")
         return outcome
@@ -148,7 +149,7 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
         departures = {
             f"is {held.status}": held.status in ("DELETING", "INVALID"),
             f"is outside {like.places}": not like.places.allows(held.zone),
-            f"holds {holding(held)}": held.count != like.vms or self.complete(held.shape) not in self.shapes,
+            f"holds {holding(held)}": held.count != like.vms or self.snapshot.complete(held.shape) not in self.shapes,
             f"is for {consumed_by(held.specific)}": held.specific != booking.specific,
             sharing: shared_alike is False,
             expiry: not held.expires_at(booking.end) if booking.end else bool(held.delete_at) != booking.expires,
@@ -163,7 +164,7 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
             yield warning(codes.UNREADABLE, message, f"`{describe}` gives that project's number.")
         if order.lifetime and held.created_at and not held.expires_at(held.created_at + order.lifetime, _CREATION):
             until = rfc3339(self.source.clock.now() + order.lifetime)
-            remedy = command_for(held, "extend", until=until)
+            remedy = command_about(held, self.snapshot, "reservations extend", until=until)
             yield warning(codes.ALREADY_EXISTS, f"Its expiry was left as it is: it {expiry}.", remedy)
 
     def _shared_alike(self, held: Reservation) -> bool | None:
@@ -186,26 +187,29 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
         if due and not held.delete_at and now - made_at < _CREATION:
             with contextlib.suppress(CloudError, UndecidedError):
                 sending.change(self.source, held.zone, reservations.expiry_call(self.source.compute, held, due))
-                held = read_back(self.source, held, reservations.read_reservation)
-        outcome = reservation_outcome(held, f"{held.name} in {held.zone} holds {holding(held)}.")
-        return outcome if due is None or held.expires_at(due, _CREATION) else expiry_missed(held, due)
+                held = read_back(self.source, held, self.snapshot)
+        outcome = reservation_outcome(held, f"{held.name} in {held.zone} holds {holding(held)}.", self.snapshot)
+        return outcome if due is None or held.expires_at(due, _CREATION) else expiry_missed(held, due, self.snapshot)
 
 
-def expiry_missed(held: Reservation, due: datetime | None) -> Outcome:
+def expiry_missed(held: Reservation, due: datetime | None, snapshot: Snapshot) -> Outcome:
     """For a reservation that was read back without the expiry that Google had accepted."""
     stays = f"until {local_and_utc(held.delete_at)}" if held.delete_at else "until it is deleted"
-    outcome = reservation_outcome(held, f"{held.name} in {held.zone} stays, and bills, {stays}.")
+    outcome = reservation_outcome(held, f"{held.name} in {held.zone} stays, and bills, {stays}.", snapshot)
     fault = f"The expiry did not take, or was changed since: it should be {local_and_utc(due) if due else 'none'}."
-    remedy = "Delete it by hand then." if due else command_for(held, "extend", keep=True)
+    remedy = "Delete it by hand then." if due else command_about(held, snapshot, "reservations extend", keep=True)
     return replace(outcome, done=None, findings=(error(codes.RESERVATION_NO_EXPIRY, fault, remedy),))
 
 
-def reservation_outcome(held: Reservation, message: str) -> Outcome:
+def reservation_outcome(held: Reservation, message: str, snapshot: Snapshot) -> Outcome:
     return Outcome(
         project=held.project,
         done=True,
         message=message,
         reservation=held,
         ends_at=held.delete_at,
-        commands={"use": str(command_for(held, "show")), "delete": str(command_for(held, "delete"))},
+        commands={
+            "use": str(command_about(held, snapshot, "reservations show")),
+            "delete": str(command_about(held, snapshot, "reservations delete")),
+        },
     )

@@ -46,7 +46,9 @@ def load_snapshot(path: Path) -> Snapshot:
             raise InputError(message, "Upgrade gpuhound.")
         snapshot = msgspec.json.decode(envelope.snapshot, type=Snapshot)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a gpuhound snapshot: {error}.", "gpuhound snapshot FILE") from None
+        raise InputError(
+            f"{path} is not a gpuhound snapshot: {error}.", "Give a file that the snapshot command wrote."
+        ) from None
     dated = (snapshot, snapshot.prices, *snapshot.reservations, *snapshot.future_reservations, *snapshot.quota_requests)
     for name, value in (pair for each in dated if each for pair in msgspec.structs.asdict(each).items()):
         if isinstance(value, datetime) and value.year not in YEARS:

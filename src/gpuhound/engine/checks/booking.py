@@ -10,7 +10,7 @@ from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import Series, series_of
 from gpuhound.model.resources import Vm
 from gpuhound.model.scope import command_in
-from gpuhound.model.shape import Shape, short_gpu
+from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import duration_text, local_and_utc
 from gpuhound.model.words import counted, some
@@ -72,10 +72,6 @@ def _other_ways(ways: tuple[str, ...]) -> str:
     if commands := [command for way, (_, command) in _WAYS.items() if way in ways]:
         return f"Use {' or '.join(f'`{each}`' for each in commands)}."
     return "Ask Google's account team for a capacity block." if ways else "Use Spot or flex-start."
-
-
-def slots_command(shape: Shape, vms: int, length: timedelta) -> str:
-    return f"gpuhound future slots {short_gpu(shape.gpu or 'GPU')} --duration {duration_text(length)} --vms {vms}"
 
 
 def terms(booking: Booking, vms: int, now: datetime) -> Iterator[Finding]:

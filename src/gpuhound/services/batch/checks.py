@@ -154,13 +154,15 @@ def outcome_findings(workload: Workload, job: BatchJob, options: list[Option], s
     """What can be said only once every zone has been judged."""
     best, per_vm = options[0], tasks_per_vm(job, snapshot.machine(workload.shape.machine_type))
     covered = best.reserved_vms >= workload.vms
+    # The label is right for a job that its reservation will cover, once others have left it.
+    awaits_slots = any(each.code == codes.RESERVATION_FULL and each.usage for each in best.findings)
     label = {"setting": Setting.SKIP_QUOTA_CHECK}
     if job.skip_label in (SkipLabel.NOT_A_STRING, SkipLabel.MISPLACED):
         fault = "is not a string, which gcloud rejects" if job.skip_label is SkipLabel.NOT_A_STRING else "is misplaced"
         remedy = 'It counts only among the top-level labels, as the string "true".'
         edits = (_ADD_LABEL,) if covered else ()
         yield warning(codes.BATCH_SKIP_LABEL, f"The label {SKIP_QUOTA_LABEL} {fault}.", remedy, edits=edits, **label)
-    elif job.skip_label is SkipLabel.SET and not covered and not snapshot.gap(Part.RESERVATIONS):
+    elif job.skip_label is SkipLabel.SET and not (covered or awaits_slots or snapshot.gap(Part.RESERVATIONS)):
         behind = f"only {best.reserved_vms} of its {workload.vms} VMs have" if best.reserved_vms else "it has no"
         message = (
             f"The job skips Batch's quota check, but {behind} reserved slots: it may fail where it would have waited."
