@@ -55,7 +55,7 @@ class OneOfSeveral(Source):
         hidden = {gap.part: gap for gap in snapshot.gaps if not gap.places and gap.key in (None, self.project)}
         asked = [part for part in _HOLDINGS if part in needs.parts]
         if asked and all(part in hidden for part in asked):
-            raise CloudError(hidden[asked[0]].reason, hidden[asked[0]].remedy)
+            raise CloudError(hidden[asked[0]].reason, hidden[asked[0]].finding().next_step)
         return snapshot
 
 

@@ -36,5 +36,5 @@ class Prices:
                 try:
                     self._known = billing.fetch_prices(self._transport, project, self._report, timeout)
                 except CloudError as error:
-                    self.failure = note(codes.NO_PRICES, f"Could not fetch prices: {error.message}", error.remedy)
+                    self.failure = note(codes.NO_PRICES, f"Could not fetch prices: {error.message}", error.next_step)
             return self._known

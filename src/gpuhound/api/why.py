@@ -59,10 +59,12 @@ def job(session: Session, name: str, *, location: str | None = None) -> Explanat
 
 
 def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation:
-    """Who uses a reservation, and which VMs nearly match it."""
-    return session.stamped(
-        explain.explain_reservation(*reservation_in_context(session.source(), name, zone, every_vm=True))
-    )
+    """Who uses a reservation, which VMs nearly match it, and which Batch jobs wait beside it."""
+    from gpuhound.api.queued_jobs import jobs_waiting_for
+
+    source = session.source()
+    held, snapshot = reservation_in_context(source, name, zone, every_vm=True)
+    return session.stamped(explain.explain_reservation(held, snapshot, jobs_waiting_for(held, source, snapshot)))
 
 
 def error(text: str) -> Explanation:

@@ -131,7 +131,7 @@ class Run:
     def fail(self, error: GpuhoundError) -> int:
         self._break_off(error)
         self.tell(
-            wrapped(error.message, self.screen, lead=f"{coloured('error')}: ") + remedy(error.remedy, self.screen)
+            wrapped(error.message, self.screen, lead=f"{coloured('error')}: ") + remedy(error.next_step, self.screen)
         )
         return error.exit_status
 

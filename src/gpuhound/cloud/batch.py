@@ -5,10 +5,15 @@ from typing import Any
 from urllib.parse import quote
 
 from gpuhound.cloud.transport import Transport
+from gpuhound.cloud.wire import Paged
 from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.plans import Call
 
 Job = dict[str, Any]
+
+
+class _Jobs(Paged):
+    jobs: list[Job] = []
 
 
 class Batch:
@@ -25,6 +30,11 @@ class Batch:
             if error.failure.cause is Cause.NOT_FOUND:
                 return None
             raise
+
+    def queued(self) -> list[Job]:
+        call = Call("GET", self._url, {"filter": 'status.state="QUEUED"'})
+        pages = self._transport.pages(call, _Jobs, project=self._project, permission="batch.jobs.list")
+        return [job for page in pages for job in page.jobs]
 
     def probe(self) -> None:
         call = Call("GET", self._url, {"pageSize": "1"})

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import jinja2
 
+from gpuhound.model.commands import Command, Remedy, gpuhound
 from gpuhound.model.report import Report
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.words import counted, dollars, some
@@ -33,7 +35,7 @@ def report_page(report: Report) -> str:
     )
     pages.filters |= {"gpu": _gpu, "counted": counted, "dollars": dollars, "some": some, "day": _day, "time": _time}
     pages.filters["flags"] = re.compile(" (?=--)").split  # so that a command wraps only before a flag
-    pages.tests["command"] = lambda text: bool(re.match(r"(gpuhound|gcloud) [^(`]*$", text))
+    pages.tests["command"] = lambda step: isinstance(step, Command)
     pages.globals |= {
         "report": report,
         "several": "," in report.project,
@@ -47,17 +49,24 @@ def report_page(report: Report) -> str:
             report.reservations, key=lambda row: (not row.free, -(row.idle_usd_per_day or 0), row.name, row.project)
         ),
         "problems": _problems(report),
+        "listing": partial(_listing, report),
     }
     return pages.get_template("report.html.jinja").render()
 
 
-def _problems(report: Report) -> list[tuple[str, str, Sequence[str]]]:
+def _problems(report: Report) -> list[tuple[str, Remedy, Sequence[str]]]:
     """Each message and remedy once, with the projects that it is about."""
-    projects: dict[tuple[str, str], list[str]] = {}
+    projects: dict[tuple[str, Remedy], list[str]] = {}
     for each in report.findings:
         named = [each.project] if each.project and each.project not in each.message else []
-        projects.setdefault((each.message, each.remedy), []).extend(named)
+        projects.setdefault((each.message, each.next_step), []).extend(named)
     return [(*problem, names) for problem, names in projects.items()]
+
+
+def _listing(report: Report, verb: str, *, one_project: bool = False) -> str:
+    """The command that lists what the page leaves out."""
+    projects = "PROJECT" if one_project and len(report.read) > 1 else ",".join(report.read)
+    return str(gpuhound(verb, demo=report.demo, project=None if report.demo else projects))
 
 
 def _gpu(name: str | None) -> str:

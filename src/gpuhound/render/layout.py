@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import click
 
+from gpuhound.model.commands import Command, Remedy
+
 Lines = list[str]
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _CODE = re.compile("`[^`]+`")
@@ -78,10 +80,10 @@ def command(text: str, screen: Screen, indent: int = 0) -> Lines:
     return lines
 
 
-def remedy(text: str, screen: Screen, indent: int = 2) -> Lines:
-    if re.match(r"(gpuhound|gcloud) [^(`]*$", text):
-        return command(text, screen, indent)
-    return wrapped(text, screen, indent) if text else []
+def remedy(step: Remedy, screen: Screen, indent: int = 2) -> Lines:
+    if isinstance(step, Command):
+        return command(str(step), screen, indent)
+    return wrapped(step, screen, indent) if step else []
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | None, indent: int = 0) -> list[Lines]:

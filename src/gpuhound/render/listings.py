@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
+from gpuhound.model.commands import Command
 from gpuhound.model.listings import FutureRow, GpuRow, Listing, Probe, QuotaRow, ReservationRow, Slot, ZoneRow
 from gpuhound.model.resources import QuotaRequest
 from gpuhound.model.shape import Provisioning, short_gpu
@@ -157,7 +158,7 @@ def _probes(rows: Sequence[Probe], screen: Screen) -> Lines:
         lines += wrapped(
             f"{row.check}: {row.detail}" if row.detail else row.check, screen, lead=coloured(f"{row.state:8}")
         )
-        lines += remedy(row.remedy, screen)
+        lines += remedy(Command(row.command) if row.command else row.remedy, screen)
     return lines
 
 

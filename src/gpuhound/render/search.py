@@ -73,7 +73,9 @@ def _described(cause: Cause, screen: Screen) -> Lines:
     places = regions if finding.metric or len(zones) > 1 else zones
     where = "everywhere" if finding.region == GLOBAL else f"in {some(places, 1)}"
     summary = _summary([finding for _, finding in cause], finding)
-    return wrapped(f"{where}: {summary}", screen, lead=f"{coloured(option.verdict)} ") + remedy(finding.remedy, screen)
+    return wrapped(f"{where}: {summary}", screen, lead=f"{coloured(option.verdict)} ") + remedy(
+        finding.next_step, screen
+    )
 
 
 def _summary(findings: list[Finding], example: Finding) -> str:
