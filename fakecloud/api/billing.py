@@ -12,7 +12,15 @@ from fakecloud.web.routes import Call, route
 
 SERVICE = "6F81-5844-456A"
 TOTAL = 31_000
-SERIES = {"n1": "N1 Predefined", "a2": "A2", "a3": "A3", "a3plus": "A3Plus", "g2": "G2", "g4": "G4"}
+SERIES = {
+    "n1": "N1 Predefined",
+    "a2": "A2",
+    "a3": "A3",
+    "a3plus": "A3Plus",
+    "a3ultra": "A3Ultra",
+    "g2": "G2",
+    "g4": "G4",
+}
 GPUS = {
     "t4": "Nvidia Tesla T4 GPU",
     "p4": "Nvidia Tesla P4 GPU",
@@ -28,7 +36,8 @@ GPUS = {
 # Invented, since data/prices.toml has none: on demand in us-central1, and scaled by N1's price elsewhere.
 INVENTED = {"t4": 0.35, "p4": 0.60, "v100": 2.48, "h200": 9.31, "b200": 16.11}
 SPOT, CALENDAR, FLEX = 0.4, 0.7, 0.5  # the same: shares of the on-demand price
-DWS_CALENDAR = ("a3", "a3plus", "h100", "h100-mega", "h200", "b200")
+DWS_CALENDAR = ("a3", "a3plus", "a3ultra", "h100", "h100-mega", "h200", "b200")
+WORDED_AS_RESERVED = ("a3plus", "h100-mega")
 UNITS = {
     "h": ("hour", "s", "second", 3600),
     "GiBy.h": ("gibibyte hour", "By.s", "byte second", 2**30 * 3600),
@@ -51,6 +60,9 @@ def _rates(region: str) -> dict[str, list[float]]:
     for gpu, price in INVENTED.items():
         if catalog.accelerators()[catalog.gpu_named(gpu)].zones & set(catalog.regions()[region]):
             rates[gpu] = [round(price * scale, 4), round(price * scale * SPOT, 4)]
+    if "h200" in rates:
+        for part, price in (("a3ultra-core", 0.0255), ("a3ultra-ram", 0.0022)):  # invented too
+            rates[part] = [round(price * scale, 6), round(price * scale * SPOT, 6)]
     return rates
 
 
@@ -83,7 +95,13 @@ def _rows(part: str, standard: float, spot: float) -> Iterator[Sku]:
         if mode != "Calendar Mode" or part in DWS_CALENDAR:
             text = f"{name} attached to DWS {mode} VMs" if group == "GPU" else f"DWS {mode} {name}"
             text = text.replace(" Instance", "") if mode == "Defined Duration" else text
-            yield Sku(f"{text} running in", group, "OnDemand", standard * share)
+            reserved = mode == "Calendar Mode" and part in WORDED_AS_RESERVED
+            text = f"Reserved {name} in{{place}} in Calendar Mode" if reserved else f"{text} running in"
+            yield Sku(text, group, "OnDemand", standard * share)
+
+
+def _placed(description: str, place: str) -> str:
+    return description.format(place=f" {place}") if "{place}" in description else f"{description} {place}"
 
 
 @cache
@@ -96,7 +114,7 @@ def _skus() -> list[Sku]:
                 place = {"us": "Americas", "europe": "EMEA", "asia": "APAC"}.get(region.partition("-")[0], region)
                 shared.setdefault((sku, place), []).append(region)
     skus = [
-        sku._replace(description=f"{sku.description} {place}", regions=tuple(regions))
+        sku._replace(description=_placed(sku.description, place), regions=tuple(regions))
         for (sku, place), regions in shared.items()
     ]
     others = sorted({each.series for each in catalog.machines().values()} - {*SERIES, "a4", "a4x"})

@@ -23,9 +23,11 @@ _FIELDS = (
     "pricingInfo/pricingExpression(usageUnit,tieredRates/unitPrice))"
 )
 _UNITS = {"gpu": "h", "core": "h", "ram": "GiBy.h", "ssd": "GiBy.mo"}
-_NOT_LIST_PRICES = re.compile("Reserved|Sole Tenancy|Custom|Premium|suspended|Commitment", re.IGNORECASE)
+_NOT_LIST_PRICES = re.compile(
+    "Reserved(?!.* Calendar Mode)|Sole Tenancy|Custom|Premium|suspended|Commitment", re.IGNORECASE
+)
 _MODELS = {"Preemptible": Provisioning.SPOT, "Defined Duration": Provisioning.FLEX_START, "Calendar Mode": CALENDAR}
-_MODEL_WORDS = re.compile(rf" ?(?:attached to )?\(?(?:Spot |DWS )?(?:{'|'.join(_MODELS)})\)?(?: VMs)?")
+_MODEL_WORDS = re.compile(rf"^Reserved| ?(?:attached to )?\(?(?:Spot |DWS )?(?:{'|'.join(_MODELS)})\)?(?: VMs)?")
 _PLACE = "(?: running)?(?: in(?: .*)?)?"
 
 
