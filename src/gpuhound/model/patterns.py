@@ -1,13 +1,18 @@
 """From what people type to accelerator names."""
 
+import math
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
+from gpuhound.model.commands import gpuhound
 from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import GPUS, gpu_facts
 from gpuhound.model.shape import short_gpu
 
 LONGEST_PATTERN = 100
+MOST_WAYS = 10_000
+_REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]|\(\??|\S", re.DOTALL)
 
 
 def matching_gpus(pattern: str, live: Iterable[str] = ()) -> list[str]:
@@ -28,7 +33,32 @@ def _searched(pattern: str, names: list[str]) -> list[str]:
         expression = re.compile(pattern, re.IGNORECASE)
     except (re.error, OverflowError) as error:
         raise InputError(f"{pattern!r} is neither a GPU name nor a regular expression: {error}.") from None
+    if _ways_to_match(pattern) > MOST_WAYS:
+        message = f"The regular expression {pattern!r} could take too long to match."
+        raise InputError(message, "Repeat no group, and use at most four of *, + and {}.")
     return [name for name in names if expression.search(name)]
+
+
+def _ways_to_match(pattern: str) -> float:
+    """A rough bound on backtracking, since a match cannot be given a time limit. The pattern is valid."""
+    if "#" in pattern:  # a comment could hide the brackets, and no GPU has this in its name
+        return math.inf
+    groups = [[1]]  # for each open group, the ways of each of its alternatives
+    for before, token in pairwise(["", *_REGEX_TOKEN.findall(pattern)]):
+        if token.startswith("("):
+            groups.append([1])
+        elif token == ")":
+            inner = sum(groups.pop())
+            groups[-1][-1] *= inner
+        elif token == "|":
+            groups[-1].append(1)
+        elif token in ("*", "+", "{"):
+            if before == ")":
+                return math.inf
+            groups[-1][-1] *= 10
+        elif token == "?":
+            groups[-1][-1] *= 2
+    return sum(groups[0])
 
 
 def require_gpus(pattern: str, live: Iterable[str] = ()) -> list[str]:
@@ -38,7 +68,7 @@ def require_gpus(pattern: str, live: Iterable[str] = ()) -> list[str]:
     spellings = {short_gpu(name) for name in (*GPUS, *live) if not name.endswith("-vws")}
     spellings |= {spelling.partition("-")[0] for spelling in spellings}
     hint = did_you_mean(short_gpu(pattern.lower().replace("_", "-")), spellings)
-    raise InputError(f"No GPU type matches {pattern!r}.{hint}", "gpuhound types")
+    raise InputError(f"No GPU type matches {pattern!r}.{hint}", gpuhound("types", project=None))
 
 
 def require_one_gpu(pattern: str, live: Iterable[str] = ()) -> str:
@@ -55,7 +85,7 @@ def split_count(gpu: str) -> tuple[str, int | None]:
     """PATTERN[:COUNT] as its two parts."""
     pattern, colon, count = gpu.rpartition(":")
     if not gpu.strip():
-        raise InputError("The GPU is empty.", "gpuhound types")
+        raise InputError("The GPU is empty.", gpuhound("types", project=None))
     if not colon or pattern.endswith("(?"):
         return gpu, None
     if not pattern.strip() or not re.fullmatch(r"\s*[1-9][0-9]{0,3}\s*", count):
