@@ -14,6 +14,8 @@ from tests.support import NOW, needs_gcloud
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-in for gcloud is a script")
 
+USER = {"type": "authorized_user", "client_id": "x", "client_secret": "x", "refresh_token": "x"}
+
 
 class Gcloud:
     """A gcloud that hands out token-1, token-2 and so on, and the configuration beside it."""
@@ -165,8 +167,7 @@ def test_real_gcloud_hands_over_its_stored_login(cli, cloud, project, monkeypatc
     """The login is made up, and its token is stored as fresh so that gcloud has nothing to ask Google."""
     config = Path(os.environ["CLOUDSDK_CONFIG"])
     config.mkdir()
-    login = {"type": "authorized_user", "client_id": "x", "client_secret": "x", "refresh_token": "x"}
-    login |= {"token_uri": f"{cloud.url}/token"}
+    login = USER | {"token_uri": f"{cloud.url}/token"}
     with sqlite3.connect(config / "credentials.db") as store:
         store.execute("CREATE TABLE credentials (account_id TEXT PRIMARY KEY, value BLOB)")
         store.execute("INSERT INTO credentials VALUES ('me@example.com', ?)", [json.dumps(login)])
@@ -184,3 +185,88 @@ def test_real_gcloud_hands_over_its_stored_login(cli, cloud, project, monkeypatc
     assert cli("find t4").status == 1
     monkeypatch.setenv("PATH", "")
     assert (cli("find t4").status, last_token(cloud)) == (1, "stored")
+
+
+@needs_gcloud
+def test_real_gcloud_impersonates_on_top_of_a_given_token(cli, cloud, project, monkeypatch):
+    monkeypatch.setenv("CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT", "robot@example.com")
+    assert (cli("types").status, last_token(cloud)) == (0, "token-of-robot@example.com")
+    assert cloud.requests[0].headers["authorization"] == "Bearer fakecloud-token"
+
+
+def test_impersonation_follows_the_given_token_and_never_falls_back_on_it(cli, cloud, gcloud, monkeypatch):
+    monkeypatch.setenv("CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT", "robot@example.com")
+    seen = []
+    for given in ("mine", "mine", "theirs"):
+        monkeypatch.setenv("CLOUDSDK_AUTH_ACCESS_TOKEN", given)
+        cli("quota requests")
+        seen.append(last_token(cloud))
+    assert seen == ["token-1", "token-1", "token-2"]
+    monkeypatch.setenv("CLOUDSDK_AUTH_ACCESS_TOKEN", "new")
+    gcloud.program.unlink()
+    assert (cli("quota requests").status, len(cloud.requests)) == (4, 3)
+
+
+def test_the_installations_properties_lie_under_the_configuration(cli, cloud, gcloud, tmp_path, monkeypatch):
+    root = tmp_path / "sdk"
+    for folder in ("bin", ".install"):
+        (root / folder).mkdir(parents=True)
+    gcloud.program.symlink_to(gcloud.program.rename(root / "bin/gcloud"))
+    (root / "properties").write_text("[core]\nproject = installed\naccount = admin@example.com\n")
+    cloud.add_project("installed")
+    monkeypatch.delenv("CLOUDSDK_CORE_PROJECT")
+    result = cli.json("quota requests --verbose")
+    assert (result.json["project"], "as me@example.com" in result.err) == ("installed", True)
+
+
+@pytest.mark.parametrize("kind", ["login", "key file", "application default"])
+def test_no_token_goes_to_another_universe(cli, cloud, gcloud, tmp_path, monkeypatch, kind):
+    login = json.dumps(USER | {"universe_domain": "sovereign.example"})
+    (tmp_path / "key.json").write_text(login)
+    if kind == "login":
+        with sqlite3.connect(gcloud.config / "credentials.db") as store:
+            store.execute("CREATE TABLE credentials (account_id TEXT PRIMARY KEY, value BLOB)")
+            store.execute("INSERT INTO credentials VALUES ('me@example.com', ?)", [login])
+    elif kind == "key file":
+        monkeypatch.setenv("CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", str(tmp_path / "key.json"))
+    else:
+        gcloud.configure("universe_domain = sovereign.example")
+        (tmp_path / "key.json").write_text(json.dumps(USER))
+        monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "key.json"))
+        monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "acme-ml")
+        monkeypatch.setattr("google.oauth2.credentials.Credentials.refresh", lambda *_: pytest.fail("refreshed"))
+    result = cli("types")
+    assert (result.status, cloud.requests, "sovereign.example" in result.text) == (4, [], True)
+
+
+def test_a_users_application_default_login_names_a_quota_project_except_to_compute(cli, cloud, gcloud, monkeypatch):
+    def refresh(self, request):
+        self.token = "from-adc"
+
+    gcloud.configure("")
+    (gcloud.config / "application_default_credentials.json").write_text(json.dumps(USER))
+    monkeypatch.setattr("google.oauth2.credentials.Credentials.refresh", refresh)
+    cloud.user_adc_tokens.add("from-adc")
+    assert cli("find h100 --all-projects").status == 1
+    assert {request.status for request in cloud.requests} <= {200, 404}
+    for request in cloud.requests:
+        assert ("x-goog-user-project" in request.headers) != request.name.startswith("compute."), request.name
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"CONTEXT_AWARE_USE_CLIENT_CERTIFICATE": "True"}, "device certificate"),
+        ({"CORE_UNIVERSE_DOMAIN": "a/b"}, "core/universe_domain"),
+        ({"PROXY_ADDRESS": "127.0.0.1"}, "partly set"),
+        ({"PROXY_TYPE": "http_no_tunnel", "PROXY_ADDRESS": "127.0.0.1", "PROXY_PORT": "1"}, "proxy/type"),
+        ({"PROXY_TYPE": "http", "PROXY_ADDRESS": "127.0.0.1", "PROXY_PORT": "eighty"}, "proxy/port"),
+        ({"PROXY_TYPE": "http", "PROXY_ADDRESS": "http://127.0.0.1", "PROXY_PORT": "1"}, "proxy/address"),
+    ],
+)
+def test_a_setting_that_cannot_be_followed_is_refused_before_any_call(cli, cloud, gcloud, monkeypatch, settings, named):
+    for name, value in settings.items():
+        monkeypatch.setenv(f"CLOUDSDK_{name}", value)
+    result = cli("types")
+    assert (result.status in (2, 4), cloud.requests, named in result.text) == (True, [], True)
+    assert cli("types --demo").status == 0

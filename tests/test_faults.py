@@ -18,7 +18,7 @@ READS = [
     "compute.instances.aggregatedList",
     "cloudquotas.*",
 ]
-FAILURES = [401, "permission", 404, 429, 500, "cut", "drop", "html", "html_200", "unknown_enums"]
+FAILURES = [401, "permission", 404, 429, 500, "cut", "drop", "html", "html_200", "error_200", "unknown_enums"]
 HARMLESS = ["empty_page", "unknown_fields"]
 
 
@@ -132,7 +132,7 @@ def test_the_catalogue_is_kept_for_a_day_and_refetched_when_damaged(cli, cloud, 
     def fetches(line="types"):
         cloud.requests.clear()
         assert cli(line).status == 0
-        return bool(sent(cloud, "zones.list"))
+        return bool(sent(cloud, "acceleratorTypes.aggregatedList"))
 
     assert [fetches(), fetches(), fetches("types --refresh")] == [True, False, True]
     cloud.add_project("another")

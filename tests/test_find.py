@@ -246,6 +246,10 @@ def test_all_lists_every_blocked_region(cli, project):
         ("find h1000", "Did you mean h100"),
         ("find t4:0", "GPU[:COUNT]"),
         ("find '('", "regular expression"),
+        ("find '(.*.*)*!'", "too long"),
+        (f"find '{'.*' * 20}!'", "too long"),
+        (f"find '{'(.|.)' * 19}!'", "too long"),
+        (f"find '{'.?' * 40}!'", "too long"),
         ("find t4 --region us-centrl1", "Did you mean us-central1"),
         ("find t4 --region us-central1-a", "use --zone"),
         ("find t4 --vms 0", "from 1 to"),
@@ -271,6 +275,7 @@ def test_with_a_warm_catalogue_it_reads_only_what_changes(cli, cloud, project):
         "projects",
         "regions",
         "reservations",
+        "zones",
     ]
     cli("find l4")
     assert not sent(cloud, "instances.aggregatedList")

@@ -72,3 +72,14 @@ def test_https_proxy_is_honoured(cli, private_ca, monkeypatch):
         assert cli("quota requests").status == 4
         proxy.shutdown()
     assert proxy.tunnels[0].startswith("127.0.0.1:")
+
+
+def test_gclouds_proxy_properties_are_honoured(cli, private_ca, monkeypatch):
+    with serve() as proxy:
+        settings = {"TYPE": "http", "ADDRESS": "127.0.0.1", "PORT": proxy.server_port, "USERNAME": "me"}
+        for name, value in (settings | {"PASSWORD": "se/cr@t"}).items():
+            monkeypatch.setenv(f"CLOUDSDK_PROXY_{name}", str(value))
+        result = cli("quota requests --verbose")
+        proxy.shutdown()
+    assert (result.status, "se/cr" in result.text, "se%2F" in result.text) == (4, False, False)
+    assert proxy.tunnels[0].startswith("127.0.0.1:")

@@ -13,7 +13,7 @@ Fault = int | str
 
 REFUSALS = ("rate_limit", "permission", "api_disabled", "billing_disabled")
 REWRITES = ("unknown_fields", "unknown_enums")
-NAMES = (*REFUSALS, *REWRITES, "stall", "drop", "cut", "html", "html_200", "empty_page")
+NAMES = (*REFUSALS, *REWRITES, "stall", "drop", "cut", "html", "html_200", "error_200", "empty_page")
 # Marks the token of an empty page. The request that brings it back is let through, so that paging ends.
 RESUME = "resume-"
 SIDE_ENUMS = ("architecture", "serviceShareType", "networkTier", "stackType", "containerType", "type")
@@ -44,12 +44,7 @@ def error(fault: Fault, call: Call) -> ApiError:
     number = project.number if project else "0"
     match fault:
         case "rate_limit":
-            message = (
-                "Quota exceeded for quota metric 'Queries' and limit 'Queries per minute' of service "
-                f"'{api}.googleapis.com' for consumer 'project_number:{number}'."
-            )
-            status = 403 if api == "compute" else 429
-            return ApiError(status, message, "rateLimitExceeded", {"reason": "RATE_LIMIT_EXCEEDED"})
+            return rate_limit(api, number, "Queries")
         case "permission" | 403:
             return _permission(api, collection, verb, call)
         case "api_disabled":
@@ -70,6 +65,14 @@ def error(fault: Fault, call: Call) -> ApiError:
     if int(fault) < 500:
         return ApiError(int(fault), "The request is invalid.")
     return ApiError(int(fault), "Internal error. Please try again or contact Google Support.")
+
+
+def rate_limit(api: str, number: str, metric: str) -> ApiError:
+    message = (
+        f"Quota exceeded for quota metric '{metric}' and limit '{metric} per minute' of service "
+        f"'{api}.googleapis.com' for consumer 'project_number:{number}'."
+    )
+    return ApiError(403 if api == "compute" else 429, message, "rateLimitExceeded", {"reason": "RATE_LIMIT_EXCEEDED"})
 
 
 def _permission(api: str, collection: str, verb: str, call: Call) -> ApiError:

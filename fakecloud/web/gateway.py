@@ -12,6 +12,7 @@ from fakecloud import errors
 from fakecloud.errors import ApiError
 from fakecloud.web import faults, masks, routes
 from fakecloud.web.faults import Fault
+from fakecloud.web.limits import RateLimits
 from fakecloud.web.messages import Reply, Request
 from fakecloud.web.routes import ANY_PROJECT, Call, Handler
 from fakecloud.world import World
@@ -31,6 +32,9 @@ class Gateway(World):
         self.faults: list[faults.Rule] = []
         self.on_request: Hook | None = None
         self.tokens: Collection[str] | None = None
+        self.user_adc_tokens: set[str] = set()
+        self.unusable_quota_projects: set[str] = set()
+        self.limits = RateLimits(self.clock)
         self.keep_replies = False
         self.stall_seconds = 300.0
         self.release_stalls()
@@ -44,7 +48,11 @@ class Gateway(World):
         found = routes.find(request)
         request.name = found[0].name if found else ""
         self.requests.append(request)
-        if found:
+        sized = "content-length" in request.headers or "transfer-encoding" in request.headers
+        reply: Reply | None
+        if request.method == "POST" and not sized:
+            reply = Reply(411, b"<!DOCTYPE html><title>Error 411 (Length Required)</title>", "text/html; charset=UTF-8")
+        elif found:
             reply = self._with_faults(found[0].handler, Call(self, request, found[1]))
         else:
             reply = Reply(404, b"Not Found", "text/html; charset=UTF-8")
@@ -82,6 +90,8 @@ class Gateway(World):
                 return replace(reply, cut=True)
             case "html" | "html_200":
                 return faults.html(502 if fault == "html" else 200)
+            case "error_200":
+                return replace(_refuse(request, faults.error(500, call)), status=200)
             case "unknown_fields" | "unknown_enums":
                 enums = faults.SIDE_ENUMS if fault == "unknown_fields" else faults.DECIDING_ENUMS
                 newer = faults.from_the_future(msgspec.json.decode(reply.body), enums)
@@ -117,13 +127,22 @@ class Gateway(World):
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not token or (self.tokens is not None and token not in self.tokens):
             raise errors.unauthenticated()
-        if api == "cloudquotas" and "x-goog-user-project" not in headers:
+        payer = headers.get("x-goog-user-project")
+        if not payer and token in self.user_adc_tokens and api != "compute":
             message = (
                 "Your application is authenticating by using local Application Default Credentials. The "
-                "cloudquotas.googleapis.com API requires a quota project, which is not set by default."
+                f"{api}.googleapis.com API requires a quota project, which is not set by default."
             )
-            info = {"reason": "SERVICE_DISABLED", "metadata": {"service": "cloudquotas.googleapis.com"}}
+            info = {"reason": "SERVICE_DISABLED", "metadata": {"service": f"{api}.googleapis.com"}}
             raise ApiError(403, message, info=info)
+        if payer and self.project_id(payer) in self.unusable_quota_projects:
+            message = (
+                f"Caller does not have required permission to use project {payer}. Grant the caller the "
+                "roles/serviceusage.serviceUsageConsumer role, or a custom role with the serviceusage.services.use "
+                "permission."
+            )
+            raise ApiError(403, message, info={"reason": "USER_PROJECT_DENIED"})
+        self.limits.charge(call)
         for name in (headers.get("x-goog-user-project", ""), call.parts.get("project", "")):
             project = self.find(name)
             if project and {api, f"{api}.googleapis.com"} & set(project.disabled_apis):

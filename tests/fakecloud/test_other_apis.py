@@ -69,7 +69,8 @@ def test_family_rows_run_from_most_to_least_specific(api, project):
     assert api.get(INFOS)["nextPageToken"]
 
 
-def test_cloud_quotas_needs_a_quota_project_with_the_api_on(api, project):
+def test_a_users_default_credentials_need_a_quota_project_with_the_api_on(api, cloud, project):
+    cloud.user_adc_tokens.add("made-up")
     project.disabled_apis.add("cloudquotas.googleapis.com")
     assert "SERVICE_DISABLED" in str(api.send("GET", f"{INFOS}/{FAMILY}"))
     del api.headers["X-Goog-User-Project"]

@@ -123,7 +123,9 @@ def test_the_answer_is_told_even_where_google_adds_no_note(cli, project, granted
         ({}, "denied"),
         ({"grantedValue": "8", "stateDetail": "Request denied"}, "denied"),
         ({"grantedValue": "8", "stateDetail": "Partially approved; the rest was denied"}, "partly granted"),
-        ({"grantedValue": "8", "annotations": {"gpuhound-limit-before": "junk"}}, "partly granted"),
+        ({"grantedValue": "8", "annotations": {"gpuhound-limit-before": "junk"}}, "not fully granted"),
+        ({"grantedValue": "8"}, "not fully granted"),
+        ({"grantedValue": "8", "annotations": {"gpuhound-limit-before": "0"}}, "partly granted"),
         ({"grantedValue": "-1"}, "granted"),
     ],
 )

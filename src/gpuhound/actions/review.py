@@ -136,7 +136,7 @@ class Review:
         needs = replace(needs, owners=tuple(sorted(owners - {self._source.project})))
         for read, snapshot in self._snapshots:
             has_machines = all(name in read.machine_types or snapshot.machine(name) for name in needs.machine_types)
-            if has_machines and {*needs.gpus} <= {*read.gpus} and {*needs.owners} <= {*read.owners}:
+            if has_machines and read.covers(replace(needs, machine_types=())):
                 return snapshot
         self._snapshots.append((needs, self._source.survey(needs)))
         return self._snapshots[-1][1]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
 from importlib.metadata import version
@@ -11,6 +11,7 @@ from gpuhound.api.overview import read_everything
 from gpuhound.api.session import Session
 from gpuhound.cloud import advice, assets, billing, operations, programs
 from gpuhound.cloud.batch import Batch
+from gpuhound.cloud.interface import Read
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending, each
 from gpuhound.engine.report.assumptions import assumption_probes
@@ -18,7 +19,7 @@ from gpuhound.model.errors import GpuhoundError, InputError
 from gpuhound.model.hardware import IMAGES
 from gpuhound.model.listings import Listing, Probe
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB
 
 _ZONE, _REGION = "us-central1-a", "us-central1"
@@ -44,8 +45,9 @@ def doctor(session: Session) -> Listing[Probe]:
     try:
         snapshot = survey.result()
     except GpuhoundError as error:
-        return _cut_short([*probes, Probe("reading the project", "failed", error.message, error.remedy)])
-    return Listing(project=source.project, rows=(*probes, *_parts(snapshot), *others, *assumption_probes(snapshot)))
+        return _cut_short([*probes, Probe.failed("reading the project", error.message, error.next_step)])
+    rows = (*probes, *_parts(snapshot, source.reads), *others, *assumption_probes(snapshot))
+    return Listing(project=source.project, rows=rows)
 
 
 def _cut_short(probes: list[Probe]) -> Listing[Probe]:
@@ -57,14 +59,19 @@ def _tried(check: str, read: Callable[[], object]) -> Probe:
     try:
         result = read()
     except GpuhoundError as error:
-        return Probe(check, "failed", error.message, error.remedy)
+        return Probe.failed(check, error.message, error.next_step)
     return result if isinstance(result, Probe) else Probe(check, "ok", result if isinstance(result, str) else "")
 
 
-def _parts(snapshot: Snapshot) -> Iterator[Probe]:
-    for part in Part:
+def _parts(snapshot: Snapshot, reads: Iterable[Read]) -> Iterator[Probe]:
+    for part in (read.part for read in reads):
         gap = snapshot.gap(part)
-        yield Probe(part.value, "failed", gap.finding().message, gap.remedy) if gap else Probe(part.value, "ok")
+        if gap is None:
+            yield Probe(str(part), "ok")
+        elif gap in snapshot.gaps:
+            yield Probe.failed(str(part), gap.finding().message, gap.finding().next_step)
+        else:
+            yield Probe(str(part), "unseen", "There was nothing to try this read on.")
 
 
 def _other_reads(source: Source) -> dict[str, Callable[[], object]]:

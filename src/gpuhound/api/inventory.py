@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from gpuhound.api.session import Names
 from gpuhound.cloud.source import Source
 from gpuhound.engine.lookup import require_certain, reservation_named
+from gpuhound.engine.needs import quota_needs
 from gpuhound.model.hardware import series_of
 from gpuhound.model.names import project_id, resource_name
 from gpuhound.model.places import Places, region_of
@@ -33,13 +34,9 @@ def reservation_in_context(
         first = source.survey(every)  # for the names that may have been meant
     held = reservation_named(name, places, first)
     shape, siblings = held.shape, (each for each in first.known_zones if region_of(each) == region_of(held.zone))
-    needs = Needs(
-        parts=VERDICT,
-        gpus=(shape.gpu,) if shape.gpu else (),
-        machine_types=(shape.machine_type,) if shape.machine_type else (),
-        owners=owners,
-        vm_machines=(series_of(shape.machine_type).machines,),
-        vm_zones=() if every_vm else tuple(siblings),
+    needs = Needs(parts=VERDICT, machine_types=(shape.machine_type,) if shape.machine_type else (), owners=owners)
+    needs |= quota_needs([shape.gpu] if shape.gpu else []) | Needs.vms(
+        [series_of(shape.machine_type).machines], siblings
     )
     snapshot = source.survey(needs)
     held = reservation_named(name, places, snapshot)

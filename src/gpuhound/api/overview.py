@@ -6,8 +6,10 @@ from pathlib import Path
 from gpuhound.api.session import Session
 from gpuhound.cloud.snapshot_file import save_snapshot
 from gpuhound.cloud.source import Source
+from gpuhound.engine.needs import quota_needs
 from gpuhound.engine.report.listings import unread
 from gpuhound.model.findings import Answer
+from gpuhound.model.hardware import GPUS
 from gpuhound.model.snapshot import Needs, Part, Snapshot
 
 
@@ -19,4 +21,6 @@ def snapshot(session: Session, path: str | os.PathLike[str]) -> Answer:
 
 
 def read_everything(source: Source) -> Snapshot:
-    return source.survey(Needs(parts=frozenset(Part), everything=True, vm_machines=(".*",)))
+    every_read = Needs.union(Needs.of(read.part, *read.sample) for read in source.reads)
+    other_n1 = Needs.of(Part.MACHINE_TYPES, "n1-highmem-.*", "n1-highcpu-.*")
+    return source.survey(every_read | other_n1 | Needs.vms([".*"]) | quota_needs(GPUS))

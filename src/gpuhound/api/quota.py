@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from gpuhound.actions.several import check_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
-from gpuhound.engine.needs import require_places
+from gpuhound.engine.needs import quota_needs, require_places, vms_with
 from gpuhound.engine.report.listings import quota_rows, unread
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding
-from gpuhound.model.hardware import GPUS, base_gpu, series_with
+from gpuhound.model.hardware import GPUS, base_gpu
 from gpuhound.model.listings import Listing, QuotaRow
 from gpuhound.model.names import machine_name, region_name
 from gpuhound.model.patterns import matching_gpus, require_one_gpu, split_count
@@ -31,7 +31,7 @@ def limits(
     gpus = matching_gpus(pattern) if pattern else [gpu for gpu in GPUS if gpu == base_gpu(gpu)]
 
     def read(source: Source) -> tuple[Iterable[QuotaRow], Iterable[Finding]]:
-        snapshot = source.survey(Needs(parts=CATALOG | QUOTA, gpus=tuple(gpus)))
+        snapshot = source.survey(Needs(parts=CATALOG | QUOTA) | quota_needs(gpus))
         check_places(source, places, snapshot)
         return quota_rows(pattern, places, snapshot, everything=everything)
 
@@ -79,12 +79,8 @@ def request(
         raise InputError(problem, "Pass --email ADDRESS.")
     pattern, per_vm = split_count(gpu)
     gpus = tuple(matching_gpus(pattern))
-    needs = Needs(
-        parts=CATALOG | QUOTA | {Part.QUOTA_REQUESTS},
-        gpus=gpus,
-        machine_types=(machine_type,) if machine_type else (),
-        vm_machines=tuple(series.machines for each in gpus for series in series_with(each)) if spot else (),
-    )
+    needs = Needs(parts=CATALOG | QUOTA | {Part.QUOTA_REQUESTS}, machine_types=(machine_type,) if machine_type else ())
+    needs |= quota_needs(gpus) | vms_with(*(gpus if spot else ()))
     snapshot = source.survey(needs)
     require_places(Places((region,)), snapshot)
     name = require_one_gpu(pattern, snapshot.gpu_zones)

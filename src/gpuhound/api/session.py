@@ -11,12 +11,16 @@ from msgspec.structs import replace
 
 from gpuhound.actions.several import Common, OneOfSeveral
 from gpuhound.api.prices import Prices
+from gpuhound.cloud.interface import Read
+from gpuhound.cloud.project_ids import ProjectIds
+from gpuhound.cloud.reads import READS
 from gpuhound.cloud.settings import Settings
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.transport import Transport
 from gpuhound.cloud.wave import each
 from gpuhound.engine.search.ranking import each_once
 from gpuhound.model import codes
+from gpuhound.model.commands import gcloud, gpuhound
 from gpuhound.model.errors import CloudError, GpuhoundError, InputError
 from gpuhound.model.findings import Answer, Finding, note, unique, warning
 from gpuhound.model.listings import Listing
@@ -52,6 +56,7 @@ class Session:
         prices: bool = False,
         on_event: Callable[[Event], None] | None = None,
         clock: Clock | None = None,
+        reads: Iterable[Read] = READS,
     ) -> None:
         self._named = tuple(map(project_id, split_list(project)))
         if all_projects and self._named:
@@ -62,6 +67,8 @@ class Session:
         self._refresh = refresh
         self._report = on_event or (lambda event: None)
         self.transport = Transport(Settings(), clock or SystemClock(), self._report)
+        self._reads = tuple(reads)
+        self._ids = ProjectIds(self.transport)
         self._prices = Prices(self.transport, self._report, wanted=prices, refresh=refresh)
 
     @property
@@ -77,8 +84,10 @@ class Session:
 
             if found := list_projects(self.transport):
                 return tuple(found)
-            raise CloudError("These credentials see no project.", "gcloud projects list")
-        return self._named or (project_id(self._default_project()),)
+            raise CloudError("These credentials see no project.", gcloud("projects list", project=None))
+        named = self._named or (project_id(self._default_project()),)
+        by_number = any(map(str.isdecimal, named))
+        return tuple(dict.fromkeys(each(self._ids.id_of, named) if by_number else named))
 
     def source(self, project: str | None = None) -> Source:
         """The one project that a question is about. `project` is one that the user's input names."""
@@ -88,8 +97,11 @@ class Session:
         for wanted in (name, *self._named):
             if self._saved and not self._saved.is_self(wanted):
                 raise InputError(f"The snapshot is of {self._saved.project}, not of {wanted}.")
+        name = self._saved.project if self._saved else self._ids.id_of(name)
         prices = partial(self._prices.get, name)
-        return Source(name, self.transport, self._report, prices, self._saved, self._owners, self._refresh)
+        return Source(
+            name, self.transport, self._report, prices, self._ids, self._reads, self._saved, self._owners, self._refresh
+        )
 
     def workbench(self, region: str | None, workspace: str | None = None) -> tuple[Source, str | None]:
         """The workspace's project and region, from `wb` where they were not given."""
@@ -99,7 +111,7 @@ class Session:
         if self.offline or (self._named and region):
             return self.source(), region
         described = describe_workspace(workspace)
-        if described is None or (self._named and described.google_project_id not in self._named):
+        if described is None or (self._named and described.google_project_id not in self.projects):
             return self.source(), region
         return self.source(described.google_project_id), region or described.region
 
@@ -115,7 +127,7 @@ class Session:
                 return read(OneOfSeveral(**vars(self.source(project)), common=common))
             except (CloudError, InputError) as error:
                 kind = InputError if isinstance(error, InputError) else CloudError
-                return kind(error.message, error.remedy)  # without the frames that it holds
+                return kind(error.message, error.next_step)  # without the frames that it holds
             finally:
                 self._report(Event("Reading projects", next(finished), len(self.projects)))
 
@@ -153,7 +165,8 @@ class Session:
         """The answer, saying where it came from, and why it lacks prices that were asked for."""
         saved, lack = self._saved, self._prices.failure
         if saved and self._prices.wanted and not saved.prices:
-            lack = note(codes.NO_PRICES, "The snapshot holds no prices.", "gpuhound snapshot FILE --prices")
+            remedy = gpuhound("snapshot", "FILE", project=saved.project, prices=True)
+            lack = note(codes.NO_PRICES, "The snapshot holds no prices.", remedy)
         if lack and lack not in answer.findings:
             answer = replace(answer, findings=(*answer.findings, lack))
         return replace(answer, demo=saved.demo, snapshot_taken_at=saved.taken_at) if saved else answer
@@ -162,21 +175,22 @@ class Session:
         chosen = self.transport.settings.get("core/project") or os.environ.get("GOOGLE_CLOUD_PROJECT")
         if project := chosen or self.transport.credentials.token().project:
             return project
-        raise InputError("No project is set.", "Pass --project ID, or run `gcloud config set project ID`.")
+        choose = gcloud("config set project", "ID", project=None)
+        raise InputError("No project is set.", f"Pass --project ID, or run `{choose}`.")
 
 
 def _left_out(project: str, error: GpuhoundError) -> Finding:
     """What is bad input for only some projects, such as a GPU that they are not offered, hides nothing."""
     if isinstance(error, InputError):
         return note(codes.PROJECT_SKIPPED, f"Skipped {project}: {error.message}", project=project)
-    return warning(codes.UNREADABLE, f"Could not read {project}: {error.message}", error.remedy, project=project)
+    return warning(codes.UNREADABLE, f"Could not read {project}: {error.message}", error.next_step, project=project)
 
 
 def _no_answer(failed: dict[str, GpuhoundError]) -> GpuhoundError:
     if bad_input := next((error for error in failed.values() if isinstance(error, InputError)), None):
         return bad_input
     project, error = next(iter(failed.items()))
-    return CloudError(f"None of the {len(failed)} projects could be read. {project}: {error.message}", error.remedy)
+    return CloudError(f"None of the {len(failed)} projects could be read. {project}: {error.message}", error.next_step)
 
 
 def _load(demo: bool, path: str | os.PathLike[str] | None) -> Snapshot | None:

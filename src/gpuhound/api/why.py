@@ -3,8 +3,6 @@
 import contextlib
 import re
 
-from msgspec.structs import replace
-
 from gpuhound.api.inventory import reservation_in_context
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud import instances
@@ -18,7 +16,7 @@ from gpuhound.model.listings import Explanation
 from gpuhound.model.names import region_name, resource_name
 from gpuhound.model.places import Places
 from gpuhound.model.resources import Vm
-from gpuhound.model.snapshot import Gap, Part
+from gpuhound.model.snapshot import Gap, Needs, Part
 from gpuhound.services.batch import explain_job
 
 MOST_ERROR_CHARACTERS = 1024 * 1024
@@ -30,7 +28,7 @@ def vm(session: Session, name: str, *, zone: Names = ()) -> Explanation:
     found = vm_named(source, name, Places.parse(zones=zone))
     needs = workload_needs(explain.vm_workload(found))
     if found.holds_hardware and not found.consumes:  # its peers show whose the slots in use are
-        needs = replace(needs, vm_machines=(found.shape.machine_type or "",))
+        needs |= Needs.vms([found.shape.machine_type or ""])
     return session.stamped(explain.explain_vm(found, source.survey(needs)))
 
 

@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 from gpuhound.cloud.transport import Transport
 from gpuhound.cloud.wire import Paged
-from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.plans import Call
 
 Job = dict[str, Any]
@@ -24,12 +23,7 @@ class Batch:
 
     def job(self, name: str) -> Job | None:
         call = Call("GET", f"{self._url}/{quote(name)}")
-        try:
-            return self._transport.send(call, Job, project=self._project, permission="batch.jobs.get")
-        except ApiError as error:
-            if error.failure.cause is Cause.NOT_FOUND:
-                return None
-            raise
+        return self._transport.send_or_none(call, Job, project=self._project, permission="batch.jobs.get")
 
     def queued(self) -> list[Job]:
         call = Call("GET", self._url, {"filter": 'status.state="QUEUED"'})

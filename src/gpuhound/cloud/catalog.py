@@ -1,4 +1,4 @@
-"""Zones, GPU types and machine types: what changes rarely, and so is cached for a day."""
+"""Zones, GPU types and machine types. The types change rarely, and so are cached for a day."""
 
 import re
 from collections.abc import Callable
@@ -65,62 +65,62 @@ def is_test_place(place: str) -> bool:
     return place.startswith("us-test")
 
 
-class Catalog:
-    def __init__(self, compute: Compute, *, refresh: bool = False) -> None:
-        self._compute = compute
-        self._refresh = refresh
+def zones(compute: Compute) -> Listed[tuple[str, bool]]:
+    """Each with whether it is up, which is why they are never cached."""
+    found = [zone for zone in compute.list("zones", WireZone) if zone.listed_in(zone.name)]
+    unclear = tuple(zone.name for zone in found if zone.status not in ("UP", "DOWN"))
+    clear = [(zone.name, zone.status == "UP") for zone in found if zone.name not in unclear]
+    return Listed(clear, unclear if unclear or not found else None)
 
-    def zones(self) -> Listed[tuple[str, bool]]:
-        def fetch() -> Listed[tuple[str, bool]]:
-            zones = [zone for zone in self._compute.list("zones", WireZone) if zone.listed_in(zone.name)]
-            unclear = tuple(zone.name for zone in zones if zone.status not in ("UP", "DOWN"))
-            clear = [(zone.name, zone.status == "UP") for zone in zones if zone.name not in unclear]
-            return Listed(clear, unclear if unclear or not zones else None)
 
-        return self._cached("zones", _Cached[tuple[str, bool]], fetch, lasting=lambda zone: zone[1])  # an outage passes
+def gpu_types(compute: Compute, *, refresh: bool) -> Listed[tuple[str, str, int]]:
+    """GPU, zone and the most cards on one VM."""
 
-    def gpu_types(self) -> Listed[tuple[str, str, int]]:
-        """GPU, zone and the most cards on one VM."""
+    def convert(zone: str, wire: WireAcceleratorType) -> tuple[str, str, int] | None:
+        wanted = wire.name.startswith("nvidia-") and wire.listed_in(zone)
+        return (wire.name, zone, wire.maximum_cards_per_instance) if wanted else None
 
-        def convert(zone: str, wire: WireAcceleratorType) -> tuple[str, str, int] | None:
-            wanted = wire.name.startswith("nvidia-") and wire.listed_in(zone)
-            return (wire.name, zone, wire.maximum_cards_per_instance) if wanted else None
+    def fetch() -> Listed[tuple[str, str, int]]:
+        return compute.aggregated("acceleratorTypes", WireAcceleratorType, convert, "name eq nvidia-.*")
 
-        return self._cached(
-            "gpus",
-            _Cached[tuple[str, str, int]],
-            lambda: self._compute.aggregated("acceleratorTypes", WireAcceleratorType, convert, "name eq nvidia-.*"),
-        )
+    return _cached(compute, "gpus", _Cached[tuple[str, str, int]], fetch, refresh)
 
-    def machine_types(self, pattern: str) -> Listed[MachineType]:
-        def fetch() -> Listed[MachineType]:
-            hosts: dict[str, list[str]] = {}
 
-            def first_of_its_name(zone: str, wire: WireMachineType) -> WireMachineType | None:
-                if not wire.listed_in(zone):
-                    return None
-                hosts.setdefault(wire.name, []).append(zone)
-                return wire if len(hosts[wire.name]) == 1 and re.fullmatch(pattern, wire.name) else None
+def machine_types(compute: Compute, pattern: str, *, refresh: bool) -> Listed[MachineType]:
+    def fetch() -> Listed[MachineType]:
+        hosts: dict[str, list[str]] = {}
 
-            listed = self._compute.aggregated("machineTypes", WireMachineType, first_of_its_name, f"name eq {pattern}")
-            return Listed([_machine_type(wire, hosts[wire.name]) for wire in listed.items], listed.unreachable)
+        def first_of_its_name(zone: str, wire: WireMachineType) -> WireMachineType | None:
+            if not wire.listed_in(zone):
+                return None
+            hosts.setdefault(wire.name, []).append(zone)
+            return wire if len(hosts[wire.name]) == 1 and re.fullmatch(pattern, wire.name) else None
 
-        return self._cached(pattern, _Cached[MachineType], fetch)
+        listed = compute.aggregated("machineTypes", WireMachineType, first_of_its_name, f"name eq {pattern}")
+        return Listed([_machine_type(wire, hosts[wire.name]) for wire in listed.items], listed.unreachable)
 
-    def _cached(
-        self, key: str, kind: type[_Cached[T]], fetch: Callable[[], Listed[T]], lasting: Callable[[T], bool] = bool
-    ) -> Listed[T]:
-        name = f"catalog-{store.digest(self._compute.url(), key)}"
-        now = self._compute.transport.clock.now()
-        cached = None if self._refresh else store.read_cached(name, kind)
-        if cached and timedelta(0) <= now - cached.fetched_at < FRESH_FOR:
-            return Listed(cached.items)
-        listed = fetch()
-        if listed.items and listed.unreachable is None and all(map(lasting, listed.items)):
-            store.write_cached(name, _Cached(now, listed.items))
-        elif self._refresh:
-            store.drop_cached(name)
-        return listed
+    return _cached(compute, pattern, _Cached[MachineType], fetch, refresh)
+
+
+def machine_pattern(name: str) -> str:
+    """Matches that name. Hyphens stay bare, since Google's filters read backslashes themselves."""
+    return re.sub(r"[^a-z0-9-]", ".", name)
+
+
+def _cached(
+    compute: Compute, key: str, kind: type[_Cached[T]], fetch: Callable[[], Listed[T]], refresh: bool
+) -> Listed[T]:
+    name = f"catalog-{store.digest(compute.url(), key)}"
+    now = compute.transport.clock.local.now()
+    cached = None if refresh else store.read_cached(name, kind)
+    if cached and timedelta(0) <= now - cached.fetched_at < FRESH_FOR:
+        return Listed(cached.items)
+    listed = fetch()
+    if listed.items and listed.unreachable is None:
+        store.write_cached(name, _Cached(now, listed.items))
+    elif refresh:
+        store.drop_cached(name)
+    return listed
 
 
 def _machine_type(wire: WireMachineType, zones: list[str]) -> MachineType:

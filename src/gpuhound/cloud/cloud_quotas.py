@@ -7,7 +7,6 @@ import msgspec
 
 from gpuhound.cloud.transport import Transport
 from gpuhound.cloud.wire import Paged, Wire, quota_limit
-from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.plans import Call
 from gpuhound.model.resources import LimitRule, QuotaRequest
 from gpuhound.model.shape import last_segment
@@ -19,7 +18,8 @@ _INELIGIBILITY = {
     "NOT_ENOUGH_USAGE_HISTORY": "it has too little usage history",
     "NOT_SUPPORTED": "Google takes no requests for this quota",
 }
-_READ, _UPDATE = "cloudquotas.quotas.get", "cloudquotas.quotas.update"
+READ_PERMISSION = "cloudquotas.quotas.get"
+_UPDATE = "cloudquotas.quotas.update"
 
 
 class _Details(Wire):
@@ -73,15 +73,18 @@ class _Config(Wire):
         """A refusal leaves the old limit as the granted value, so by the numbers alone it looks like a partial grant.
 
         What tells them apart is the old limit, where we noted it with the request, and else Google's own words.
+        With neither, only the shortfall is known.
         """
         granted, before = self.granted_value or 0, self.annotations.get(_LIMIT_BEFORE, "")
         if granted < 0 or 0 <= self.preferred_value <= granted:
             return "granted"
-        if granted <= (int(before) if re.fullmatch("[0-9]{1,19}", before) else 0):
-            return "denied"
+        if re.fullmatch("[0-9]{1,19}", before):
+            return "partly granted" if granted > int(before) else "denied"
         words = self.state_detail.lower()
-        refused = re.search("denied|declined|rejected|unable to grant", words) and not re.search(r"\bpart", words)
-        return "denied" if refused else "partly granted"
+        if granted and re.search(r"\bpart(?:ly|ial)|\bin part\b", words):
+            return "partly granted"
+        refused = not granted or re.search("denied|declined|rejected|unable to grant", words)
+        return "denied" if refused else "not fully granted"
 
 
 class Preference(Wire):
@@ -131,16 +134,12 @@ class CloudQuotas:
     def info(self, metric: str) -> QuotaInfo:
         """Empty where Google has no quota of that id: most ids are inferred from a pattern."""
         call = Call("GET", f"{self._base}/services/{SERVICE}/quotaInfos/{quota_id(metric)}")
-        try:
-            return self._transport.send(call, QuotaInfo, project=self._project, permission=_READ)
-        except ApiError as error:
-            if error.failure.cause is Cause.NOT_FOUND:
-                return QuotaInfo()
-            raise
+        found = self._transport.send_or_none(call, QuotaInfo, project=self._project, permission=READ_PERMISSION)
+        return found or QuotaInfo()
 
     def requests(self) -> list[QuotaRequest]:
         call = Call("GET", f"{self._base}/quotaPreferences", {"pageSize": "500"})
-        pages = self._transport.pages(call, _Preferences, project=self._project, permission=_READ)
+        pages = self._transport.pages(call, _Preferences, project=self._project, permission=READ_PERMISSION)
         return [each.request() for page in pages for each in page.quota_preferences if each.service == SERVICE]
 
     def request_call(
@@ -155,7 +154,7 @@ class CloudQuotas:
         reason: str,
     ) -> Call:
         """A new preference gets an id made from its subject, so that repeating the call cannot add another."""
-        noted = {"annotations": {_LIMIT_BEFORE: str(limit)}} if limit else {}
+        noted = {"annotations": {_LIMIT_BEFORE: str(limit)}} if limit is not None else {}
         body = {
             "service": SERVICE,
             "quotaId": quota_id(metric),

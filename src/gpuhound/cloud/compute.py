@@ -10,7 +10,6 @@ import msgspec
 
 from gpuhound.cloud.transport import Transport
 from gpuhound.cloud.wire import Paged, Wire
-from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.plans import Call
 from gpuhound.model.shape import last_segment
 
@@ -52,15 +51,10 @@ class Compute:
         return self.transport.send(call, kind, project=self.project, not_after=not_after)
 
     def get(self, path: str, kind: type[W]) -> W:
-        return self.send(Call("GET", self.url(path), {"fields": field_mask(kind), "prettyPrint": "false"}), kind)
+        return self.send(self._get_call(path, kind), kind)
 
     def get_or_none(self, path: str, kind: type[W]) -> W | None:
-        try:
-            return self.get(path, kind)
-        except ApiError as error:
-            if error.failure.status == 404 and error.failure.cause is not Cause.NETWORK:
-                return None
-            raise
+        return self.transport.send_or_none(self._get_call(path, kind), kind, project=self.project)
 
     def list(self, path: str, kind: type[W], where: str = "") -> list[W]:
         call = self._list_call(path, f"items({field_mask(kind)}),nextPageToken", where)
@@ -88,6 +82,9 @@ class Compute:
                     unreachable.add(place)
                 items += (item for wire in content.items if (item := convert(place, wire)) is not None)
         return Listed(items, tuple(sorted(unreachable)) if unreachable or partial else None)
+
+    def _get_call(self, path: str, kind: type[Wire]) -> Call:
+        return Call("GET", self.url(path), {"fields": field_mask(kind), "prettyPrint": "false"})
 
     def _list_call(self, path: str, fields: str, where: str) -> Call:
         params = {"fields": fields, "maxResults": "500", "prettyPrint": "false"}

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
+from gpuhound.model.commands import Remedy
 from gpuhound.model.errors import CloudError
 
 T = TypeVar("T")
@@ -15,7 +16,7 @@ def installed(program: str) -> bool:
     return shutil.which(program) is not None
 
 
-def ask(program: str, arguments: list[str], kind: type[T], remedy: str) -> T:
+def ask(program: str, arguments: list[str], kind: type[T], remedy: Remedy) -> T:
     """Standard output never reaches an error message, since it may hold a token."""
     import subprocess
 

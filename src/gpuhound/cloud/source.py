@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from gpuhound.cloud.compute import Compute
+from gpuhound.cloud.interface import Read, Scope
+from gpuhound.cloud.project_ids import ProjectIds
 from gpuhound.cloud.survey import survey
 from gpuhound.cloud.transport import Transport
-from gpuhound.cloud.wave import Pending
+from gpuhound.cloud.wave import Pending, each
+from gpuhound.model.commands import gpuhound
 from gpuhound.model.errors import InputError
 from gpuhound.model.plans import Event
 from gpuhound.model.prices import PriceList
@@ -19,9 +22,12 @@ from gpuhound.model.times import Clock
 @dataclass(frozen=True)
 class Source:
     project: str
+    """Its id, also where the user gave its number."""
     transport: Transport
     report: Callable[[Event], None]
     prices: Callable[[], PriceList | None]
+    ids: ProjectIds
+    reads: tuple[Read, ...]
     saved: Snapshot | None = None
     owners: tuple[str, ...] = ()
     refresh: bool = False
@@ -35,21 +41,34 @@ class Source:
     def compute(self) -> Compute:
         return Compute(self.transport, self.project)
 
+    @property
+    def number(self) -> str | None:
+        """Known once project-wide quota has been read, or if the user gave it."""
+        return self.saved.project_number if self.saved else self.ids.number_of(self.project)
+
+    def id_of(self, project: str) -> str:
+        """The id of any project that is named by id or by number."""
+        return self.saved.id_of(project) if self.saved else self.ids.id_of(project)
+
     def live(self, what: str) -> Compute:
         if self.saved:
             raise InputError(f"A snapshot does not hold {what}.", "Run it without --demo or --snapshot.")
         return self.compute
 
     def survey(self, needs: Needs) -> Snapshot:
-        owners = tuple(dict.fromkeys(self.owners + needs.owners))
+        named = self.owners + needs.owners
+        numbers = [owner for owner in named if owner.isdecimal()]
+        ids = dict(zip(numbers, each(self.id_of, numbers), strict=True))
+        owners = tuple(owner for owner in dict.fromkeys(ids.get(name, name) for name in named) if owner != self.project)
         if saved := self.saved:
-            missing = (owner for owner in owners if not saved.is_self(owner) and owner not in saved.owners)
-            return replace(saved, gaps=(*saved.gaps, *map(_not_saved, missing)))
+            missing = (self._not_saved(owner) for owner in owners if owner not in saved.owners)
+            return replace(saved, gaps=(*saved.gaps, *missing))
         prices = Pending(self.prices)
-        snapshot = survey(self.compute, replace(needs, owners=owners), refresh=self.refresh)
-        return replace(snapshot, prices=prices.result())
+        snapshot = survey(Scope(self.transport, self.project, replace(needs, owners=owners), self.refresh), self.reads)
+        if snapshot.project_number:
+            self.ids.note(snapshot.project_number, self.project)
+        return replace(snapshot, project_number=self.number, project_ids=ids, prices=prices.result())
 
-
-def _not_saved(owner: str) -> Gap:
-    remedy = f"gpuhound snapshot FILE --reservation-project {owner}"
-    return Gap(Part.RESERVATIONS, "they are not in this snapshot.", remedy, key=owner)
+    def _not_saved(self, owner: str) -> Gap:
+        remedy = gpuhound("snapshot", "FILE", project=self.project, reservation_project=owner)
+        return Gap.explained(Part.RESERVATIONS, "they are not in this snapshot.", remedy, owner)

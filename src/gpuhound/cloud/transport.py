@@ -1,27 +1,25 @@
 """The one way that requests reach Google: credentials, time-outs, retries and paging."""
 
+import copy
 import os
 import random
-import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
-from pathlib import Path
-from typing import TypeVar
+from typing import Generic, Self, TypeVar
 
 import msgspec
 from msgspec.structs import replace
-from pyreqwest.client import SyncClient, SyncClientBuilder
-from pyreqwest.exceptions import PyreqwestError, RequestTimeoutError
-from pyreqwest.request import SyncRequestBuilder
 
 from gpuhound.cloud.clock import GoogleClock
 from gpuhound.cloud.credentials import Credentials, Token
+from gpuhound.cloud.http import Http, NoReplyError, Reply
+from gpuhound.cloud.pacing import Pacer
+from gpuhound.cloud.quota_project import QuotaProject
 from gpuhound.cloud.settings import Settings
-from gpuhound.cloud.wave import interruptibly
-from gpuhound.cloud.wire import Paged, failure_from_reply, http_date
-from gpuhound.model.errors import InputError
+from gpuhound.cloud.wire import Paged, failure_in_reply, http_date
 from gpuhound.model.failures import ApiError, Cause, Failure
 from gpuhound.model.plans import Call, Event
 from gpuhound.model.remedies import remedy
@@ -34,7 +32,6 @@ COMPUTE_API_VERSION = "2026-11-01"
 TRIES = 4
 FIRST_PAUSE_SECONDS = 0.25
 MOST_PAGES = 2000
-MOST_CONNECTIONS = 100  # macOS lets a process open 256 files
 
 
 class TooLateError(ApiError):
@@ -45,11 +42,25 @@ class TooLateError(ApiError):
         super().__init__(failure, failure.message, "")
 
 
-class _TryError(Exception):
-    def __init__(self, failure: Failure, *, reached: bool = True, timed_out: bool = False) -> None:
-        self.failure = failure
-        self.ambiguous = reached and failure.cause in (Cause.SERVER, Cause.NETWORK)
-        self.timed_out = timed_out
+class _DeadlineError(Exception):
+    pass
+
+
+@dataclass
+class _Sending(Generic[T]):
+    """A call, and how its tries have gone."""
+
+    call: Call
+    kind: type[T]
+    project: str | None
+    permission: str | None
+    timeout: timedelta
+    not_after: datetime | None
+    token: Token | None = None
+    payer: str | None = None
+    error: ApiError | None = None
+    timed_out: bool = False
+    maybe_applied: bool = False
 
 
 class Transport:
@@ -61,8 +72,16 @@ class Transport:
         self.credentials = Credentials(settings, clock)
         self.timeout = parse_duration(os.environ.get("GPUHOUND_TIMEOUT") or "15s")
         self._report = report
-        self._lock = threading.Lock()
-        self._client: SyncClient | None = None
+        self._http = Http(settings)
+        self._quota_project = QuotaProject(settings)
+        self._pacers: dict[str, Pacer] = {}
+        self._timeout_costs = TRIES // 2
+
+    def impatient(self) -> Self:
+        """For reads that an answer can do without: a third of the time, and no second try after a time-out."""
+        impatient = copy.copy(self)
+        impatient.timeout, impatient._timeout_costs = self.timeout / 3, TRIES
+        return impatient
 
     def send(
         self,
@@ -80,26 +99,20 @@ class Transport:
         `permission` is what the call needs, for the remedy when Google does not name it.
         No try is sent after `not_after`: the error is then that of the last try, or TooLateError if there was none.
         """
-        token = self.credentials.token()
-        spent, renewed, maybe_applied = 0, False, False
-        last: ApiError = TooLateError()
-        while not_after is None or self.clock.now() <= not_after:
-            try:
-                return self._try(call, kind, token, project, timeout or self.timeout)
-            except _TryError as error:
-                failure = error.failure
-                maybe_applied |= error.ambiguous
-                spent += 2 if error.timed_out else 1
-            failure = replace(failure, permission=failure.permission or permission)
-            last = self._error(failure, token, project, maybe_applied)
-            if failure.cause is Cause.UNAUTHENTICATED and not renewed:
-                rejected, token, renewed = token, self.credentials.token(rejected=token), True
-                if token.secret != rejected.secret:
-                    continue
-            if not failure.transient or spent >= tries:
-                break
-            self.clock.sleep(FIRST_PAUSE_SECONDS * 2 ** (spent - 1) * random.uniform(0.5, 1.5))
-        raise last
+        sending = _Sending(call, kind, project, permission, timeout or self.timeout, not_after)
+        try:
+            return self._retrying(sending, tries)
+        except _DeadlineError:
+            raise sending.error or TooLateError() from None
+
+    def send_or_none(self, call: Call, kind: type[T], *, project: str, permission: str | None = None) -> T | None:
+        """None if Google, and not a proxy, says that there is no such thing."""
+        try:
+            return self.send(call, kind, project=project, permission=permission)
+        except ApiError as error:
+            if error.failure.status == 404 and error.failure.cause is not Cause.NETWORK:
+                return None
+            raise
 
     def pages(
         self,
@@ -122,74 +135,80 @@ class Transport:
             seen.add(page.next_page_token)
             call = replace(call, params=call.params | {"pageToken": page.next_page_token})
 
-    def _try(self, call: Call, kind: type[T], token: Token, project: str | None, timeout: timedelta) -> T:
-        started, sent, status = time.monotonic(), self.clock.local.now(), None
+    def _retrying(self, sending: _Sending[T], tries: int) -> T:
+        attempt, host = partial(self._try, sending), _host(sending.call)
+        pacer = self._pacers.setdefault(host, Pacer(host, self.clock.local, self._report))
+        spent, renewed, asked_to_pay = 0, False, False
+        while True:
+            try:
+                return pacer.run(attempt) if tries > 1 else attempt()
+            except ApiError as error:
+                cause, token = error.failure.cause, sending.token
+                spent += self._timeout_costs if sending.timed_out else 1
+                if cause is Cause.UNAUTHENTICATED and token and not renewed:
+                    renewed = True
+                    if self.credentials.token(rejected=token).secret != token.secret:
+                        continue
+                if not (sending.payer or asked_to_pay) and self._quota_project.learn(error.failure):
+                    asked_to_pay = True
+                    continue
+                if cause not in (Cause.SERVER, Cause.NETWORK) or spent >= tries:
+                    raise
+            self.clock.sleep(FIRST_PAUSE_SECONDS * 2 ** (spent - 1) * random.uniform(0.5, 1.5))
+
+    def _try(self, sending: _Sending[T]) -> T:
+        token = sending.token = self.credentials.token()
+        if sending.not_after and self.clock.now() > sending.not_after:
+            raise _DeadlineError
+        sending.timed_out = False
         try:
-            request = self._http().request(call.method, call.url).query(call.params).timeout(timeout)
-            request = request.bearer_auth(token.secret).headers(self._headers(call, token, project))
-            if call.method != "GET":
-                request = request.body_bytes(b"" if call.body is None else msgspec.json.encode(call.body))
-            status, body, date = interruptibly(partial(_exchange, request))
-        except (PyreqwestError, ValueError) as error:
-            causes = getattr(error, "details", {}).get("causes") or [{"message": str(error)}]
-            host = "/".join(call.url.split("/")[:3])
-            failure = Failure(cause=Cause.NETWORK, message=f"No answer from {host}: {causes[-1]['message']}.")
-            # ConnectError is also raised for a connection lost after sending, so only its cause tells.
-            reached = not any(cause["message"] == "client error (Connect)" for cause in causes)
-            raise _TryError(failure, reached=reached, timed_out=isinstance(error, RequestTimeoutError)) from None
-        finally:
-            took = f"{(time.monotonic() - started) * 1000:.0f} ms"
-            line = f"{call.method} {call.url} -> {status or 'no reply'} in {took}, as {token.identity}"
-            self._report(Event(line, verbose=True))
-        if body.startswith(b"{") and (moment := http_date(date)):  # a proxy's own page does not tell Google's time
-            self.clock.correct(moment, sent, self.clock.local.now())
-        if status >= 300:
-            raise _TryError(failure_from_reply(status, body.replace(token.secret.encode(), b"[token]")))
+            reply = self._exchange(sending, token)
+        except NoReplyError as error:
+            sending.timed_out = error.timed_out
+            failure = Failure(cause=Cause.NETWORK, message=f"No answer from {_host(sending.call)}: {error}.")
+            raise self._error(sending, token, failure, reached=error.reached) from None
+        if refusal := failure_in_reply(reply.status, reply.body, token.secret):
+            raise self._error(sending, token, refusal)
         try:
-            return msgspec.json.decode(body, type=kind, strict=False)
+            return msgspec.json.decode(reply.body, type=sending.kind, strict=False)
         except (ValueError, RecursionError) as error:
             message = f"The reply is not what Google's API sends; a proxy may have replaced it ({error})."
-            raise _TryError(Failure(cause=Cause.NETWORK, message=message)) from None
+            raise self._error(sending, token, Failure(cause=Cause.NETWORK, message=message)) from None
 
-    def _headers(self, call: Call, token: Token, project: str | None) -> dict[str, str]:
-        headers = {} if call.method == "GET" else {"Content-Type": "application/json"}
-        if call.url.startswith(f"{self.settings.endpoint('compute')}/projects/"):
+    def _exchange(self, sending: _Sending[T], token: Token) -> Reply:
+        call, headers, body = sending.call, {"Authorization": f"Bearer {token.secret}"}, None
+        if call.method != "GET":
+            headers["Content-Type"] = "application/json"
+            body = b"" if call.body is None else msgspec.json.encode(call.body)
+        compute = self.settings.endpoint("compute")
+        if call.url.startswith(f"{compute}/projects/"):
             headers["X-Goog-Api-Version"] = COMPUTE_API_VERSION
-        elif "/locations/global/" in call.url and (payer := self._quota_project(token, project)):
-            headers["X-Goog-User-Project"] = payer  # Cloud Quotas refuses users' tokens without it
-        return headers
+        elif not call.url.startswith(f"{compute.removesuffix('v1')}beta/"):
+            sending.payer = self._quota_project.choose(token, sending.project)
+            headers |= {"X-Goog-User-Project": sending.payer} if sending.payer else {}
+        started, sent, reply = time.monotonic(), self.clock.local.now(), None
+        try:
+            reply = self._http.exchange(call.method, call.url, call.params, headers, body, sending.timeout)
+        finally:
+            took = f"{(time.monotonic() - started) * 1000:.0f} ms"
+            line = f"{call.method} {call.url} -> {reply.status if reply else 'no reply'} in {took}, as {token.identity}"
+            self._report(Event(line, verbose=True))
+        if reply.body.startswith(b"{") and (date := http_date(reply.date)):  # a proxy's page has the proxy's time
+            self.clock.correct(date, sent, self.clock.local.now())
+        return reply
 
-    def _quota_project(self, token: Token, project: str | None) -> str | None:
-        chosen = self.settings.get("billing/quota_project") or ""
-        # Upper-case values, such as CURRENT_PROJECT, are gcloud's modes and not projects.
-        return chosen if chosen and not chosen.isupper() else token.quota_project or project
-
-    def _error(self, failure: Failure, token: Token, project: str | None, maybe_applied: bool) -> ApiError:
-        message, advice = failure.message, remedy(failure, project)
+    def _error(self, sending: _Sending[T], token: Token, failure: Failure, *, reached: bool = True) -> ApiError:
+        sending.maybe_applied |= reached and failure.cause in (Cause.SERVER, Cause.NETWORK)
+        failure = replace(failure, permission=failure.permission or sending.permission)
+        message = failure.message
+        advice = self._quota_project.remedy(failure, sending.payer) or remedy(failure, sending.project)
         if failure.cause in (Cause.PERMISSION, Cause.UNAUTHENTICATED):
             message += f" (Acting as {token.identity}.)"
-        if failure.cause is Cause.UNAUTHENTICATED and token.identity == "CLOUDSDK_AUTH_ACCESS_TOKEN":
-            advice = "Renew or unset CLOUDSDK_AUTH_ACCESS_TOKEN."
-        if failure.service == "cloudquotas.googleapis.com":
-            advice = remedy(failure, self._quota_project(token, project))
-        return ApiError(failure, message, advice, maybe_applied=maybe_applied)
-
-    def _http(self) -> SyncClient:
-        with self._lock:
-            if self._client is None:
-                # Google compresses only for a user agent that mentions gzip.
-                builder = SyncClientBuilder().user_agent("gpuhound (gzip)").gzip(True).follow_redirects(False)
-                builder = builder.max_connections(MOST_CONNECTIONS)
-                bundle = self.settings.get("core/custom_ca_certs_file")
-                try:
-                    if bundle:
-                        builder = builder.add_root_certificate_pem(Path(bundle).read_bytes())
-                    self._client = builder.build()
-                except (OSError, ValueError) as error:
-                    raise InputError(f"Cannot set up TLS (core/custom_ca_certs_file is {bundle}): {error}") from None
-            return self._client
+        if failure.cause is Cause.UNAUTHENTICATED and token.renewal:
+            advice = token.renewal
+        sending.error = ApiError(failure, message, advice, maybe_applied=sending.maybe_applied)
+        return sending.error
 
 
-def _exchange(request: SyncRequestBuilder) -> tuple[int, bytes, str]:
-    response = request.build().send()
-    return response.status, response.bytes().to_bytes(), response.get_header("date") or ""
+def _host(call: Call) -> str:
+    return "/".join(call.url.split("/")[:3])

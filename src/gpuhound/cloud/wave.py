@@ -1,34 +1,90 @@
-"""Running reads side by side."""
+"""Running reads side by side, on a bounded number of threads."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from queue import SimpleQueue
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+MOST_THREADS = 100  # each may hold a connection, and macOS lets a process open 256 files
 
-class Pending(Generic[R]):
-    """A read under way. Unlike an executor's, its thread holds up neither Ctrl-C nor an exit."""
 
+class _Task(Generic[R]):
     def __init__(self, read: Callable[[], R]) -> None:
+        self._read = read
         self._error: Exception | None = None
-        self._thread = threading.Thread(target=self._run, args=[read], daemon=True)
-        self._thread.start()
+        self._taken = threading.Lock()
+        self._done = threading.Event()
 
-    def _run(self, read: Callable[[], R]) -> None:
+    def take(self) -> bool:
+        """True for the one thread that is to run it."""
+        return self._taken.acquire(blocking=False)
+
+    def run(self) -> None:
         try:
-            self._value = read()
+            self._value = self._read()
         except Exception as error:
             self._error = error
+        finally:
+            self._done.set()
 
     def result(self) -> R:
-        while self._thread.is_alive():
-            self._thread.join(1)  # on Windows, Ctrl-C cannot end a wait that has no limit
+        """A read that no thread has begun is made here, so that reads which wait for reads cannot block each other."""
+        if self.take():
+            self.run()
+        while not self._done.wait(1):  # on Windows, Ctrl-C cannot end a wait that has no limit
+            pass
         if self._error:
             raise self._error
         return self._value
+
+
+class Pending(_Task[R]):
+    """A read under way, or next in line. Unlike an executor's, its thread holds up neither Ctrl-C nor an exit."""
+
+    def __init__(self, read: Callable[[], R]) -> None:
+        super().__init__(read)
+        _THREADS.start(self)
+
+
+class _Threads:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._count = 0
+        self._waiting: deque[_Task[Any]] = deque()
+
+    def start(self, task: _Task[Any]) -> None:
+        with self._lock:
+            if self._count < MOST_THREADS:
+                try:
+                    threading.Thread(target=self._work, args=[task], daemon=True).start()
+                except RuntimeError:  # the system allows no more
+                    pass
+                else:
+                    self._count += 1
+                    task.take()
+                    return
+            self._waiting.append(task)
+
+    def _work(self, first: _Task[Any]) -> None:
+        task: _Task[Any] | None = first
+        while task:
+            task.run()
+            task = self._next()
+
+    def _next(self) -> _Task[Any] | None:
+        with self._lock:
+            while self._waiting:
+                if (task := self._waiting.popleft()).take():
+                    return task
+            self._count -= 1
+            return None
+
+
+_THREADS = _Threads()
 
 
 def interruptibly(read: Callable[[], R]) -> R:
@@ -38,17 +94,18 @@ def interruptibly(read: Callable[[], R]) -> R:
 
 def each(read: Callable[[T], R], items: Iterable[T], *, at_once: int = 64) -> Iterator[R]:
     """The results in the order of the items, with a bounded number of reads under way."""
-    slots: SimpleQueue[None] = SimpleQueue()
-    started: list[Pending[R]] = []
+    tasks = [_Task(partial(read, item)) for item in items]
 
-    def run(item: T) -> R:
-        try:
-            return read(item)
-        finally:
-            slots.put(None)
+    def work() -> None:
+        for task in tasks:
+            if task.take():
+                task.run()
 
-    for item in items:
-        if len(started) >= at_once:
-            slots.get()
-        started.append(Pending(lambda item=item: run(item)))  # type: ignore[misc]
-    return (pending.result() for pending in started)
+    workers = [Pending(work) for _ in tasks[:at_once]]
+
+    def results() -> Iterator[R]:
+        for worker in workers:
+            worker.result()
+        yield from (task.result() for task in tasks)
+
+    return results()

@@ -171,7 +171,7 @@ def nowhere(what: str, places: Places, snapshot: Snapshot) -> Finding:
 def conclude(snapshot: Snapshot, workload: Workload, general: list[Finding], options: list[Option]) -> Assessment:
     if workload.may_consume:
         told = {finding.message for finding in general}
-        unread = (gap for gap in snapshot.gaps if gap.part in (Part.RESERVATIONS, Part.FUTURE_RESERVATIONS))
+        unread = snapshot.gaps_in(Part.RESERVATIONS, Part.FUTURE_RESERVATIONS)
         notes = (gap.finding(Severity.NOTE) for gap in unread)
         general = [*general, *(note for note in notes if not any(note.message in each for each in told))]
     ruled = worst_verdict(general)

@@ -57,7 +57,7 @@ class QuotaRequest(Struct, frozen=True, kw_only=True):
     requested: int
     granted: int | None = None
     state: str
-    """pending, granted, partly granted or denied."""
+    """pending, granted, partly granted, denied, or not fully granted where it is not known which of those two."""
     detail: str = ""
     updated_at: Moment | None = None
     etag: str = ""

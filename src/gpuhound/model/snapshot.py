@@ -1,13 +1,18 @@
 """All that the rules read about one project at one moment."""
 
 import re
+from collections.abc import Callable, Iterable
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any, Generic, Self, TypeVar
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.model import codes
+from gpuhound.model.commands import Command, Remedy
 from gpuhound.model.findings import Finding, Severity
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
@@ -25,12 +30,16 @@ from gpuhound.model.shape import Shape
 from gpuhound.model.times import Moment
 from gpuhound.model.workload import ReservationRef
 
+T = TypeVar("T")
+
 CUSTOM_MACHINE = re.compile(r"(?:([a-z0-9]+)-)?custom-([0-9]{1,4}|micro|small|medium)-([0-9]{1,9})(?:-ext)?")
 _N1_MACHINE = re.compile(r"n1-(standard|highmem|highcpu)-([0-9]{1,3})")
 _N1_MB_PER_VCPU = {"standard": 3840, "highmem": 6656, "highcpu": 921.6}
 
 
 class Part(StrEnum):
+    """The parts that have a field of their own in a snapshot. Their values are stored in files."""
+
     ZONES = "zones"
     GPU_TYPES = "GPU types"
     MACHINE_TYPES = "machine types"
@@ -43,21 +52,39 @@ class Part(StrEnum):
     VMS = "VMs"
 
 
+class Entries(str, Generic[T]):
+    """A part that needs no field: its name, which is stored in files, and the type of its values, kept by key."""
+
+    kind: type[T]
+
+    def __new__(cls, name: str, kind: type[T]) -> Self:
+        part = super().__new__(cls, name)
+        part.kind = kind
+        return part
+
+
 class Gap(Struct, frozen=True, omit_defaults=True):
     """Why a part, or some of it, was not read."""
 
-    part: Part
+    part: str
     reason: str
     remedy: str = ""
     places: tuple[str, ...] = ()
     """Zones or regions; empty means everywhere."""
     key: str | None = None
-    """The quota metric, the owner of reservations or the machine type pattern that it is limited to."""
+    """What it is limited to, such as a quota metric, the owner of reservations or a pattern of machine types."""
+    command: tuple[str, ...] | None = None
+    """The words of the remedy, where that is one command."""
 
     @classmethod
-    def left_out(cls, part: Part, places: tuple[str, ...], key: str | None = None) -> "Gap":
+    def explained(cls, part: str, reason: str, remedy: Remedy, key: str | None = None) -> "Gap":
+        command = tuple(remedy) if isinstance(remedy, Command) else None
+        return cls(str(part), reason, str(remedy), key=key, command=command)
+
+    @classmethod
+    def left_out(cls, part: str, places: tuple[str, ...], key: str | None = None) -> "Gap":
         """For a list that came back without these places."""
-        return cls(part, "Google left that out of its answer.", "Try again in a moment.", places, key)
+        return cls(str(part), "Google left that out of its answer.", "Try again in a moment.", places, key)
 
     def covers(self, place: str) -> bool:
         return not self.places or any(
@@ -65,41 +92,28 @@ class Gap(Struct, frozen=True, omit_defaults=True):
         )
 
     def finding(self, severity: Severity = Severity.WARNING) -> Finding:
-        owner = f" of {self.key}" if self.key and self.part is Part.RESERVATIONS else ""
+        owner = f" of {self.key}" if self.key and self.part == Part.RESERVATIONS else ""
         where = f" in {', '.join(self.places)}" if self.places else ""
         message = f"Could not read the {self.part}{owner}{where}: {self.reason}"
-        return Finding(codes.UNREADABLE, severity, message, self.remedy)
-
-
-class Needs(Struct, frozen=True, kw_only=True):
-    """What a question needs read, so that the survey can do it in one wave."""
-
-    parts: frozenset[Part]
-    gpus: tuple[str, ...] = ()
-    """Whose quota matters."""
-    machine_types: tuple[str, ...] = ()
-    """Beyond the GPU series and n1-standard."""
-    owners: tuple[str, ...] = ()
-    """Other projects whose reservations may be shared with this one."""
-    vm_machines: tuple[str, ...] = ()
-    """Patterns of machine types whose VMs are listed even where no quota needs them."""
-    vm_zones: tuple[str, ...] = ()
-    """If given, `vm_machines` are listed only here."""
-    reservation_name: str | None = None
-    """If given, only reservations of this name are listed."""
-    everything: bool = False
+        return Finding(codes.UNREADABLE, severity, message, self.remedy, command=self.command)
 
 
 CATALOG = frozenset({Part.ZONES, Part.GPU_TYPES, Part.MACHINE_TYPES})
 QUOTA = frozenset({Part.REGIONAL_QUOTA, Part.GLOBAL_QUOTA, Part.CLOUD_QUOTAS, Part.RESERVATIONS})
 VERDICT = CATALOG | QUOTA | {Part.FUTURE_RESERVATIONS}
+# A file that does not list its parts has these, whatever parts are added later.
+_FIRST_PARTS = VERDICT | {Part.QUOTA_REQUESTS, Part.VMS}
 
 
 class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     project: str
     taken_at: Moment
     project_number: str | None = None
+    project_ids: dict[str, str] = {}
+    """The ids of other projects that were named by number."""
     demo: bool = False
+    parts: frozenset[str] = _FIRST_PARTS
+    """What was read, or tried. Nothing is known of any other part."""
     zones: dict[str, bool] = {}
     """Whether each is up."""
     gpu_zones: dict[str, dict[str, int]] = {}
@@ -117,24 +131,44 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     vms: tuple[Vm, ...] = ()
     owners: tuple[str, ...] = ()
     """Other projects whose reservations were asked for."""
+    entries: dict[str, dict[str, Any]] = {}
+    """The parts that are `Entries`: by part and key, as in JSON."""
     gaps: tuple[Gap, ...] = ()
+    """The reads that failed, or came back incomplete."""
     prices: PriceList | None = None
 
-    def gap(self, part: Part, place: str | None = None, key: str | None = None) -> Gap | None:
+    def gap(self, part: str, place: str | None = None, key: str | None = None) -> Gap | None:
         """What hides this part here. With no place or no key, a gap in any of them counts."""
         for gap in self.gaps:
-            if gap.part is part and (not place or gap.covers(place)) and (not key or gap.key in (None, key)):
+            if gap.part == part and (not place or gap.covers(place)) and (not key or gap.key in (None, key)):
                 return gap
-        return None
+        return None if self._has(part, key) else Gap(str(part), "that read was not made.")
+
+    def gaps_in(self, *parts: str) -> list[Gap]:
+        """Every gap in these parts, with one for each that was not read at all."""
+        failed = [gap for gap in self.gaps if gap.part in parts]
+        return failed + [gap for part in sorted(parts) if (gap := self.gap(part)) and gap not in failed]
+
+    def entry(self, part: Entries[T], key: str = "") -> T | None:
+        """None with no gap means that Google has no such thing."""
+        value = self.entries.get(part, {}).get(key)
+        return None if value is None else msgspec.convert(value, part.kind)
+
+    def with_entry(self, part: str, key: str, value: object) -> Self:
+        values = self.entries.get(part, {}) | {key: msgspec.to_builtins(value)}
+        return replace(self, entries=self.entries | {str(part): values})
 
     def machine_gap(self, name: str | None, zone: str | None = None) -> Gap | None:
-        for gap in self.gaps:
-            concerned = gap.part is Part.MACHINE_TYPES and (not zone or gap.covers(zone))
+        for gap in self.gaps_in(Part.MACHINE_TYPES):
+            concerned = not zone or gap.covers(zone)
             if concerned and (not name or re.fullmatch(gap.key or ".*", listed_twin(name))):
                 return gap
         if name and not self.machine(name) and not self._was_scanned(listed_twin(name)):
             return Gap(Part.MACHINE_TYPES, f"{name} is not in this snapshot.", "Ask without --snapshot or --demo.")
         return None
+
+    def id_of(self, project: str) -> str:
+        return self.project if self.is_self(project) else self.project_ids.get(project, project)
 
     def is_self(self, project: str | None) -> bool:
         return project in (None, self.project, self.project_number)
@@ -144,9 +178,9 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
 
     def owner_of(self, ref: ReservationRef) -> str:
         """Google names projects by number too. While ours is unknown, one that was not read as another's is ours."""
-        project = ref.project or self.project
+        project = self.id_of(ref.project or self.project)
         unplaced = project.isdecimal() and not self.project_number and project not in self.owners
-        return self.project if unplaced or self.is_self(project) else project
+        return self.project if unplaced else project
 
     def machine(self, name: str | None) -> MachineType | None:
         """The listed machine type, or one whose name spells out its size."""
@@ -186,6 +220,11 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
             by_zone.setdefault(reservation.zone, []).append(reservation)
         return by_zone
 
+    def _has(self, part: str, key: str | None) -> bool:
+        if not isinstance(part, Entries):
+            return part in self.parts
+        return key in self.entries.get(part, {}) if key else part in self.entries
+
     def _was_scanned(self, name: str) -> bool:
         return any(re.fullmatch(pattern, name) for pattern in self.scanned)
 
@@ -196,3 +235,80 @@ def listed_twin(machine_type: str) -> str:
         return machine_type
     prefix = custom[1] or "n1"
     return f"{prefix}-standard-{custom[2] if series_of(machine_type).gpu else 4}"
+
+
+class Needs(Struct, frozen=True, kw_only=True):
+    """What a question needs read, so that the survey can do it in one wave."""
+
+    parts: frozenset[str] = frozenset()
+    optional: frozenset[str] = frozenset()
+    """Those of `parts` that are not worth a long wait."""
+    keys: frozenset[tuple[str, str]] = frozenset()
+    """A part and one thing to read of it, such as a quota metric or an image's path."""
+    machine_types: tuple[str, ...] = ()
+    """Beyond the GPU series and n1-standard."""
+    owners: tuple[str, ...] = ()
+    """Other projects whose reservations may be shared with this one."""
+    vm_machines: tuple[str, ...] = ()
+    """Patterns of the machine types whose VMs are listed."""
+    zone_vms: tuple[tuple[str, str], ...] = ()
+    """A zone, and a pattern whose VMs are listed only there."""
+    reservation_name: str | None = None
+    """If given, only reservations of this name are listed."""
+    then: tuple[Callable[[Snapshot], "Needs"], ...] = ()
+    """What else is needed, given the first wave. If anything is, it costs a second one."""
+
+    @classmethod
+    def of(cls, part: str, *keys: str, optional: bool = False) -> "Needs":
+        parts = frozenset({part})
+        return cls(
+            parts=parts, optional=parts if optional else frozenset(), keys=frozenset((part, key) for key in keys)
+        )
+
+    @classmethod
+    def vms(cls, patterns: Iterable[str], zones: Iterable[str] | None = None) -> "Needs":
+        """The VMs of these machine types, in the whole project or only in these zones."""
+        patterns = _distinct(patterns)
+        zonal = tuple((zone, pattern) for zone in zones or () for pattern in patterns)
+        everywhere = patterns if zones is None else ()
+        return cls(parts=frozenset({Part.VMS} if zonal or everywhere else ()), vm_machines=everywhere, zone_vms=zonal)
+
+    @classmethod
+    def union(cls, several: Iterable["Needs"]) -> "Needs":
+        return reduce(or_, several, cls())
+
+    def keys_of(self, part: str) -> list[str]:
+        return sorted(key for of, key in self.keys if of == part)
+
+    def __or__(self, other: "Needs") -> "Needs":
+        """A part that either requires is required."""
+        required = (self.parts - self.optional) | (other.parts - other.optional)
+        names = {each.reservation_name for each in (self, other) if Part.RESERVATIONS in each.parts}
+        return Needs(
+            parts=self.parts | other.parts,
+            optional=(self.optional | other.optional) - required,
+            keys=self.keys | other.keys,
+            machine_types=_distinct(self.machine_types + other.machine_types),
+            owners=_distinct(self.owners + other.owners),
+            vm_machines=_distinct(self.vm_machines + other.vm_machines),
+            zone_vms=_distinct(self.zone_vms + other.zone_vms),
+            reservation_name=names.pop() if len(names) == 1 else None,
+            then=_distinct(self.then + other.then),
+        )
+
+    def covers(self, other: "Needs") -> bool:
+        """Whether a survey for these needs reads all that one for the other would."""
+        every_vm = ".*" in self.vm_machines
+        return (
+            other.parts <= self.parts
+            and other.keys <= self.keys
+            and {*other.machine_types} <= {*self.machine_types}
+            and {*other.owners} <= {*self.owners}
+            and (every_vm or ({*other.vm_machines} <= {*self.vm_machines} and {*other.zone_vms} <= {*self.zone_vms}))
+            and (Part.RESERVATIONS not in other.parts or self.reservation_name in (None, other.reservation_name))
+            and {*other.then} <= {*self.then}
+        )
+
+
+def _distinct(items: Iterable[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(items))

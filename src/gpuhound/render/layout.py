@@ -19,7 +19,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 _CODE = re.compile("`[^`]+`")
 _COLOURS = {
     "green": ("reserved", "fits", "ok", "granted"),
-    "yellow": ("unknown", "warning", "idle", "differs", "pending", "partly granted"),
+    "yellow": ("unknown", "warning", "idle", "differs", "pending", "partly granted", "not fully granted"),
     "red": ("blocked", "error", "failed", "denied"),
     "cyan": ("note",),
 }

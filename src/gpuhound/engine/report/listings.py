@@ -26,8 +26,8 @@ def listed_gpus(pattern: str | None, snapshot: Snapshot) -> list[str]:
     return current if snapshot.gap(Part.GPU_TYPES) else [name for name in current if gpu_zones(name, snapshot)]
 
 
-def unread(snapshot: Snapshot, *parts: Part) -> tuple[Finding, ...]:
-    return unique(gap.finding() for gap in snapshot.gaps if gap.part in parts)
+def unread(snapshot: Snapshot, *parts: str) -> tuple[Finding, ...]:
+    return unique(gap.finding() for gap in snapshot.gaps_in(*parts))
 
 
 def gpu_rows(pattern: str | None, snapshot: Snapshot) -> Iterator[GpuRow]:

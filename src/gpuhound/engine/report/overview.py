@@ -6,13 +6,14 @@ from itertools import chain
 from msgspec.structs import replace
 
 from gpuhound.engine.checks.offering import gpu_zones
+from gpuhound.engine.needs import quota_needs, vms_with
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.report import tasks
 from gpuhound.engine.report.listings import listed_gpus, quota_rows, reservation_rows, unread
 from gpuhound.engine.search.ranking import each_once
 from gpuhound.engine.search.search import find
 from gpuhound.model.findings import Finding, Option, Severity, Verdict, unique
-from gpuhound.model.hardware import GPUS, base_gpu, series_with
+from gpuhound.model.hardware import GPUS, base_gpu
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.report import Cell, CellKey, Offer, Report
 from gpuhound.model.scope import find_command
@@ -24,11 +25,11 @@ from gpuhound.model.workload import ReservationRef
 from gpuhound.services.compute import plain_vm
 
 MOST_OFFERS = 4
-NEEDS = Needs(
-    parts=VERDICT,
-    gpus=tuple(gpu for gpu in GPUS if gpu == base_gpu(gpu)),
-    # Asking for these VMs at once spares the second wave that a disputed quota would need.
-    vm_machines=tuple(each.machines for gpu in GPUS if GPUS[gpu].quota == "either" for each in series_with(gpu)),
+NEEDS = (
+    Needs(parts=VERDICT)
+    | quota_needs(gpu for gpu in GPUS if gpu == base_gpu(gpu))
+    # Asking for these VMs at once spares the second wave that a GPU with two kinds of limit would need.
+    | vms_with(*(gpu for gpu in GPUS if GPUS[gpu].quota == "either"))
 )
 
 

@@ -1,0 +1,49 @@
+"""How a read is declared. `reads.py` lists the package's own, and `survey.py` runs them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from gpuhound.cloud.compute import Compute
+from gpuhound.cloud.transport import Transport
+from gpuhound.model.snapshot import Needs, Snapshot
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The project that a read is made in, and what the question needs of it."""
+
+    transport: Transport
+    project: str
+    needs: Needs
+    refresh: bool = False
+
+    @property
+    def compute(self) -> Compute:
+        return Compute(self.transport, self.project)
+
+
+@dataclass(frozen=True)
+class Read:
+    """Where one part of a snapshot comes from. It is fetched once for each key, all keys side by side."""
+
+    part: str
+    """A `Part`, or an `Entries`."""
+    api: str
+    """As in NAME.googleapis.com."""
+    permission: str
+    fetch: Callable[[Scope, str], object]
+    """The value for one key. Of a `Listed`, the items are kept, and the places that it lacks become a gap."""
+    keys: Callable[[Scope], Iterable[str]] | None = None
+    """By default, the keys that the needs name for this part. A read that takes none gives `whole`."""
+    store: Callable[[Snapshot, str, Any], Snapshot] | None = None
+    """Puts a key's value in a field of the snapshot. By default it becomes an entry."""
+    sample: tuple[str, ...] = ()
+    """The keys with which `doctor` tries it."""
+    catalog: bool = False
+    """It tells what Google offers and not what the project has, so alone it answers no question about the project."""
+
+
+def whole(scope: Scope) -> Iterable[str]:
+    """The one key of a read that takes no parameter."""
+    return ("",)

@@ -1,0 +1,151 @@
+"""The reads that fill a snapshot. To add one, declare it here and name its permission in docs/permissions.md."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from gpuhound.cloud import catalog, compute_quota, futures, instances
+from gpuhound.cloud.cloud_quotas import READ_PERMISSION, CloudQuotas
+from gpuhound.cloud.compute import Listed
+from gpuhound.cloud.interface import Read, Scope, whole
+from gpuhound.cloud.reservations import list_reservations
+from gpuhound.model.places import GLOBAL
+from gpuhound.model.resources import FutureReservation, MachineType, Reservation, Vm
+from gpuhound.model.snapshot import Part, Snapshot, listed_twin
+
+S = TypeVar("S", Reservation, FutureReservation, Vm)
+
+
+def _completed(snapshot: Snapshot, items: Iterable[S]) -> tuple[S, ...]:
+    ordered = sorted(items, key=lambda item: (item.zone, item.name))
+    shapes = {shape: snapshot.complete(shape) for shape in {item.shape for item in ordered}}
+    return tuple(replace(item, shape=shapes[item.shape]) for item in ordered)
+
+
+def _store_gpu_types(snapshot: Snapshot, _: str, rows: list[tuple[str, str, int]]) -> Snapshot:
+    gpu_zones: dict[str, dict[str, int]] = {}
+    for gpu, zone, cards in rows:
+        gpu_zones.setdefault(gpu, {})[zone] = cards
+    return replace(snapshot, gpu_zones=gpu_zones)
+
+
+def _machine_patterns(scope: Scope) -> tuple[str, ...]:
+    patterns = (*catalog.USUAL_MACHINES, *scope.needs.keys_of(Part.MACHINE_TYPES))
+    names = sorted({listed_twin(name) for name in scope.needs.machine_types})
+    unusual = [name for name in names if not any(re.fullmatch(pattern, name) for pattern in patterns)]
+    return (*patterns, "|".join(map(catalog.machine_pattern, unusual))) if unusual else patterns
+
+
+def _store_machine_types(snapshot: Snapshot, pattern: str, machines: list[MachineType]) -> Snapshot:
+    known = snapshot.machine_types | {machine.name: machine for machine in machines}
+    return replace(snapshot, machine_types=known, scanned=(*snapshot.scanned, pattern))
+
+
+def _store_project(snapshot: Snapshot, _: str, project: compute_quota.WireProject) -> Snapshot:
+    quotas = snapshot.quotas | {GLOBAL: compute_quota.vm_quotas(project.quotas)}
+    return replace(snapshot, quotas=quotas, project_number=project.number)
+
+
+def _store_reservations(snapshot: Snapshot, owner: str, held: list[Reservation]) -> Snapshot:
+    if owner != snapshot.project and snapshot.is_self(owner):
+        return snapshot  # the project's own again, by a number that could not be looked up
+    return replace(snapshot, reservations=_completed(snapshot, [*snapshot.reservations, *held]))
+
+
+def _vm_lists(scope: Scope) -> Iterator[str]:
+    """Each key is ZONE/PATTERN, with no zone for the whole project. With no pattern named, every VM is listed."""
+    needs = scope.needs
+    if needs.vm_machines or not needs.zone_vms:
+        yield "/" + (".*" if ".*" in needs.vm_machines else "|".join(needs.vm_machines) or ".*")
+    yield from map("/".join, needs.zone_vms)
+
+
+def _fetch_vms(scope: Scope, key: str) -> Listed[Vm]:
+    zone, _, pattern = key.partition("/")
+    return instances.vms_of_machines(scope.compute, pattern, zone or None)
+
+
+def _store_vms(snapshot: Snapshot, _: str, vms: list[Vm]) -> Snapshot:
+    each_once = {(vm.zone, vm.name): vm for vm in (*snapshot.vms, *vms)}
+    return replace(snapshot, vms=_completed(snapshot, each_once.values()))
+
+
+READS = (
+    Read(
+        Part.ZONES,
+        "compute",
+        "compute.zones.list",
+        fetch=lambda scope, _: catalog.zones(scope.compute),
+        keys=whole,
+        store=lambda snapshot, _, zones: replace(snapshot, zones=dict(zones)),
+        catalog=True,
+    ),
+    Read(
+        Part.GPU_TYPES,
+        "compute",
+        "compute.acceleratorTypes.list",
+        fetch=lambda scope, _: catalog.gpu_types(scope.compute, refresh=scope.refresh),
+        keys=whole,
+        store=_store_gpu_types,
+        catalog=True,
+    ),
+    Read(
+        Part.MACHINE_TYPES,
+        "compute",
+        "compute.machineTypes.list",
+        fetch=lambda scope, pattern: catalog.machine_types(scope.compute, pattern, refresh=scope.refresh),
+        keys=_machine_patterns,
+        store=_store_machine_types,
+        catalog=True,
+    ),
+    Read(
+        Part.REGIONAL_QUOTA,
+        "compute",
+        "compute.regions.list",
+        fetch=lambda scope, _: compute_quota.regional_quotas(scope.compute),
+        keys=whole,
+        store=lambda snapshot, _, regions: replace(snapshot, quotas=snapshot.quotas | dict(regions)),
+    ),
+    Read(
+        Part.GLOBAL_QUOTA,
+        "compute",
+        "compute.projects.get",
+        fetch=lambda scope, _: compute_quota.read_project(scope.compute),
+        keys=whole,
+        store=_store_project,
+    ),
+    Read(
+        Part.CLOUD_QUOTAS,
+        "cloudquotas",
+        READ_PERMISSION,
+        fetch=lambda scope, metric: CloudQuotas(scope.transport, scope.project).info(metric).rules,
+        store=lambda snapshot, metric, rules: replace(snapshot, limits=snapshot.limits | {metric: rules}),
+    ),
+    Read(
+        Part.QUOTA_REQUESTS,
+        "cloudquotas",
+        READ_PERMISSION,
+        fetch=lambda scope, _: CloudQuotas(scope.transport, scope.project).requests(),
+        keys=whole,
+        store=lambda snapshot, _, requests: replace(snapshot, quota_requests=tuple(requests)),
+    ),
+    Read(
+        Part.RESERVATIONS,
+        "compute",
+        "compute.reservations.list",
+        fetch=lambda scope, owner: list_reservations(scope.compute.of(owner), scope.needs.reservation_name),
+        keys=lambda scope: (scope.project, *scope.needs.owners),
+        store=_store_reservations,
+    ),
+    Read(
+        Part.FUTURE_RESERVATIONS,
+        "compute",
+        "compute.futureReservations.list",
+        fetch=lambda scope, _: futures.list_futures(scope.compute),
+        keys=whole,
+        store=lambda snapshot, _, booked: replace(snapshot, future_reservations=_completed(snapshot, booked)),
+    ),
+    Read(Part.VMS, "compute", "compute.instances.list", fetch=_fetch_vms, keys=_vm_lists, store=_store_vms),
+)
