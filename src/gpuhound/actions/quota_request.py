@@ -89,7 +89,7 @@ def _file_all(api: CloudQuotas, project: str, filings: Iterable[tuple[Increase, 
         except ApiError as failure:
             kind = UndecidedError if failure.maybe_applied else CloudError
             before = f" Filed before it: {', '.join(each.metric for each in filed)}." if filed else ""
-            raise kind(f"{increase.subject}: {failure.message}{before}", failure.remedy) from None
+            raise kind(f"{increase.subject}: {failure.message}{before}", failure.next_step) from None
     return Outcome(
         project=project,
         done=not any(each.state == "denied" for each in filed),

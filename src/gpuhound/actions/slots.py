@@ -58,7 +58,7 @@ def find_slots(source: Source, gpu: str, like: Workload, length: timedelta) -> t
     for (_, region, _), answer in zip(questions, each(ask, questions), strict=True):
         if isinstance(answer, CloudError):
             errors.append(answer)
-            findings.append(warning(codes.UNREADABLE, f"No advice for {region}: {answer.message}", answer.remedy))
+            findings.append(warning(codes.UNREADABLE, f"No advice for {region}: {answer.message}", answer.next_step))
         else:
             slots += answer
     if not (questions or findings):

@@ -68,7 +68,9 @@ def check_command(
     if isinstance(parsed, BatchSubmit):
         job = parsed.stdin or (stdin and stdin()) if parsed.config == "-" else parsed.config
         if not job:
-            raise InputError("The command has no job file to check.", "Give --config FILE, or run `gpuhound check -`.")
+            raise InputError(
+                "The command has no job file to check.", "Give --config FILE, or pipe the job to `check -`."
+            )
         job = job if isinstance(job, bytes) else os.path.expanduser(job)  # noqa: PTH111 (never raises)
         document = load_job(job, parsed.location or location).overridden(parsed.machine_type, parsed.model)
         return _check_file(session, parsed.project, job, document, fix=fix, diff=diff, use_reservation=use_reservation)

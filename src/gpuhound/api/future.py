@@ -174,4 +174,4 @@ def _mode(gpu: str | None, shape: Shape, chosen: Mode | None) -> str:
 
 def _require_terms(booking: Booking, vms: int, now: datetime) -> None:
     if broken := [each for each in terms(booking, vms, now) if each.severity is Severity.ERROR]:
-        raise InputError(" ".join(each.message for each in broken), broken[0].remedy)
+        raise InputError(" ".join(each.message for each in broken), broken[0].next_step)
