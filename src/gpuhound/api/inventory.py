@@ -35,9 +35,8 @@ def reservation_in_context(
     held = reservation_named(name, places, first)
     shape, siblings = held.shape, (each for each in first.known_zones if region_of(each) == region_of(held.zone))
     needs = Needs(parts=VERDICT, machine_types=(shape.machine_type,) if shape.machine_type else (), owners=owners)
-    needs |= quota_needs([shape.gpu] if shape.gpu else []) | Needs.vms(
-        [series_of(shape.machine_type).machines], siblings
-    )
+    needs |= quota_needs([shape.gpu] if shape.gpu else [])
+    needs |= Needs.vms([series_of(shape.machine_type).machines], None if every_vm else siblings)
     snapshot = source.survey(needs)
     held = reservation_named(name, places, snapshot)
     if to_change:
