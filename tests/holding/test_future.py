@@ -232,3 +232,9 @@ def test_the_calendar_reminds_before_each_deadline_under_stable_ids(cli, cloud, 
     after = events(cli)
     assert set(after) == set(before)
     assert (after["start.sprint"]["status"], after["start.sprint"].walk("VALARM")) == ("CANCELLED", [])
+
+
+def test_a_mistyped_place_among_good_ones_is_refused_with_a_warm_catalogue(cli, project):
+    cli("types")
+    result = cli("future slots b200 --for 2d --region us-central1,us-esat4")
+    assert (result.status, "us-east4" in result.text) == (2, True)

@@ -1,6 +1,8 @@
 """Asking every region at once for its earliest calendar-mode window."""
 
+import fnmatch
 from datetime import datetime, timedelta
+from functools import partial
 
 from gpuhound.cloud import advice
 from gpuhound.cloud.source import Source
@@ -20,7 +22,7 @@ from gpuhound.model.patterns import require_gpus, split_count
 from gpuhound.model.places import region_of
 from gpuhound.model.prices import CALENDAR
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
-from gpuhound.model.snapshot import CATALOG, Needs, Snapshot
+from gpuhound.model.snapshot import TYPES, Needs, Part, Snapshot
 from gpuhound.model.times import rfc3339
 from gpuhound.model.workload import Workload
 
@@ -32,7 +34,7 @@ def earliest_start(now: datetime) -> datetime:
 
 def find_slots(source: Source, gpu: str, like: Workload, length: timedelta) -> tuple[list[Slot], list[Finding]]:
     compute = source.live("calendar-mode advice")
-    snapshot = source.survey(Needs(parts=CATALOG))
+    snapshot = source.survey(Needs(parts=TYPES, then=(partial(_zones_if_in_doubt, like),)))
     require_places(like.places, snapshot)
     now = source.clock.now()
     starts = (earliest_start(now), now + CALENDAR_HORIZON)
@@ -54,7 +56,7 @@ def find_slots(source: Source, gpu: str, like: Workload, length: timedelta) -> t
         ]
 
     questions = _questions(gpu, like, snapshot)
-    slots, findings, errors = [], list(unread(snapshot, *CATALOG)), []
+    slots, findings, errors = [], list(unread(snapshot, *TYPES)), []
     for (_, region, _), answer in zip(questions, each(ask, questions), strict=True):
         if isinstance(answer, CloudError):
             errors.append(answer)
@@ -68,6 +70,14 @@ def find_slots(source: Source, gpu: str, like: Workload, length: timedelta) -> t
     if errors and len(errors) == len(questions):
         raise errors[0]
     return sorted(slots, key=lambda slot: (slot.start, slot.zone)), findings
+
+
+def _zones_if_in_doubt(like: Workload, types: Snapshot) -> Needs:
+    """The advice need not wait for the list of zones if the types already show that every place exists."""
+    zones = types.known_zones
+    kinds = ((zones, like.places.zones), ([region_of(zone) for zone in zones], like.places.regions))
+    named = (fnmatch.filter(known, pattern) for known, patterns in kinds for pattern in patterns)
+    return Needs() if all(named) and any(_allowed(zone, like) for zone in zones) else Needs.of(Part.ZONES)
 
 
 def _allowed(zone: str, like: Workload) -> bool:

@@ -5,15 +5,13 @@ from gpuhound.engine.needs import require_places
 from gpuhound.engine.report import listings
 from gpuhound.model.listings import GpuRow, Listing, ZoneRow
 from gpuhound.model.places import Places
-from gpuhound.model.snapshot import CATALOG, Needs, Part
-
-_TYPES = CATALOG - {Part.ZONES}  # all of it cached
+from gpuhound.model.snapshot import CATALOG, TYPES, Needs
 
 
 def types(session: Session, pattern: str | None = None) -> Listing[GpuRow]:
     """GPU types, with their memory, series, counts and purchase models."""
-    snapshot = session.source().survey(Needs(parts=_TYPES))
-    return session.listing(lambda _: (listings.gpu_rows(pattern, snapshot), listings.unread(snapshot, *_TYPES)))
+    snapshot = session.source().survey(Needs(parts=TYPES))
+    return session.listing(lambda _: (listings.gpu_rows(pattern, snapshot), listings.unread(snapshot, *TYPES)))
 
 
 def zones(session: Session, pattern: str, *, regions: Names = (), zones: Names = ()) -> Listing[ZoneRow]:

@@ -15,7 +15,7 @@ from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, warning
 from gpuhound.model.places import Places
-from gpuhound.model.snapshot import CATALOG, Needs, Part
+from gpuhound.model.snapshot import TYPES, Needs
 from gpuhound.model.workload import Workload
 
 
@@ -48,7 +48,7 @@ def _of_job(source: Source, path: Path) -> Workload:
     if not job.shape.machine_type or job.shape.placement:
         raise InputError(f"No reservation can match {path}: it needs a machineType, and no compact placement.")
     # How many VMs the tasks need depends on the size of the machine.
-    return resolved(job, source.survey(Needs(parts=CATALOG - {Part.ZONES}, machine_types=(job.shape.machine_type,))))
+    return resolved(job, source.survey(Needs(parts=TYPES, machine_types=(job.shape.machine_type,))))
 
 
 def _of_vm(source: Source, name: str, places: Places) -> Workload:

@@ -68,7 +68,7 @@ def request(run: Run, gpu: str, **given: Any) -> int:
 @quota.command()
 @options.runs(*options.LIST_FORMATS)
 def requests(run: Run) -> int:
-    """Show requests: pending, granted, partly granted and denied.
+    """Show quota requests, and how Google answered each.
 
     \b
     Example:

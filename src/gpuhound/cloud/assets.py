@@ -5,6 +5,7 @@ import re
 from gpuhound.cloud.compute import Compute, Listed
 from gpuhound.cloud.instances import VmProperties
 from gpuhound.cloud.wire import Wire
+from gpuhound.model.commands import gcloud
 from gpuhound.model.errors import InputError
 from gpuhound.model.shape import last_segment
 from gpuhound.model.workload import Workload
@@ -43,7 +44,7 @@ def find_template(compute: Compute, reference: str, region: str | None = None) -
             return template
     raise InputError(
         f"There is no instance template {reference} in {project}.",
-        f"gcloud compute instance-templates list --project {project}",
+        gcloud("compute instance-templates list", project=project),
     )
 
 

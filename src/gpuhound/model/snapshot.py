@@ -98,7 +98,9 @@ class Gap(Struct, frozen=True, omit_defaults=True):
         return Finding(codes.UNREADABLE, severity, message, self.remedy, command=self.command)
 
 
-CATALOG = frozenset({Part.ZONES, Part.GPU_TYPES, Part.MACHINE_TYPES})
+TYPES = frozenset({Part.GPU_TYPES, Part.MACHINE_TYPES})
+"""These are cached, so on most days they cost no round trip."""
+CATALOG = TYPES | {Part.ZONES}
 QUOTA = frozenset({Part.REGIONAL_QUOTA, Part.GLOBAL_QUOTA, Part.CLOUD_QUOTAS, Part.RESERVATIONS})
 VERDICT = CATALOG | QUOTA | {Part.FUTURE_RESERVATIONS}
 # A file that does not list its parts has these, whatever parts are added later.
