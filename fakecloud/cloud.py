@@ -10,7 +10,16 @@ from fakecloud.web import faults
 from fakecloud.web.gateway import Gateway
 from fakecloud.web.server import Server
 
-ROOTED_APIS = ("BATCH", "CLOUDQUOTAS", "CLOUDBILLING", "MONITORING", "CLOUDRESOURCEMANAGER", "IAMCREDENTIALS")
+ROOTED_APIS = (
+    "BATCH",
+    "CLOUDQUOTAS",
+    "CLOUDBILLING",
+    "MONITORING",
+    "CLOUDRESOURCEMANAGER",
+    "IAMCREDENTIALS",
+    "IAM",
+    "ORGPOLICY",
+)
 
 
 class FakeCloud(Gateway):

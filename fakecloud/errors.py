@@ -64,6 +64,32 @@ class ReservationRefusal(Refusal):
         super().__init__(400, "INVALID_USAGE", message)
 
 
+class Violations(Refusal):
+    """Broken organization policies. The message is the first, and `errors` lists them all."""
+
+    def __init__(self, messages: list[str]) -> None:
+        super().__init__(412, "CONDITION_NOT_MET", messages[0])
+        self.messages = messages
+
+    def document(self, compute: bool) -> Json:
+        return {"error": self._with_all(super().document(compute)["error"])}
+
+    def operation_fields(self) -> Json:
+        fields = super().operation_fields()
+        return fields | {"error": self._with_all(fields["error"])}
+
+    def _with_all(self, error: Json) -> Json:
+        return error | {"errors": [error["errors"][0] | {"message": message} for message in self.messages]}
+
+
+def billing_disabled(number: object) -> ApiError:
+    return ApiError(
+        403,
+        f"This API method requires billing to be enabled. Please enable billing on project #{number} by visiting "
+        f"https://console.developers.google.com/billing/enable?project={number} then retry.",
+    )
+
+
 def invalid(field: str, value: object, why: str) -> ApiError:
     return ApiError(400, f"Invalid value for field '{field}': '{value}'. {why}")
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from fakecloud import catalog
-from fakecloud.engine import futures, hardware, jobs, preferences, reservations, slots, vms
+from fakecloud.engine import disks, futures, hardware, jobs, networks, policies, preferences, reservations, slots, vms
+from fakecloud.engine.assets import FEATURES, Account, Image, Nat, Network, Policy, Subnet, Template
 from fakecloud.engine.ledger import CAPS, FAMILY, GLOBAL, STOCK, defaults
-from fakecloud.engine.records import Image, Subnet, Template
 from fakecloud.errors import Json
-from fakecloud.world import FutureReservation, Job, ProjectState, Reservation, Vm
+from fakecloud.world import Attachment, Disk, FutureReservation, Job, ProjectState, Reservation, Vm
 
 
 class Project(ProjectState):
@@ -92,7 +92,8 @@ class Project(ProjectState):
         """`reservation` is one to name, or "NO_RESERVATION". `fields` go into the instance as they are."""
         gpu = gpu and catalog.gpu_named(gpu)
         shape = hardware.shape(machine_type, gpu, gpu_count, local_ssds, ssd_interface, min_cpu_platform, placement)
-        disks = hardware.series(shape.machine).boot_disks
+        kinds = hardware.series(shape.machine).boot_disks
+        boot = self.add_disk(name, zone, disk_gb, disk_type or ("pd-balanced" if "pd-balanced" in kinds else kinds[0]))
         body: Json = {"scheduling": {"onHostMaintenance": "TERMINATE"}} if shape.gpu else {}
         vm = Vm(
             project=self,
@@ -102,7 +103,7 @@ class Project(ProjectState):
             status=status,
             body=body | fields,
             model=model,
-            disks=((disk_type or ("pd-balanced" if "pd-balanced" in disks else disks[0]), disk_gb),),
+            disks=[Attachment(boot)],
             addresses=int(address),
         )
         if reservation == "NO_RESERVATION":
@@ -110,6 +111,7 @@ class Project(ProjectState):
         elif reservation:
             vm.affinity, vm.target = "SPECIFIC_RESERVATION", reservation
         with self.world.clock.lock:
+            vms.furnish(vm)
             named = slots.lookup(vm) if vm.target else None
             if named and not named.specific:
                 vm.affinity, vm.target = "ANY_RESERVATION", None
@@ -168,11 +170,54 @@ class Project(ProjectState):
     def add_template(self, name: str, properties: Json, region: str | None = None) -> Template:
         return self.templates.add(region or "global", Template(name, region, next(self.world.ids), properties))
 
-    def add_subnet(self, name: str, region: str, network: str = "default") -> Subnet:
-        return self.subnets.add(region, Subnet(name, region, network))
+    def add_disk(self, name: str, zone: str, size_gb: int = 10, kind: str = "pd-balanced") -> Disk:
+        with self.world.clock.lock:
+            return disks.establish(Disk(project=self, name=name, zone=zone, status="READY", kind=kind, size_gb=size_gb))
 
-    def add_image(self, name: str, family: str | None = None, size_gb: int = 10) -> None:
-        self.images.append(Image(self.id, name, family, size_gb))
+    def add_network(self, name: str, auto: bool = False) -> None:
+        self.networks[name] = Network(name, auto)
+
+    def add_subnet(
+        self,
+        name: str,
+        region: str,
+        network: str = "default",
+        free: int = 4092,
+        purpose: str = "PRIVATE",
+        granted: bool = False,
+    ) -> Subnet:
+        """A network that is not there yet is made, in custom mode."""
+        if network not in networks.of(self):
+            self.add_network(network)
+        return self.subnets.add(region, Subnet(self.id, name, region, network, free, purpose, granted=granted))
+
+    def add_nat(self, region: str, network: str = "default", subnets: Iterable[str] = ()) -> None:
+        """For these subnets, or for all of the network's."""
+        self.nats.add(region, Nat(f"{network}-nat", network, tuple(subnets)))
+
+    def add_image(
+        self,
+        name: str,
+        family: str | None = None,
+        size_gb: int = 10,
+        architecture: str | None = "X86_64",
+        features: Iterable[str] = FEATURES,
+        state: str | None = None,
+        replacement: str | None = None,
+    ) -> None:
+        self.images.append(Image(self.id, name, family, size_gb, architecture, tuple(features), state, replacement))
+
+    def add_account(self, name: str, disabled: bool = False, granted: bool = False) -> str:
+        """Returns its address."""
+        email = f"{name}@{self.id}.iam.gserviceaccount.com"
+        self.accounts[email] = Account(email, disabled, granted)
+        return email
+
+    def set_policy(self, constraint: str, allow: Iterable[str] = (), deny: Iterable[str] = ()) -> None:
+        """With no values, a boolean constraint is enforced, and a list denies everything."""
+        if constraint not in policies.BOOLEANS + policies.LISTS:
+            raise ValueError(f"no such constraint: {constraint}")
+        self.policies[constraint] = Policy(not (allow or deny), tuple(allow), tuple(deny))
 
     def add_job(self, name: str, region: str, job: Json, state: str, events: Iterable[str] = ()) -> Job:
         """A job that stays as it is given. `events` are the descriptions of its status events."""

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import itertools
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from fakecloud import catalog
 from fakecloud.catalog import API
 from fakecloud.clock import Clock
+from fakecloud.engine.assets import Account, Image, Nat, Network, Policy, Subnet, Template
 from fakecloud.engine.ledger import Ledger
-from fakecloud.engine.records import Charges, Image, Operation, Preference, Shape, Subnet, Template
+from fakecloud.engine.records import Charges, Operation, Preference, Shape
 from fakecloud.engine.table import Table
-from fakecloud.errors import Json
+from fakecloud.errors import Json, not_found
 
 
 class World:
@@ -58,7 +60,14 @@ class ProjectState:
         self.operations: Table[Operation] = Table()
         self.templates: Table[Template] = Table()
         self.subnets: Table[Subnet] = Table()
+        self.auto_subnets: dict[tuple[str, str], Subnet] = {}  # made on first sight, by region and network
+        self.networks: dict[str, Network] = {}
+        self.nats: Table[Nat] = Table()
         self.images: list[Image] = []
+        self.disks: Table[Disk] = Table()
+        self.accounts = {self.service_account: Account(self.service_account)}
+        # Google denies shared reservations unless a policy allows them. This organization does.
+        self.policies = {"compute.sharedReservationsOwnerProjects": Policy()}
         # What each requestId led to, by method and place.
         self.requested: dict[tuple[str, str, str], Operation | Job] = {}
 
@@ -70,6 +79,15 @@ class ProjectState:
         self.quota_warning_regions: set[str] = set()
         self.down_zones: set[str] = set()
         self.disabled_apis: set[str] = set()
+        self.unreachable_regions: set[str] = set()
+        self.denied_permissions: set[str] = set()
+        self.exempt_from: set[str] = set()
+        self.ancestors = ["folders/200", "organizations/100"]
+        self.shared_vpc_host: str | None = None
+        self.billing_enabled = True
+        self.expands_locations = True
+        self.free_trial = False
+        self.global_dns = False
         self.ai_zones = False
         self.test_region = False
         self.default_network = True
@@ -79,6 +97,13 @@ class ProjectState:
         self.lifecycle_state = "ACTIVE"
         self.calendar_from: dict[str, datetime | None] = {}
         self.spot_odds: dict[str, float] = {}
+
+    def owner_of(self, reference: str) -> ProjectState:
+        """The project that a URL or a path names, or else this one."""
+        named = re.search(r"(?:^|/)projects/([^/]+)/", reference)
+        if owner := self.world.find(named[1] if named else self.id):
+            return owner
+        raise not_found(f"projects/{named and named[1]}")
 
     def zones(self) -> tuple[str, ...]:
         return catalog.zones(self.ai_zones, self.test_region)
@@ -92,7 +117,6 @@ class Zonal:
     project: ProjectState = field(repr=False)
     name: str
     zone: str
-    shape: Shape = field(repr=False)
     status: str
     body: Json = field(default_factory=dict, repr=False)  # as it was sent
     listed: bool = True
@@ -114,6 +138,33 @@ class Zonal:
     def link(self) -> str:
         return f"{API}/{self.path}"
 
+
+@dataclass(eq=False, kw_only=True)
+class Disk(Zonal):
+    kind: str
+    size_gb: int
+    image: Image | None = None
+    users: list[Vm] = field(default_factory=list, repr=False)
+
+    collection = "disks"
+
+    @property
+    def kms_key(self) -> str | None:
+        return (self.body.get("diskEncryptionKey") or {}).get("kmsKeyName")
+
+
+@dataclass
+class Attachment:
+    disk: Disk
+    auto_delete: bool = True
+    read_only: bool = False
+    device_name: str = "persistent-disk-0"
+
+
+@dataclass(eq=False, kw_only=True)
+class Shaped(Zonal):
+    shape: Shape = field(repr=False)
+
     @property
     def machine_type(self) -> str:
         return self.shape.machine.name
@@ -128,11 +179,14 @@ class Zonal:
 
 
 @dataclass(eq=False, kw_only=True)
-class Vm(Zonal):
+class Vm(Shaped):
     model: str = "STANDARD"
     affinity: str = "ANY_RESERVATION"
     target: str | None = None  # the reservation that it names
-    disks: tuple[tuple[str, int], ...] = (("pd-balanced", 10),)  # type and GB, the boot disk first
+    disks: list[Attachment] = field(default_factory=list, repr=False)  # the boot disk first
+    subnets: list[Subnet] = field(default_factory=list, repr=False)  # of each interface
+    admitted: bool = False  # its disks exist, and it has its internal addresses
+    by_caller: bool = True  # not made by a service, which acts with its own permissions
     addresses: int = 1
     consumed: Reservation | None = field(default=None, repr=False)
     holds: bool = False  # whether it has hardware right now
@@ -153,7 +207,7 @@ class Vm(Zonal):
 
 
 @dataclass(eq=False, kw_only=True)
-class Reservation(Zonal):
+class Reservation(Shaped):
     count: int
     specific: bool = False
     assured: int | None = None
@@ -181,7 +235,7 @@ class Reservation(Zonal):
 
 
 @dataclass(eq=False, kw_only=True)
-class FutureReservation(Zonal):
+class FutureReservation(Shaped):
     count: int
     start: datetime
     end: datetime

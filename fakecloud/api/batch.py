@@ -4,7 +4,7 @@ import re
 
 from fakecloud import catalog
 from fakecloud.clock import utc
-from fakecloud.engine import jobs, specs
+from fakecloud.engine import iam, jobs, specs
 from fakecloud.errors import ApiError, Json
 from fakecloud.project import Project
 from fakecloud.web import pages, protojson
@@ -32,6 +32,9 @@ def _check(call: Call, job: Json) -> None:
         raise ApiError(400, "A job must have exactly one task group, with at least one runnable.")
     if any({"policy", "instanceTemplate"} <= each.keys() for each in allocation.get("instances", ())):
         raise ApiError(400, "Only one of policy and instanceTemplate can be set.")
+    for each in allocation.get("instances", ()):
+        if call.project.owner_of(each.get("instanceTemplate", "")) is not call.project:
+            raise ApiError(400, "instance_template field is invalid. The template must be in the job's project.")
     allowed = allocation.get("location", {}).get("allowedLocations", [])
     here = {f"regions/{call.region}", *(f"zones/{zone}" for zone in call.project.regions()[call.region])}
     if not set(allowed) <= here:
@@ -40,6 +43,10 @@ def _check(call: Call, job: Json) -> None:
             "allowed locations must be in the same region as the resource. "
             f"Resource region: {call.region}, allowed locations: {', '.join(allowed)}",
         )
+    for disk in (disk for each in allocation.get("instances", ()) for disk in each.get("policy", {}).get("disks", ())):
+        zone = re.search(r"zones/[^/]+", disk.get("existingDisk", ""))
+        if zone and [place for place in allowed if place.startswith("zones/")] != [zone[0]]:
+            raise ApiError(400, f"allowed locations must be {zone[0]} alone, where the existing disk is.")
 
 
 def _fill_defaults(call: Call, job: Json, name: str) -> None:
@@ -69,9 +76,11 @@ def create(call: Call) -> Json:
     given = {field: value for field, value in call.body.items() if field != "status"}  # output only
     body = protojson.read(catalog.data("batch"), "Job", given, "job")
     _check(call, body)
+    iam.require(project, "batch.jobs.create")
     if project.jobs.get(call.region, name):
         raise ApiError(409, f"Resource '{call.path}/{name}' already exists")
     _fill_defaults(call, body, name)
+    iam.require_account(project, body["allocationPolicy"]["serviceAccount"]["email"])
     uid = f"{name[:18]}-{catalog.stable_id(number):08x}"
     job = Job(name=name, region=call.region, uid=uid, body=body, state="QUEUED", created=call.world.clock.now())
     project.jobs.add(call.region, job)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from fakecloud.api import operations, zonal
 from fakecloud.api.operations import mutation
 from fakecloud.clock import utc
-from fakecloud.engine import charges, futures, hardware, specs
+from fakecloud.engine import admission, charges, futures, hardware, iam, specs
 from fakecloud.engine.futures import DAY
 from fakecloud.engine.records import Operation
 from fakecloud.errors import ApiError, Json, Refusal, integer, invalid, moment
@@ -72,6 +72,7 @@ def _read(call: Call, body: Json) -> FutureReservation:
         end=end,
         calendar=body.get("reservationMode") == "CALENDAR",
     )
+    iam.require(call.project, "compute.futureReservations.create", future.path)
     zonal.read_sharing(call.project, body)
     futures.delete_time(future)
     for why, holds in _rules(future).items():
@@ -112,7 +113,8 @@ def _rules(future: FutureReservation) -> dict[str, object]:
 
 def _decide(future: FutureReservation) -> None:
     project, zone = future.project, future.zone
-    charges.require_place(project, zone, future.shape, future.path)
+    admission.admit_reservation(future, bool(future.body.get("shareSettings", {}).get("projectMap")))
+    charges.require_up(project, zone, future.shape)
     if future.calendar:
         earliest = project.calendar_from.get(zone, future.start)
         stocked = charges.in_stock(project, zone, future.shape, future.count * future.gpu_count)

@@ -5,6 +5,7 @@ from fakecloud.api.operations import mutation
 from fakecloud.catalog import API, last, region_of
 from fakecloud.clock import pacific
 from fakecloud.engine import specs, vms
+from fakecloud.engine.assets import Subnet
 from fakecloud.engine.records import Operation
 from fakecloud.errors import ApiError, Json, Refusal
 from fakecloud.web.pages import Listing
@@ -30,7 +31,7 @@ def render(vm: Vm, _: str = "") -> Json:
         "machineType": _machine_url(vm),
         "status": vm.status,
         "cpuPlatform": (shape.min_cpu_platform or "Intel Cascade Lake") if vm.holds else "Unknown CPU Platform",
-        "disks": _disks(vm, head["zone"]),
+        "disks": _disks(vm),
         "networkInterfaces": _interfaces(vm),
         "metadata": {"kind": "compute#metadata", **vm.body.get("metadata", {})},
         "scheduling": {
@@ -55,18 +56,19 @@ def render(vm: Vm, _: str = "") -> Json:
     return document | {key: value for key, value in optional.items() if value}
 
 
-def _disks(vm: Vm, zone: str) -> list[Json]:
-    asked = [disk for disk in vm.body.get("disks", ()) if disk.get("type") != "SCRATCH"]
+def _disks(vm: Vm) -> list[Json]:
     disks: list[Json] = [
         {
             "type": "PERSISTENT",
-            "source": f"{zone}/disks/{vm.name}" + (f"-{index}" if index else ""),
+            "source": each.disk.link,
+            "deviceName": each.device_name,
+            "mode": "READ_ONLY" if each.read_only else "READ_WRITE",
             "boot": index == 0,
-            "autoDelete": asked[index].get("autoDelete", False) if index < len(asked) else True,
+            "autoDelete": each.auto_delete,
             "interface": "SCSI",
-            "diskSizeGb": str(size),
+            "diskSizeGb": str(each.disk.size_gb),
         }
-        for index, (_, size) in enumerate(vm.disks)
+        for index, each in enumerate(vm.disks)
     ]
     scratch = {
         "type": "SCRATCH",
@@ -82,16 +84,20 @@ def _disks(vm: Vm, zone: str) -> list[Json]:
 
 
 def _interfaces(vm: Vm) -> list[Json]:
-    base, found = f"{API}/projects/{vm.project.id}", []
+    found = []
     given: list[Json] = vm.body.get("networkInterfaces") or [{}]
     for index, asked in enumerate(given):
-        subnet = last(asked.get("subnetwork", "default"))
+        if vm.subnets:
+            subnet = vm.subnets[index]
+        else:  # it was put in place, not created
+            name, network = (last(asked.get(key, "default")) for key in ("subnetwork", "network"))
+            subnet = Subnet(vm.project.id, name, region_of(vm.zone), network)
         interface = {
             **asked,
             "kind": "compute#networkInterface",
             "name": f"nic{index}",
-            "network": f"{base}/global/networks/{last(asked.get('network', 'default'))}",
-            "subnetwork": f"{base}/regions/{region_of(vm.zone)}/subnetworks/{subnet}",
+            "network": f"{API}/projects/{subnet.project}/global/networks/{subnet.network}",
+            "subnetwork": f"{API}/{subnet.path}",
             "networkIP": f"10.{128 + index}.{vm.id >> 8 & 255}.{vm.id & 255}",
         }
         if index < vm.addresses:

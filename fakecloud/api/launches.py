@@ -8,7 +8,7 @@ from functools import partial
 from fakecloud.api import operations, zonal
 from fakecloud.api.operations import mutation
 from fakecloud.catalog import region_of
-from fakecloud.engine import assets, specs, vms
+from fakecloud.engine import specs, templates, vms
 from fakecloud.engine.records import Operation
 from fakecloud.errors import Json, Refusal, integer, invalid
 from fakecloud.web.routes import ZONE, Call
@@ -21,7 +21,7 @@ def _with_template(call: Call, reference: str | None, given: Json) -> Json:
     """Objects are merged, and anything else in the request replaces what the template has."""
     if not reference:
         return given
-    merged = dict(assets.template(call.project, reference, region_of(call.zone)).properties)
+    merged = dict(templates.find(call.project, reference, region_of(call.zone)).properties)
     for key, value in given.items():
         if value or value is False:
             merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value

@@ -32,7 +32,7 @@ def _machine(machine: Machine, zone: str) -> Json:
         "zone": zone,  # a bare name here, and a URL everywhere else
         "selfLink": f"{ZONES}/{zone}/machineTypes/{machine.name}",
         "isSharedCpu": machine.name.endswith(("-micro", "-small", "-medium")),
-        "architecture": "ARM64" if machine.series in ("a4x", "c4a", "n4a", "t2a") else "X86_64",
+        "architecture": "ARM64" if machine.series in hardware.ARM else "X86_64",
     }
     if machine.gpu:
         cards = {"guestAcceleratorType": machine.gpu, "guestAcceleratorCount": machine.gpu_count}

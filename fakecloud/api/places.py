@@ -97,7 +97,7 @@ def get_project(call: Call) -> Json:
         "defaultServiceAccount": project.service_account,
         "xpnProjectStatus": "UNSPECIFIED_XPN_PROJECT_STATUS",
         "defaultNetworkTier": "PREMIUM",
-        "vmDnsSetting": "ZONAL_ONLY",
+        "vmDnsSetting": "GLOBAL_DEFAULT" if project.global_dns else "ZONAL_ONLY",
     }
 
 

@@ -6,7 +6,7 @@ from fakecloud.api import operations, zonal
 from fakecloud.api.operations import mutation
 from fakecloud.catalog import API, region_of
 from fakecloud.clock import utc
-from fakecloud.engine import charges, hardware, reservations, slots, specs
+from fakecloud.engine import admission, charges, hardware, iam, reservations, slots, specs
 from fakecloud.engine.records import Operation
 from fakecloud.errors import ApiError, Json, integer, invalid, moment
 from fakecloud.web.pages import Listing
@@ -92,10 +92,12 @@ def insert(call: Call) -> Operation:
     if "reservation" not in hardware.series(reservation.shape.machine).sold_as:
         why = "On-demand reservations are not supported for this machine type."
         raise invalid("resource.specificReservation.instanceProperties.machineType", reservation.machine_type, why)
+    iam.require(project, "compute.reservations.create", reservation.path)
     zonal.require_new(reservation, project.reservations)
 
     def claim() -> None:
-        charges.require_place(project, call.zone, reservation.shape, reservation.path)
+        admission.admit_reservation(reservation, bool(reservation.shared_with))
+        charges.require_up(project, call.zone, reservation.shape)
         charges.require_room(reservation, charges.for_reservation(reservation, reservation.count))
         reservations.establish(reservation)
 

@@ -5,7 +5,7 @@ from fakecloud.engine import hardware
 from fakecloud.engine.ledger import FAMILY, GLOBAL, STOCK
 from fakecloud.engine.records import Charges, Shape
 from fakecloud.errors import Json, Refusal
-from fakecloud.world import ProjectState, Reservation, Vm
+from fakecloud.world import Disk, ProjectState, Reservation, Vm
 
 DISK_METRICS = {
     "pd-standard": "DISKS_TOTAL_GB",
@@ -55,10 +55,14 @@ def for_vm(vm: Vm, running: bool, reservation: Reservation | None) -> Charges:
     charges[region, "INSTANCES"] = 1
     if running:
         charges[region, "IN_USE_ADDRESSES"] = vm.addresses
-    for kind, size in vm.disks:
-        if metric := DISK_METRICS.get(kind):
-            charges[region, metric] = charges.get((region, metric), 0) + size
+    for new in (each.disk for each in vm.disks if each.disk.status == "CREATING"):  # once made, it pays for itself
+        charges |= {key: charges.get(key, 0) + size for key, size in for_disk(new).items()}
     return charges
+
+
+def for_disk(disk: Disk) -> Charges:
+    metric = DISK_METRICS.get(disk.kind)
+    return {(catalog.region_of(disk.zone), metric): disk.size_gb} if metric else {}
 
 
 def for_reservation(reservation: Reservation, count: int) -> Charges:
@@ -152,9 +156,6 @@ def stockout(project: ProjectState, zone: str, shape: Shape, gpus: int | None = 
     return Refusal(503, "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS", message, details)
 
 
-def require_place(project: ProjectState, zone: str, shape: Shape, path: str) -> None:
-    if zone in project.denied_locations or catalog.region_of(zone) in project.denied_locations:
-        message = f"Location ZONE:{zone} violates constraint constraints/gcp.resourceLocations"
-        raise Refusal(412, "CONDITION_NOT_MET", f"{message} on the resource {path}.")
+def require_up(project: ProjectState, zone: str, shape: Shape) -> None:
     if zone in project.down_zones:
         raise stockout(project, zone, shape, shape.gpu_count)

@@ -11,6 +11,7 @@ from fakecloud.errors import ApiError, invalid
 PD = ("pd-standard", "pd-balanced", "pd-ssd")
 HYPERDISK = ("hyperdisk-balanced",)
 SSD_GB = 375
+ARM = ("a4x", "c4a", "n4a", "t2a")
 PREEMPTIBLE = frozenset({"SPOT", "FLEX_START"})
 COMMON = PREEMPTIBLE | {"STANDARD", "reservation", "future"}
 

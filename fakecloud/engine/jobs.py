@@ -4,11 +4,16 @@ import math
 from datetime import timedelta
 
 from fakecloud import catalog
-from fakecloud.engine import assets, charges, hardware, slots, specs, vms
+from fakecloud.engine import charges, hardware, policies, slots, specs, templates, vms
 from fakecloud.errors import ApiError, Json, Refusal
 from fakecloud.world import Job, ProjectState, Vm
 
 SKIP_LABEL = "goog-batch-skip-quota-check"
+IMAGES = {
+    "batch-cos": "batch-cos-stable-official",
+    "batch-debian": "batch-debian-12-official",
+    "batch-hpc-rocky": "batch-hpc-rocky-linux-8-official",
+}
 RETRY_SECONDS = 60
 QUEUE_LIMIT = timedelta(days=2)
 
@@ -93,7 +98,7 @@ def _candidates(project: ProjectState, job: Job, properties: Json, index: int) -
     found, errors = [], []
     for zone in zones or project.regions()[job.region]:
         try:
-            found.append(specs.read_vm(project, zone, f"{job.uid}-group0-{index}", properties))
+            found.append(specs.read_vm(project, zone, f"{job.uid}-group0-{index}", properties, by_caller=False))
         except ApiError as error:
             errors.append(error)
     if not found:
@@ -130,8 +135,8 @@ def _properties(project: ProjectState, job: Job) -> Json:
     allocation = job.body["allocationPolicy"]
     instance = (allocation.get("instances") or [{}])[0]
     if reference := instance.get("instanceTemplate"):
-        template = assets.template(project, reference, job.region).properties
-        bare = {"disks": [{"boot": True, "initializeParams": {}}], "networkInterfaces": [{}]}
+        template = templates.find(project, reference, job.region).properties
+        bare = {"disks": [{"boot": True, "autoDelete": True}], "networkInterfaces": [{}]}
         scheduling = {"onHostMaintenance": "TERMINATE"} | template.get("scheduling", {})
         return bare | template | {"scheduling": scheduling}
     policy = instance.get("policy", {})
@@ -140,6 +145,8 @@ def _properties(project: ProjectState, job: Job) -> Json:
         for each in policy.get("accelerators", ())
     ]
     machine_type = policy.get("machineType") or _pick_machine(cards)
+    # Batch has no field for Secure Boot. That it meets the policy by itself is a guess.
+    secure = policies.in_effect(project, "compute.requireShieldedVm").enforced
     collocated = allocation.get("placement", {}).get("collocation") == "COLLOCATED"
     interfaces = allocation.get("network", {}).get("networkInterfaces") or [{}]
     return {
@@ -147,13 +154,14 @@ def _properties(project: ProjectState, job: Job) -> Json:
         "guestAccelerators": cards,
         "minCpuPlatform": policy.get("minCpuPlatform"),
         "resourcePolicies": [f"{job.uid}-placement"] if collocated else [],
-        "disks": _disks(policy),
+        "disks": _disks(policy, job),
         "networkInterfaces": [
             {key: each[key] for key in ("network", "subnetwork") if key in each}
             | ({} if each.get("noExternalIpAddress") else {"accessConfigs": [{}]})
             for each in interfaces
         ],
-        "serviceAccounts": [{"email": project.service_account, "scopes": ["cloud-platform"]}],
+        "serviceAccounts": [{"email": allocation["serviceAccount"]["email"], "scopes": ["cloud-platform"]}],
+        "shieldedInstanceConfig": {"enableSecureBoot": secure},
         "labels": {"batch-job-id": job.name},
         **_purchase(policy, machine_type),
     }
@@ -168,17 +176,24 @@ def _pick_machine(cards: list[Json]) -> str:
     return fitting[0].name if fitting else "n1-standard-4"
 
 
-def _disks(policy: Json) -> list[Json]:
-    def persistent(disk: Json, kind: str, size: int) -> Json:
-        return {"initializeParams": {"diskType": disk.get("type", kind), "diskSizeGb": disk.get("sizeGb", size)}}
+def _disks(policy: Json, job: Job) -> list[Json]:
+    def persistent(disk: Json, kind: str, image: str | None = None) -> Json:
+        image = disk.get("image", image)
+        if image in IMAGES:
+            image = f"projects/batch-custom-image/global/images/family/{IMAGES[image]}"
+        params = {"diskType": disk.get("type", kind), "diskSizeGb": disk.get("sizeGb"), "sourceImage": image}
+        return {"autoDelete": True, "initializeParams": params}
 
-    disks = [persistent(policy.get("bootDisk", {}), "pd-balanced", 30) | {"boot": True}]
+    runnables = job.body["taskGroups"][0]["taskSpec"]["runnables"]
+    image = "batch-cos" if all("container" in each for each in runnables) else "batch-debian"
+    disks = [persistent(policy.get("bootDisk", {}), "pd-balanced", image) | {"boot": True}]
+    disks += [{"source": each["existingDisk"]} for each in policy.get("disks", ()) if "existingDisk" in each]
     for new in (each["newDisk"] for each in policy.get("disks", ()) if "newDisk" in each):
         if new.get("type") == "local-ssd":
             partitions = math.ceil(int(new.get("sizeGb", hardware.SSD_GB)) / hardware.SSD_GB)
             disks += [{"type": "SCRATCH", "interface": new.get("diskInterface", "NVME").upper()}] * partitions
         else:
-            disks.append(persistent(new, "pd-standard", 10))
+            disks.append(persistent(new, "pd-standard"))
     return disks
 
 

@@ -63,30 +63,3 @@ class Preference:
     version: int = 1
 
     listed = True
-
-
-@dataclass(frozen=True)
-class Image:
-    project: str
-    name: str
-    family: str | None
-    size_gb: int
-
-    @property
-    def arm(self) -> bool:
-        return "arm64" in self.name
-
-
-@dataclass(frozen=True)
-class Subnet:
-    name: str
-    region: str
-    network: str
-
-
-@dataclass(frozen=True)
-class Template:
-    name: str
-    region: str | None
-    id: int
-    properties: Json

@@ -3,9 +3,9 @@
 import re
 
 from fakecloud.catalog import last, region_of
-from fakecloud.engine import assets, hardware
+from fakecloud.engine import disks, hardware, iam, images, networks, templates
 from fakecloud.engine.records import Shape
-from fakecloud.errors import ApiError, Json, integer, invalid, moment
+from fakecloud.errors import Json, integer, invalid, moment
 from fakecloud.world import ProjectState, Vm
 
 NAME = r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?"
@@ -37,7 +37,7 @@ def read_shape(properties: Json, placement: str | None = None) -> Shape:
 
 def reserved_shape(project: ProjectState, zone: str, sku: Json, placement: str | None = None) -> Shape:
     if reference := sku.get("sourceInstanceTemplate"):
-        properties = assets.template(project, reference, region_of(zone)).properties
+        properties = templates.find(project, reference, region_of(zone)).properties
     else:
         properties = sku.get("instanceProperties", {})
         if "/" in properties.get("machineType", ""):
@@ -47,7 +47,7 @@ def reserved_shape(project: ProjectState, zone: str, sku: Json, placement: str |
     return shape
 
 
-def read_vm(project: ProjectState, zone: str, name: object, body: Json) -> Vm:
+def read_vm(project: ProjectState, zone: str, name: object, body: Json, by_caller: bool = True) -> Vm:
     shape = read_shape(body)
     hardware.check(shape, project.id, zone, project.world.clock.now())
     scheduling, affinity = body.get("scheduling", {}), body.get("reservationAffinity", {})
@@ -62,7 +62,9 @@ def read_vm(project: ProjectState, zone: str, name: object, body: Json) -> Vm:
         model="SPOT" if scheduling.get("preemptible") else scheduling.get("provisioningModel", "STANDARD"),
         affinity=affinity.get("consumeReservationType", "ANY_RESERVATION"),
         target=next(iter(affinity.get("values", ())), None),
-        disks=_disks(project, shape, body.get("disks", [])),
+        disks=disks.read_attachments(project, zone, str(name), shape, body.get("disks", [])),
+        subnets=[networks.resolve(project, region_of(zone), interface) for interface in interfaces],
+        by_caller=by_caller,
         addresses=sum(bool(interface.get("accessConfigs")) for interface in interfaces),
     )
     _check_affinity(vm, affinity)
@@ -70,31 +72,12 @@ def read_vm(project: ProjectState, zone: str, name: object, body: Json) -> Vm:
     _check_network(vm, interfaces)
     if 0 < shape.machine.gpu_share < 1 and not any(a.get("scopes") for a in body.get("serviceAccounts", ())):
         raise invalid("resource.serviceAccounts", "", "A fractional GPU needs a service account with scopes.")
+    if image := vm.disks[0].disk.image:
+        secure_boot = body.get("shieldedInstanceConfig", {}).get("enableSecureBoot")
+        images.require_bootable(image, shape.machine, interfaces[0].get("nicType"), secure_boot)
+    if by_caller:
+        iam.require_for_create(vm)
     return vm
-
-
-def _disks(project: ProjectState, shape: Shape, disks: list[Json]) -> tuple[tuple[str, int], ...]:
-    if not disks or not disks[0].get("boot"):
-        raise invalid("resource.disks", "", "No disks are specified, or the first is not a boot disk.")
-    allowed, found = hardware.series(shape.machine).boot_disks, []
-    for disk in disks:
-        if disk.get("type") == "SCRATCH" or "initializeParams" not in disk:
-            continue
-        new, field = disk["initializeParams"], "resource.disks[0].initializeParams"
-        kind = last(new.get("diskType", allowed[0]))
-        if kind not in allowed and (disk.get("boot") or kind in (*hardware.PD, *hardware.HYPERDISK)):
-            raise ApiError(400, f"{kind} disk type cannot be used by {shape.machine.name} machine type.")
-        image = assets.image_at(project, new["sourceImage"]) if "sourceImage" in new else None
-        least = image.size_gb if image else 10
-        size = integer(f"{field}.diskSizeGb", new.get("diskSizeGb") or disk.get("diskSizeGb") or least)
-        if image and size < least:
-            why = f"Requested disk size cannot be smaller than the image size ({least} GB)"
-            raise invalid(f"{field}.diskSizeGb", size, why)
-        if image and shape.gpu and image.arm != (shape.machine.series == "a4x"):
-            why = "The architecture of the boot disk is not compatible with that of the machine type."
-            raise invalid(f"{field}.sourceImage", new["sourceImage"], why)
-        found.append((kind, size))
-    return tuple(found)
 
 
 def _check_affinity(vm: Vm, affinity: Json) -> None:
@@ -146,5 +129,3 @@ def _check_network(vm: Vm, interfaces: list[Json]) -> None:
     needed, given = hardware.series(vm.shape.machine).nic, interfaces[0].get("nicType")
     if needed and given and given != needed:
         raise invalid("resource.networkInterfaces[0].nicType", given, f"{vm.machine_type} requires {needed}.")
-    for interface in interfaces:
-        assets.check_interface(vm.project, region_of(vm.zone), interface)

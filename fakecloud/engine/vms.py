@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from fakecloud.engine import charges, hardware, slots
+from fakecloud.engine import admission, charges, disks, hardware, slots
 from fakecloud.errors import Refusal, moment
 from fakecloud.world import Vm
 
@@ -10,7 +10,9 @@ from fakecloud.world import Vm
 def acquire(vm: Vm, batch: int = 1) -> None:
     """Decide a create or a start. Either the VM holds its hardware afterwards, or this raises."""
     project, shape = vm.project, vm.shape
-    charges.require_place(project, vm.zone, shape, vm.path)
+    if not vm.admitted:
+        admission.admit_vm(vm)
+    charges.require_up(project, vm.zone, shape)
     default = "MIGRATE" if vm.model == "STANDARD" else "TERMINATE"
     if vm.gpu and vm.scheduling.get("onHostMaintenance", default) != "TERMINATE":
         raise Refusal(400, "INVALID_USAGE", "Instances with guest accelerators do not support live migration.")
@@ -21,7 +23,17 @@ def acquire(vm: Vm, batch: int = 1) -> None:
         message = f"Machine type {vm.machine_type} does not support provisioning model {vm.model}."
         raise Refusal(400, "UNSUPPORTED_OPERATION", message)
     charges.require_room(vm, charges.for_vm(vm, True, reservation), batch)
+    if not vm.admitted:
+        furnish(vm)
     slots.seat(vm, reservation)
+
+
+def furnish(vm: Vm) -> None:
+    """Give a new VM what it keeps until it is deleted, running or not."""
+    vm.admitted = True
+    disks.attach(vm)
+    for subnet in vm.subnets:
+        subnet.free -= 1
 
 
 def run(vm: Vm) -> None:
@@ -54,6 +66,10 @@ def stop(vm: Vm) -> None:
 
 def delete(vm: Vm) -> None:
     stop(vm)
-    vm.status = "DELETED"
+    if vm.admitted:
+        disks.release(vm)
+        for subnet in vm.subnets:
+            subnet.free += 1
+    vm.status, vm.admitted = "DELETED", False
     vm.project.ledger.book(vm, {})
     vm.project.vms.discard(vm.zone, vm)

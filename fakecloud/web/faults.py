@@ -50,12 +50,7 @@ def error(fault: Fault, call: Call) -> ApiError:
         case "api_disabled":
             return errors.api_disabled(api, number)
         case "billing_disabled":
-            return ApiError(
-                403,
-                "This API method requires billing to be enabled. Please enable billing on project "
-                f"#{number} by visiting https://console.developers.google.com/billing/enable"
-                f"?project={number} then retry.",
-            )
+            return errors.billing_disabled(number)
         case 401:
             return errors.unauthenticated()
         case 404:

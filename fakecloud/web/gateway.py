@@ -147,6 +147,9 @@ class Gateway(World):
             project = self.find(name)
             if project and {api, f"{api}.googleapis.com"} & set(project.disabled_apis):
                 raise errors.api_disabled(api, project.number)
+        project = self.find(call.parts.get("project", ""))
+        if project and not project.billing_enabled and api in ("compute", "batch") and call.request.method != "GET":
+            raise errors.billing_disabled(project.number)
 
 
 def _refuse(request: Request, error: ApiError) -> Reply:

@@ -19,9 +19,10 @@ class Client:
 
     def send(self, method, path, body=None, **query):
         path = path if path.startswith("/") else f"/compute/v1/projects/acme/{path}".rstrip("/")
+        payload = None if body is None else json.dumps(body)
         connection = http.client.HTTPConnection(self.cloud.url.removeprefix("http://"), timeout=5)
         try:
-            connection.request(method, f"{path}?{urlencode(query, True)}", body and json.dumps(body), self.headers)
+            connection.request(method, f"{path}?{urlencode(query, True)}", payload, self.headers)
             response = connection.getresponse()
             data = response.read()
         finally:
@@ -61,7 +62,7 @@ class Client:
         body = {
             "name": name,
             "machineType": f"zones/{zone}/machineTypes/{machine}",
-            "disks": [{"boot": True, "initializeParams": {"diskSizeGb": "50"}}],
+            "disks": [{"boot": True, "autoDelete": True, "initializeParams": {"diskSizeGb": "50"}}],
             "networkInterfaces": [{"accessConfigs": [{}]}],
             **fields,
             "scheduling": {"onHostMaintenance": "TERMINATE", **fields.get("scheduling", {})},

@@ -78,8 +78,10 @@ def test_the_billing_client(connect):
     assert next(iter(skus)).pricing_info[0].pricing_expression.tiered_rates
 
 
-@pytest.mark.skipif(not shutil.which("gcloud"), reason="gcloud is not installed")
-def test_gcloud(cloud, project, tmp_path):
+@pytest.fixture
+def gcloud(cloud, tmp_path):
+    if not shutil.which("gcloud"):
+        pytest.skip("gcloud is not installed")
     env = os.environ | cloud.env() | {"CLOUDSDK_CONFIG": str(tmp_path), "CLOUDSDK_CORE_PROJECT": "acme"}
 
     def gcloud(command):
@@ -88,6 +90,10 @@ def test_gcloud(cloud, project, tmp_path):
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
+    return gcloud
+
+
+def test_gcloud(gcloud, cloud, project):
     shape = "--zone us-central1-a --machine-type g2-standard-4"
     project.add_reservation("r", "us-central1-a", "g2-standard-4")
     (vm,) = gcloud(f"compute instances create a {shape} --maintenance-policy TERMINATE")
@@ -98,6 +104,24 @@ def test_gcloud(cloud, project, tmp_path):
         discovery.check_request(request)
     rows = {region["name"]: region["quotas"] for region in gcloud("compute regions list")}
     assert {"metric": "NVIDIA_L4_GPUS", "limit": 4, "usage": 3} in rows["us-central1"]
+
+
+def test_gcloud_in_an_organization(gcloud, cloud, project):
+    host = cloud.add_project("host")
+    host.default_network, project.shared_vpc_host = False, "host"
+    subnet, account = host.add_subnet("lab", "us-central1", "vpc"), project.add_account("lab")
+    project.add_disk("data", "us-central1-a")
+    project.set_policy("compute.requireShieldedVm")
+    project.set_policy("compute.vmExternalIpAccess")
+    rules = gcloud("org-policies describe compute.vmExternalIpAccess --effective --project acme")["spec"]["rules"]
+    assert rules == [{"denyAll": True}]
+    (usable,) = gcloud("compute networks subnets list-usable --project host")
+    assert usable["subnetwork"].endswith(subnet.path)
+    (vm,) = gcloud(
+        f"compute instances create a --zone us-central1-a --subnet {subnet.path} --no-address --shielded-secure-boot "
+        f"--service-account {account} --disk name=data --create-disk name=scratch,size=20"
+    )
+    assert [disk["source"].rpartition("/")[2] for disk in vm["disks"]] == ["a", "data", "scratch"]
 
 
 def test_the_command_prints_what_to_export():

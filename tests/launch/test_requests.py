@@ -123,16 +123,17 @@ def test_check_finds_no_fault_with_the_emitted_command(cli, project, machine, mo
 
 def test_the_options_reach_the_request(launch, cloud, l4, tmp_path):
     l4.add_image("ours-1", "ours", size_gb=150)
+    account = l4.add_account("lab")
     (tmp_path / "boot.sh").write_bytes(b"echo a,b=c\r\n")
     result = launch(
-        "--image-family ours --no-address --service-account me@example.com --scopes cloud-platform --labels a=b,c=d "
+        f"--image-family ours --no-address --service-account {account} --scopes cloud-platform --labels a=b,c=d "
         f"--metadata list=x,y --startup-script {shlex.quote(str(tmp_path / 'boot.sh'))} --until 2027-01-05T09:00"
     )
     body = creates(cloud)[0].body
     assert body["disks"][0]["autoDelete"] and body["disks"][0]["initializeParams"]["diskSizeGb"] == "150"
     assert "accessConfigs" not in body["networkInterfaces"][0] and "iap" in result.json["commands"]["connect"]
     scopes = ["https://www.googleapis.com/auth/cloud-platform"]
-    assert body["serviceAccounts"] == [{"email": "me@example.com", "scopes": scopes}]
+    assert body["serviceAccounts"] == [{"email": account, "scopes": scopes}]
     assert body["labels"] == {"a": "b", "c": "d"}
     assert [each["value"] for each in body["metadata"]["items"]] == ["x,y", "echo a,b=c\n"]
     assert body["scheduling"]["terminationTime"] == "2027-01-05T09:00:00Z"
