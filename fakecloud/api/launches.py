@@ -4,6 +4,7 @@ import itertools
 import re
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from fakecloud.api import operations, zonal
 from fakecloud.api.operations import mutation
@@ -15,6 +16,13 @@ from fakecloud.web.routes import ZONE, Call
 from fakecloud.world import Vm
 
 FLEX_POLL_SECONDS = 10
+
+
+def _without_empty(value: Any) -> Any:
+    """Terraform's provider sends "", null and [null] for what is unset, and Google takes them so."""
+    if isinstance(value, dict):
+        return {key: _without_empty(each) for key, each in value.items() if each not in ("", None, [None])}
+    return [*map(_without_empty, value)] if isinstance(value, list) else value
 
 
 def _with_template(call: Call, reference: str | None, given: Json) -> Json:
@@ -56,7 +64,7 @@ def _register(call: Call, vm: Vm, operation: Operation) -> None:
 @mutation("compute.instances.insert", "POST", ZONE + "/instances")
 def insert(call: Call) -> Operation:
     _check_types(call, call.body, bare=False)
-    body = _with_template(call, call.query.get("sourceInstanceTemplate"), call.body)
+    body = _with_template(call, call.query.get("sourceInstanceTemplate"), _without_empty(call.body))
     vm = specs.read_vm(call.project, call.zone, body.get("name"), body)
     zonal.require_new(vm, call.project.vms)
     if seconds := _wait_seconds(vm):

@@ -57,6 +57,14 @@ def test_refusals(api, project, fields, text):
     assert not project.vms
 
 
+def test_empty_values_count_as_unset(api):
+    empty = {"provisioningModel": "", "onHostMaintenance": "", "nodeAffinities": [None]}
+    assert "do not support live migration" in api.create("a", scheduling=empty)
+    assert api.create("a", scheduling=empty | {"preemptible": True}) == "ok"
+    scheduling = api.get(f"{ZONE}/instances/a")["scheduling"]
+    assert scheduling["onHostMaintenance"] == "TERMINATE" and "nodeAffinities" not in scheduling
+
+
 def test_the_global_cap_and_the_location_policy(api, project):
     project.set_quota("GPUS_ALL_REGIONS", 0)
     assert api.create("a").endswith("Limit: 0.0 globally.")
