@@ -5,6 +5,8 @@ from datetime import timedelta
 import pytest
 
 import gpuhound
+from gpuhound.cli.run import Run
+from gpuhound.model.errors import CloudError
 from tests.launch.helpers import creates, places
 from tests.support import NOW
 
@@ -127,3 +129,38 @@ def test_the_plan_points_out_an_automatic_reservation_that_it_passes_by(launch, 
     plan = launch("--max-price 1 --dry-run").json
     assert "reservation-idle" in [each["code"] for each in plan["findings"]]
     assert "paid for" not in plan["facts"]["Cost"] and not places(l4)
+
+
+@pytest.mark.parametrize(
+    ("flags", "fault"),
+    [
+        ("--no-address", "has an external address"),
+        ("--no-service-account", "runs as"),
+        ("--service-account other@acme-ml.iam.gserviceaccount.com", "runs as"),
+        ("--scopes cloud-platform", "has other scopes"),
+        ("--boot-disk-size 500GB", "has a boot disk of 100 GB"),
+        ("--for 1h", "ends after 30d, not after 1h"),
+        ("--until 2027-01-05T00:00Z", "ends after 30d, not at"),
+        ("--labels team=b", "lacks the label team=b"),
+        ("--metadata mode=b", "differs in the metadata mode"),
+        ("--subnet private", "is in subnet default"),
+        ("--for 30d --labels team=a --metadata mode=a --boot-disk-size 100GB --subnet default", None),
+    ],
+)
+def test_a_repeat_with_other_settings_says_what_differs(launch, cloud, l4, flags, fault):
+    l4.add_subnet("private", "us-central1")
+    launch("--for 30d --labels team=a --metadata mode=a")
+    result = launch(flags)
+    assert (result.status, len(creates(cloud))) == (bool(fault), 1) and (fault or "") in result.text
+
+
+def test_a_result_that_cannot_be_written_goes_to_standard_error(cli, l4, monkeypatch):
+    def full_disk(run, text, *, err=False):
+        if not err:
+            raise CloudError("Cannot write the output: No space left on device.")
+        write(run, text, err=True)
+
+    write = Run.print
+    monkeypatch.setattr(Run, "print", full_disk)
+    result = cli("launch vm --gpu l4 --zone us-east4-a --yes")
+    assert result.status == 4 and "Created vm in us-east4-a" in result.err and "instances delete vm" in result.err

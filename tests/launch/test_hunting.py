@@ -82,12 +82,13 @@ def test_a_forbidden_region_is_dropped_for_good(launch, l4):
 
 
 @pytest.mark.parametrize(
-    ("fault", "text"), [(400, "request is invalid"), ("permission", "instances.create"), (418, "")]
+    ("fault", "text", "regions"), [(400, "request is invalid", 2), ("permission", "instances.create", 1), (418, "", 2)]
 )
-def test_what_would_fail_anywhere_stops_at_once(launch, cloud, l4, fault, text):
+def test_what_would_fail_anywhere_stops_once_that_is_known(launch, cloud, l4, fault, text, regions):
     cloud.fail("compute.instances.insert", fault)
     result = launch("--wait 6h --keep")
-    assert (result.status, len(creates(cloud))) == (4, 1)
+    assert (result.status, len(creates(cloud))) == (4, regions)
+    assert len({each.path.split("/")[-2][:-2] for each in creates(cloud)}) == regions
     assert text in result.json["error"]["message"] and result.json["error"]["remedy"]
 
 
@@ -154,7 +155,7 @@ def test_a_wait_backs_off_ends_on_time_and_folds_its_attempts(cli, cloud, l4):
     cloud.on_request = lambda each: times.append(cloud.clock.now()) if each.name.endswith(".insert") else None
     result = cli("launch vm --gpu l4 --zone us-east4-a --wait 1h --keep --yes --refresh")
     pauses = [(later - earlier).total_seconds() for earlier, later in pairwise(times)][:-1]
-    assert result.status == 1 and times[-1] == NOW + timedelta(hours=1)
+    assert result.status == 1 and times[-1] == NOW + timedelta(minutes=59, seconds=50)
     assert 22 <= pauses[0] <= 38 and 225 <= pauses[-1] <= 375 and len(set(pauses)) == len(pauses)
     assert f"us-east4-a g2-standard-4 stockout {len(times)}" in result.text
     assert len(sent(cloud, "instances.aggregatedList")) == len(times) + 1

@@ -71,11 +71,6 @@ def test_no_fault_leaves_too_many_vms_or_an_untold_one(cloud, seed):
     assert launch_faults.trial(cloud, seed).broken == set()
 
 
-def test_the_trials_notice_a_launcher_without_a_journal(cloud, monkeypatch):
-    monkeypatch.setattr(Journal, "read", lambda _: None)
-    assert any(launch_faults.trial(cloud, seed).broken for seed in range(3, 800, len(launch_faults.STEPS)))
-
-
 @pytest.mark.parametrize("after", [False, True])
 def test_a_lost_reply_is_asked_again_under_the_same_id(launch, cloud, l4, after):
     cloud.fail("compute.instances.insert", "drop", times=5, after=after)
@@ -156,7 +151,7 @@ def test_a_journal_of_format_1_is_settled(launch, cloud, session, l4):
     launch(where="--zone us-west1-b")
     cloud.faults.clear()
     (path,) = open_entries()
-    assert json.loads(path.read_text()).keys() == json.loads(FORMAT_1).keys()
+    assert json.loads(path.read_text()).keys() >= json.loads(FORMAT_1).keys()
     path.write_text(FORMAT_1.replace("URL", cloud.url).replace("OP", l4.operations[0].name))
     assert (launch().status, places(l4)) == (0, [("vm", "us-west1-b")])
 

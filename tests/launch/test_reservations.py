@@ -1,7 +1,10 @@
+from datetime import timedelta
+
 import pytest
 
 import gpuhound
-from tests.launch.helpers import creates, places, tried
+from tests.launch.helpers import at_first, creates, places, tried
+from tests.support import NOW
 
 
 def test_an_automatic_reservation_comes_first_in_its_own_shape(launch, l4):
@@ -76,3 +79,36 @@ def test_a_shared_reservation_is_named_by_its_owner_even_if_it_cannot_be_read(la
     result = launch("--use-reservation projects/owner-project/reservations/pool", where="--region us-west1")
     assert (result.status, l4.vms["vm"].reservation) == (0, "pool")
     assert readable or "compute.reservations.list" in result.text
+
+
+@pytest.mark.parametrize("moment", ["reservations.get", "instances.insert"])
+def test_a_shape_that_was_chosen_for_its_slot_is_kept_only_in_the_slot(launch, cloud, l4, moment):
+    l4.add_reservation("big", "us-west1-b", "g2-standard-32")
+    at_first(cloud, moment, lambda: l4.add_vm("other", "us-west1-b", "g2-standard-32"))
+    result = launch(where="--zone us-west1-b")
+    assert tried(result) == [("us-west1-b", "reservation-full"), ("us-west1-b", "created")]
+    assert l4.vms["vm"].machine_type == "g2-standard-4"
+
+
+def test_a_rerun_also_gives_up_a_shape_that_missed_its_slot(launch, cloud, l4):
+    l4.add_reservation("big", "us-west1-b", "g2-standard-32")
+    at_first(cloud, "instances.insert", lambda: l4.add_vm("other", "us-west1-b", "g2-standard-32"))
+    cloud.operation_seconds = 60
+    cloud.fail("compute.zoneOperations.get", 503)
+    assert launch().status == 3
+    cloud.faults.clear()
+    assert (launch().status, l4.vms["vm"].machine_type) == (0, "g2-standard-4")
+
+
+def test_the_slots_of_several_reservations_of_one_shape_count_together(launch, l4):
+    for name in ("one", "two"):
+        l4.add_reservation(name, "us-west1-b", "g2-standard-8")
+    assert sorted(each["reservation"] for each in launch("--vms 2").json["instances"]) == ["one", "two"]
+
+
+@pytest.mark.parametrize(("flags", "taken"), [("--for 20m", True), ("--for 30d", False), ("", False)])
+def test_a_larger_slot_is_taken_only_if_it_outlasts_the_run(launch, l4, flags, taken):
+    l4.add_reservation("big", "us-west1-b", "g2-standard-32", delete_at=NOW + timedelta(minutes=30))
+    result = launch(flags)
+    assert l4.vms["vm"].machine_type == ("g2-standard-32" if taken else "g2-standard-4")
+    assert ("--use-reservation big" in result.text) != taken

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from gpuhound.actions import sending
 from gpuhound.actions.journal import Entry
 from gpuhound.actions.quarry import Quarry
+from gpuhound.actions.rivals import leave_one
 from gpuhound.actions.route import Candidate
 from gpuhound.actions.tally import tell
 from gpuhound.cloud.operations import Operation
@@ -18,10 +19,10 @@ from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.plans import Outcome
 
 _NOTHING_THERE = Failure(cause=Cause.NETWORK, message="A request whose reply was lost turned out to have made nothing.")
-_DELETED_SINCE = Failure(cause=Cause.NOT_FOUND, message="What the request made has been deleted since.")
-# Between reads, while Google's records catch up with an operation that has ended.
-_CATCH_UP_SECONDS = (1, 2, 4)
-_READS_LAG = timedelta(minutes=1)
+_DELETED_SINCE = Failure(cause=Cause.VM_LOST, message="What the request made has been deleted since.")
+# How long Google's records may take to catch up with an operation that has ended.
+_READS_LAG = timedelta(seconds=30)
+_POLL_SECONDS = 2
 
 
 class Flight:
@@ -30,42 +31,44 @@ class Flight:
     def __init__(self, quarry: Quarry[Any]) -> None:
         self._quarry = quarry
         self._source = quarry.source
-        self._made_in: str | None = None
         self._candidate: Candidate | None = None
         self.entry: Entry | None = None
+        self.made_in: str | None = None
+        """Set only when the outcome is about what our own operation made."""
 
-    def send(self, candidate: Candidate, linger: timedelta) -> Outcome | Failure:
+    def send(self, candidate: Candidate, linger: timedelta, not_after: datetime) -> Outcome | Failure:
         entry = sending.new_entry(self._source, candidate.option.zone, candidate.call, self._quarry.intent)
+        entry = replace(entry, slots=candidate.slots)
         self._quarry.journal.write(entry)
         self.entry, self._candidate = entry, candidate
         with self._in_doubt(f"Could not see the request for {self._quarry.name} in {entry.zone} to its end."):
-            ended = self._await(entry, sending.deliver(self._source, entry), linger)
-        return self._close(entry, ended if isinstance(ended, Failure) else self._read_back(entry, ended))
+            ended = self._await(entry, sending.deliver(self._source, entry, not_after), linger)
+        return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=True))
 
-    def settle(self, entry: Entry, linger: timedelta) -> Outcome | Failure:
+    def settle(self, entry: Entry, linger: timedelta, not_after: datetime) -> Outcome | Failure:
         """Sees the request on record to its end, whether this run sent it or an earlier one."""
         quarry, self.entry = self._quarry, entry
         tell(self._source, f"Settling an earlier request in {entry.zone}")
         with self._in_doubt(f"Could not look for {quarry.name} in {entry.zone}."):
-            sent = sending.recover(self._source, entry, still_wanted=entry.intent == quarry.intent)
+            sent = sending.recover(self._source, entry, not_after, still_wanted=entry.intent == quarry.intent)
             if sent is None:  # with no operation, nothing shows whose they are
                 found = quarry.requested(entry)
-                return self._close(entry, quarry.already_there(found) if found else _NOTHING_THERE)
+                return self._close(quarry.already_there(found) if found else _NOTHING_THERE)
             ended = self._await(entry, sent, linger)
-        return self._close(entry, ended if isinstance(ended, Failure) else self._read_back(entry, ended))
+        return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=False))
 
     def withdraw(self) -> bool:
         """Takes back the open request if it is only queued, so that it cannot start to bill unwatched."""
         with contextlib.suppress(GpuhoundError, KeyboardInterrupt):
             if self.entry and self._quarry.withdraw(self.entry):
-                self._close(self.entry, _NOTHING_THERE)
+                self._close(_NOTHING_THERE)
                 return True
         return False
 
     def on_interrupt(self) -> str:
         name, entry = self._quarry.name, self.entry
-        if self._made_in:
-            return f"{name} was created in {self._made_in}."
+        if self.made_in:
+            return f"{name} was created in {self.made_in}."
         if entry is None:
             return "Nothing is in flight, and nothing was created."
         if self.withdraw():
@@ -83,28 +86,30 @@ class Flight:
             self._quarry.journal.write(entry)
         return self._quarry.follow(entry, sent, linger)
 
-    def _read_back(self, entry: Entry, operation: Operation) -> Outcome | Failure:
+    def _read_back(self, entry: Entry, operation: Operation, *, sure: bool) -> Outcome | Failure:
+        """`sure` is for a success just seen, which a read that finds nothing is not enough to overturn."""
         quarry, clock, size = self._quarry, self._source.clock, self._quarry.size(entry)
+        caught_up = min(operation.end_time or clock.now(), clock.now()) + _READS_LAG
         with self._in_doubt(f"Google created {quarry.name} in {entry.zone}, but it could not be read back."):
-            for pause in (*_CATCH_UP_SECONDS, 0):
+            own, others = quarry.made_by(entry, operation)
+            while len(own) < size and clock.now() < caught_up:
+                clock.sleep(_POLL_SECONDS)
                 own, others = quarry.made_by(entry, operation)
-                if len(own) == size:
-                    break
-                clock.sleep(pause)
-            else:
-                lately = clock.now() - (operation.end_time or entry.sent_at) < _READS_LAG
-                if lately and len(own) + len(others) < size:
-                    message = f"Google reports success in {entry.zone}, but {len(own)} of {size} are there."
-                    raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
+            if sure and len(own) + len(others) < size:
+                message = f"Google reports success in {entry.zone}, but {len(own)} of {size} are there."
+                raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
             if not own:
                 return quarry.already_there(others) if others else _DELETED_SINCE
             whole = self._candidate if len(own) == size else None
-            return quarry.verify(whole, own) if whole else quarry.recovered(entry, own)
-
-    def _close(self, entry: Entry, result: Outcome | Failure) -> Outcome | Failure:
+            result = quarry.verify(whole, own) if whole else quarry.recovered(entry, own)
+            if isinstance(result, Outcome):
+                result = leave_one(quarry, own, result)
         if isinstance(result, Outcome):
-            self._made_in = entry.zone
-            self._quarry.journal.note_made_in(entry.zone)
+            self.made_in = entry.zone
+            quarry.journal.note_made_in(entry.zone)
+        return result
+
+    def _close(self, result: Outcome | Failure) -> Outcome | Failure:
         self._quarry.journal.clear()
         self.entry = self._candidate = None
         return result

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,14 +16,17 @@ from gpuhound.actions.tally import Tally, undecided
 from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError, Cause, Failure
-from gpuhound.model.findings import Finding, error
+from gpuhound.model.findings import Finding, error, note
 from gpuhound.model.plans import Outcome
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 30.0, 300.0
 # Even with jitter, no shorter than the minute in which Google's rate quotas refill.
 PAUSE_AFTER_TROUBLE_SECONDS = 80.0
 STALE_PLAN = timedelta(seconds=30)
-_MAY_LEAVE_SOMETHING = (Cause.ALREADY_EXISTS, Cause.SERVER, Cause.UNRECOGNISED)
+# The last round begins this long before the wait ends, since nothing is sent after that.
+LAST_ROUND = timedelta(seconds=10)
+# The first round tries every place however short the wait, unless it stands still this long, as in a suspend.
+STANDSTILL = timedelta(minutes=15)
 
 
 @dataclass
@@ -42,9 +45,10 @@ class Hunt:
         self.planned_at = self.quarry.source.clock.now()
 
     def run(self) -> Outcome:
+        run = _Run(self)  # its time counts from here, not from when it gets the lock
         try:
             with self.quarry.journal.locked():
-                return _Run(self).outcome()
+                return run.outcome()
         except UndecidedError as doubt:  # another run holds the lock
             return undecided(self.quarry.source.project, doubt)
 
@@ -54,7 +58,13 @@ class _Run:
         self._hunt = hunt
         self._quarry = hunt.quarry
         self._clock = hunt.quarry.source.clock
-        self._deadline = self._clock.now() + (hunt.wait or timedelta(0))
+        self._last_step = self._clock.now()
+        self._deadline = self._last_step + (hunt.wait or timedelta(0))
+        self._first_round = True
+        self._held_back = False
+        """A request was due, but its time had passed."""
+        self._understood = False
+        """Some place failed for a cause that is known."""
         self._flight = Flight(hunt.quarry)
         self._route = Route(spread=hunt.spread)
         self._tally = Tally(hunt.quarry)
@@ -78,49 +88,51 @@ class _Run:
         return replace(outcome, attempts=tuple(self._tally.attempts))
 
     def _rounds(self) -> Outcome:
-        pause, first = FIRST_PAUSE_SECONDS, True
-        while not (outcome := self._guarded_round(first=first)):
-            if not self._left or self._route.ruled_out(self._candidates):
+        pause = FIRST_PAUSE_SECONDS
+        while not (outcome := self._guarded_round()):
+            if self._left <= LAST_ROUND or self._held_back or self._route.ruled_out(self._candidates):
                 return self._give_up()
             if self._trouble:
                 pause = max(pause, PAUSE_AFTER_TROUBLE_SECONDS)
-            nap = min(self._left, timedelta(seconds=pause * random.uniform(0.75, 1.25)))
+            nap = min(self._left - LAST_ROUND, timedelta(seconds=pause * random.uniform(0.75, 1.25)))
             self._tally.round_ended(nap, self._left, self._trouble)
             self._clock.sleep(nap.total_seconds())
-            pause, first = min(pause * 1.5, LONGEST_PAUSE_SECONDS), False
+            pause, self._first_round = min(pause * 1.5, LONGEST_PAUSE_SECONDS), False
         return outcome
 
-    def _guarded_round(self, *, first: bool) -> Outcome | None:
+    def _guarded_round(self) -> Outcome | None:
         """A bad minute must not end a night's wait. What no wait can mend, or what spoils the start, ends it."""
         self._trouble = None
         try:
-            return self._round(first=first)
+            return self._round()
         except (CloudError, UndecidedError) as trouble:
-            passing = trouble.failure.transient if isinstance(trouble, ApiError) else self._flight.entry or not first
+            under_way = self._flight.entry or not self._first_round
+            passing = trouble.failure.transient if isinstance(trouble, ApiError) else under_way
             if not (passing and self._hunt.wait):
                 raise
             self._trouble = trouble
             return None
 
-    def _round(self, *, first: bool) -> Outcome | None:
-        if unsettled := self._quarry.journal.read():
-            settled = self._flight.settle(unsettled, self._left)
-            self._tally.settled(settled)
+    def _round(self) -> Outcome | None:
+        seen: set[str] = set()  # an entry that could not be removed is read again
+        while (entry := self._quarry.journal.read()) and entry.request_id not in seen:
+            seen.add(entry.request_id)
+            settled = self._flight.settle(entry, self._left, self._send_by)
+            self._tally.settled(settled, own=bool(self._flight.made_in))
             if isinstance(settled, Outcome):
                 return settled
-        if unsettled or not first or self._clock.now() - self._hunt.planned_at >= STALE_PLAN:
-            self._survey(keep_to_plan=not (unsettled or self._hunt.wait))
+        if seen or not self._first_round or self._clock.now() - self._hunt.planned_at >= STALE_PLAN:
+            self._survey(keep_to_plan=not (seen or self._hunt.wait))
         if there := self._quarry.look():
             return there
         self._route.start_round(self._candidates)
-        while candidate := self._route.next():
-            if late := self._quarry.too_late():
-                return self._tally.gave_up("its time has passed", [late])
+        while not self._held_back and (candidate := self._route.next()):
+            if self._quarry.too_late() or self._clock.now() > self._send_by:
+                self._held_back = True
+                break
             result = self._attempt(candidate)
             if outcome := result if isinstance(result, Outcome) else self._heed(candidate, result):
                 return outcome
-            if not first and self._clock.now() > self._deadline:  # every place gets one try, however short the wait
-                break
         return None
 
     def _survey(self, *, keep_to_plan: bool) -> None:
@@ -132,10 +144,11 @@ class _Run:
     def _attempt(self, candidate: Candidate) -> Outcome | Failure:
         # With one place to go, its queue is the best place to wait.
         linger = self._left if len(self._candidates) == 1 else timedelta(0)
+        send_by, self._last_step = self._send_by, self._clock.now()
         ready = self._quarry.prepare(candidate, linger)
         self._tally.trying(candidate.option)
-        result = ready if isinstance(ready, Failure) else self._flight.send(ready, linger)
-        self._tally.ended(result)
+        result = ready if isinstance(ready, Failure) else self._flight.send(ready, linger, send_by)
+        self._tally.ended(result, own=bool(self._flight.made_in))
         return result
 
     def _heed(self, candidate: Candidate, failure: Failure) -> Outcome | None:
@@ -143,17 +156,30 @@ class _Run:
         if failure.global_quota:
             return self._give_up()
         if another_place_may_work(failure):
+            self._understood = True
             self._route.learn(candidate.option, failure)
             return None
-        if failure.cause in _MAY_LEAVE_SOMETHING and (there := self._quarry.look()):
+        if sending.too_late(failure):
+            self._held_back = True
+            return self._quarry.look()
+        if failure.cause is Cause.ALREADY_EXISTS and not failure.status:  # ours gave way to another's
+            there, gave_way = self._quarry.look(), note(codes.ALREADY_EXISTS, failure.message)
+            return there and replace(there, findings=(*there.findings, gave_way))
+        if (failure.unexplained or failure.cause is Cause.ALREADY_EXISTS) and (there := self._quarry.look()):
             return there
         if failure.cause is Cause.SERVER and self._hunt.wait:
             return None
+        if failure.unexplained and not self._route.repeats(failure):
+            self._route.learn(candidate.option, failure)
+            if self._understood or not self._route.exhausted:
+                return None
         raise sending.refusal(self._quarry.source, failure)
 
     def _give_up(self) -> Outcome:
         if self._trouble and (self._flight.entry or not self._tally.attempts):
             raise self._trouble
+        if self._held_back and (late := self._quarry.too_late() or self._cut_off()):
+            return self._tally.gave_up("its time has passed", [late])
         if self._unplanned:
             option = self._unplanned[0].option
             message = f"{option.shape} in {option.zone} has become possible, but was not in the plan."
@@ -161,6 +187,18 @@ class _Run:
             return self._tally.gave_up("the places in the plan are gone", [outdated])
         obstacles = () if self._candidates else self._hunt.obstacles()
         return self._tally.gave_up("every place is blocked", obstacles, self._trouble)
+
+    def _cut_off(self) -> Finding | None:
+        """A wait that has had its tries and then ends needs no explanation."""
+        if self._tally.attempts and not self._first_round:
+            return None
+        message = "The time for trying ran out, perhaps while this machine slept, so nothing more was sent."
+        return error(codes.PLAN_OUTDATED, message, "Run the command again if you still want it.")
+
+    @property
+    def _send_by(self) -> datetime:
+        latest = max(self._deadline, self._last_step + STANDSTILL) if self._first_round else self._deadline
+        return min(latest, self._quarry.send_by or latest)
 
     @property
     def _left(self) -> timedelta:

@@ -2,8 +2,10 @@
 
 import contextlib
 import hashlib
+import json
 from collections.abc import Iterator
 from datetime import timedelta
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -13,6 +15,7 @@ from gpuhound.cloud.source import Source
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.plans import Call, Event
 from gpuhound.model.times import Moment
+from gpuhound.model.vm import Slots
 
 LOCK_PATIENCE_SECONDS = 120
 LIST_LAG = timedelta(minutes=10)
@@ -27,6 +30,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     intent: str = ""
     """Equal for two runs of the same command."""
     operation: str | None = None
+    slots: Slots | None = None
 
 
 def intent(**choices: object) -> str:
@@ -39,15 +43,15 @@ def intent(**choices: object) -> str:
         return {field.name: stated(each) for field, each in fields if each not in (field.default, {}, [])}
 
     made = {name: stated(value) for name, value in choices.items() if value is not None}
-    return hashlib.sha256(msgspec.json.encode(made, order="sorted")).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(msgspec.to_builtins(made), sort_keys=True).encode()).hexdigest()[:32]
 
 
 class Journal:
     def __init__(self, source: Source, collection: str, name: str) -> None:
         self._source = source
         self._name = name
-        self._key = f"{collection}-{name}-{store.digest(source.compute.url())}"
-        self._path = store.folder("state") / f"{self._key}.json"
+        self._collection = collection
+        self._path = self._in_use = self._path_for(source.project)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -73,32 +77,44 @@ class Journal:
             lock.release()
 
     def read(self) -> Entry | None:
-        try:
-            return msgspec.json.decode(self._path.read_bytes(), type=Entry)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except (OSError, ValueError) as error:
-            message = f"The record of an earlier attempt to create {self._name} cannot be read: {error}."
-            raise UndecidedError(message, f"Look for {self._name} in the console, then delete {self._path}.") from None
+        """Earlier releases filed an entry under the project's number, if that is what they were given."""
+        for project in filter(None, (self._source.number, self._source.project)):
+            self._in_use = self._path_for(project)
+            if entry := self._read(self._in_use):
+                return entry
+        return None
 
     def write(self, entry: Entry) -> None:
         try:
-            store.write_atomically(self._path, msgspec.json.encode(entry), 0o600)
+            store.write_atomically(self._in_use, msgspec.json.encode(entry), 0o600)
         except OSError as error:
             raise self._unwritable(error) from None
 
     def clear(self) -> None:
         """An entry that is left behind is only settled once more."""
         with contextlib.suppress(OSError):
-            self._path.unlink()
+            self._in_use.unlink()
 
     def note_made_in(self, zone: str) -> None:
-        store.write_cached(self._key, (zone, self._source.clock.now()))
+        store.write_cached(self._path.stem, (zone, self._source.clock.now()))
 
     def lately_made_in(self) -> str | None:
         """The zone of a create so recent that a list may not show it yet."""
-        made = store.read_cached(self._key, tuple[str, Moment])
+        made = store.read_cached(self._path.stem, tuple[str, Moment])
         return made[0] if made and self._source.clock.now() - made[1] < LIST_LAG else None
+
+    def _read(self, path: Path) -> Entry | None:
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=Entry)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (OSError, ValueError) as error:
+            message = f"The record of an earlier attempt to create {self._name} cannot be read: {error}."
+            raise UndecidedError(message, f"Look for {self._name} in the console, then delete {path}.") from None
+
+    def _path_for(self, project: str) -> Path:
+        key = store.digest(self._source.compute.of(project).url())
+        return store.folder("state") / f"{self._collection}-{self._name}-{key}.json"
 
     def _unwritable(self, error: OSError) -> CloudError:
         message = f"Cannot write in {self._path.parent} ({error.strerror}), and no create is sent without a record."

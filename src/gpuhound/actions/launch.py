@@ -7,14 +7,13 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from gpuhound.actions import launch_terms, searching, vm_settings
+from gpuhound.actions import journal, launch_terms, searching, vm_settings, vm_slots
 from gpuhound.actions.action import Action, blockers, foregone, refused
 from gpuhound.actions.hunt import Hunt
 from gpuhound.actions.route import Candidate
 from gpuhound.actions.tally import undecided
 from gpuhound.actions.vm_order import Timing, VmOrder
 from gpuhound.actions.vms import VmQuarry, search_names
-from gpuhound.cloud import store
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending
@@ -29,11 +28,10 @@ from gpuhound.model.names import resource_name
 from gpuhound.model.patterns import require_one_gpu, split_count
 from gpuhound.model.places import region_of
 from gpuhound.model.plans import Plan
-from gpuhound.model.resources import Vm
 from gpuhound.model.search import Search
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.vm import VmSettings
+from gpuhound.model.vm import VmDetail, VmSettings
 from gpuhound.model.words import some
 from gpuhound.services.compute import vm_names
 
@@ -46,9 +44,22 @@ def plan_launch(source: Source, name: str, search: Search, settings: VmSettings,
     timing.check(search.like.model, source.clock.now())
     like = replace(search.like, places=searching.bounded(source, search.like.places))
     search = replace(search, like=like, take_specific=False)
-    intent = store.digest(search, settings, timing.run_for, timing.until)
+    intent = journal.intent(
+        gpus=search.gpus,
+        vms=like.vms,
+        machine_type=like.shape.machine_type,
+        model=like.model,
+        regions=like.places.regions,
+        zones=like.places.zones,
+        reservation=like.reservation and str(like.reservation),
+        any_reservation=like.any_reservation,
+        max_price=search.max_price,
+        settings=settings,
+        run_for=timing.run_for,
+        until=timing.until,
+    )
 
-    first_look = Pending(lambda: Listed[Vm]([]) if source.saved else search_names(source, names))
+    first_look = Pending(lambda: Listed[VmDetail]([]) if source.saved else search_names(source, names))
     resolving = Pending(lambda: vm_settings.resolve(source, settings, search))
     # Only a template changes what the survey has to read, so nothing else is waited for.
     snapshot = searching.survey_for(source, resolving.result().search if settings.template else search)
@@ -86,7 +97,7 @@ class _Launch:
         self._wait = quarry.order.timing.useful_wait(quarry.source.clock.now())
         self._assess(snapshot)
 
-    def action(self, first_look: Pending[Listed[Vm]]) -> Action:
+    def action(self, first_look: Pending[Listed[VmDetail]]) -> Action:
         quarry, live = self._quarry, not self._source.saved
         hopeful = bool(self._options or (self._wait and self._may_clear_up()))
         found = None
@@ -117,17 +128,30 @@ class _Launch:
             facts=launch_terms.facts(order, candidates, source.clock.now()),
             options=options,
             requests=tuple(candidate.call for candidate in candidates[:1]),
-            findings=unique([*warnings, *findings, *(self._advice() if options else self._obstacles())]),
+            findings=unique(
+                [*warnings, *findings, *self._passed_by, *(self._advice() if options else self._obstacles())]
+            ),
         )
         spread = order.search.order != "price"
         hunt = Hunt(self._quarry, candidates, self._fresh, wait=self._wait, spread=spread, obstacles=self._obstacles)
         return Action(plan, hunt.run)
 
     def _assess(self, snapshot: Snapshot) -> None:
-        search = self._order.search
-        self._snapshot = snapshot
-        self._answer = searching.with_spot_odds(self._source, search, find(search, snapshot))
-        self._options = [each for each in searching.worth_trying(self._answer) if self._reaches(region_of(each.zone))]
+        """A reservation's own shape is tried only for a slot that outlasts the run, with the usual one behind it."""
+        search, now = self._order.search, self._source.clock.now()
+        others, run_ends = vm_slots.other_shapes(search.like, snapshot), self._order.limit.end(now)
+        brief = [held for held in others if vm_slots.ends_first(held, run_ends, now)]
+        wanted = {split_count(text)[0] for text in search.gpus}
+        passed_by = (held for held in brief if held.shape.gpu in wanted and search.like.places.allows(held.zone))
+        self._passed_by = list(map(vm_slots.passed_by, passed_by))
+        self._snapshot = vm_slots.without(snapshot, brief) if brief else snapshot
+        self._answer = searching.with_spot_odds(self._source, search, find(search, self._snapshot))
+        options = searching.worth_trying(self._answer)
+        if for_slots := {each.zone for each in options if vm_slots.needed(each, search.like, self._snapshot)}:
+            listed = {(each.zone, each.shape) for each in options}
+            usual = searching.worth_trying(find(search, vm_slots.without(snapshot, others)))
+            options += [each for each in usual if each.zone in for_slots and (each.zone, each.shape) not in listed]
+        self._options = [each for each in options if self._reaches(region_of(each.zone))]
 
     def _fresh(self) -> list[Candidate]:
         self._assess(searching.survey_for(self._source, self._order.search))
@@ -136,7 +160,13 @@ class _Launch:
     def _candidates(self) -> list[Candidate]:
         linger = self._wait if self._wait and len(self._options) == 1 else timedelta(0)
         candidates = (
-            self._quarry.candidate(option, linger, launch_terms.bound_until(option, self._snapshot))
+            Candidate(
+                option,
+                self._quarry.call(option, linger),
+                self._order.preference(option),
+                launch_terms.bound_until(option, self._snapshot),
+                vm_slots.needed(option, self._order.search.like, self._snapshot),
+            )
             for option in self._options
         )
         return sorted(candidates, key=lambda each: (each.option.verdict.rank, each.preference))
@@ -148,7 +178,7 @@ class _Launch:
         if regions := sorted({region_of(option.zone) for option in searching.worth_trying(self._answer)}):
             message = f"The subnet or template does not reach {some(regions)}."
             return [error(codes.SUBNET, message, "Add --subnet REGION=NAME.")]
-        return [*blockers(self._answer), *self._advice()]
+        return [*blockers(self._answer), *self._passed_by, *self._advice()]
 
     def _may_clear_up(self) -> bool:
         def passing(findings: tuple[Finding, ...]) -> bool:

@@ -1,7 +1,7 @@
 """What a hunt is after: VMs, a reservation or a future reservation."""
 
 from abc import ABC, abstractmethod
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
 from gpuhound.actions import sending
@@ -11,15 +11,18 @@ from gpuhound.cloud import operations
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.operations import Operation
 from gpuhound.cloud.source import Source
-from gpuhound.cloud.wave import Pending
+from gpuhound.cloud.wave import Pending, each
 from gpuhound.model.errors import CloudError, UndecidedError
-from gpuhound.model.failures import Failure
+from gpuhound.model.failures import ApiError, Failure
 from gpuhound.model.findings import Finding
-from gpuhound.model.plans import Outcome
-from gpuhound.model.resources import FutureReservation, Reservation, Vm
+from gpuhound.model.plans import Call, Outcome
+from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.vm import VmDetail
 from gpuhound.model.words import some
 
-R = TypeVar("R", bound=Vm | Reservation | FutureReservation)
+R = TypeVar("R", bound=VmDetail | Reservation | FutureReservation)
+# After this long, someone may have found what a request made, and begun to work with it.
+UNNOTICED = timedelta(minutes=15)
 
 
 class Quarry(ABC, Generic[R]):
@@ -65,7 +68,40 @@ class Quarry(ABC, Generic[R]):
         """Those of the requested names that the operation made, and those that it did not."""
         ids = Pending(lambda: operations.targets(self.source.compute, entry.zone, operation))
         found, own = self.requested(entry), ids.result()
-        return [each for each in found if each.id in own], [each for each in found if each.id not in own]
+        return [item for item in found if item.id in own], [item for item in found if item.id not in own]
+
+    def namesakes(self, own: list[R]) -> Listed[R]:
+        """Whatever has their names, in every zone."""
+        return self.search()
+
+    def delete_call(self, own: R) -> Call | None:
+        """By id. None for a kind whose creation is never undone."""
+        return None
+
+    def may_be_in_use(self, own: R) -> bool:
+        return own.created_at is None or self.source.clock.now() - own.created_at > UNNOTICED
+
+    def undo(self, own: list[R]) -> bool:
+        """Deletes what our own request made. False if it stays: it may be in use, or Google refused."""
+        calls = [call for item in own if (call := self.delete_call(item))]
+        if not calls or any(map(self.may_be_in_use, own)):
+            return False
+
+        def delete(call: Call) -> bool:
+            try:
+                sending.change(self.source, own[0].zone, call)
+            except ApiError as refusal:
+                if refusal.failure.transient:
+                    raise
+                return refusal.failure.status == 404
+            return True
+
+        return False not in list(each(delete, calls))
+
+    @property
+    def send_by(self) -> datetime | None:
+        """The last moment at which a create is wanted."""
+        return None
 
     def too_late(self) -> Finding | None:
         """Why it is no longer wanted, if its time has passed."""
@@ -97,7 +133,7 @@ class Quarry(ABC, Generic[R]):
             if not listed.items and (zone := self.journal.lately_made_in()):  # lists lag behind
                 listed = Listed(self.read(zone), listed.unreachable)
         except CloudError as problem:
-            raise UndecidedError(f"{doubt}: {problem.message}", problem.remedy) from None
+            raise UndecidedError(f"{doubt}: {problem.message}", problem.next_step) from None
         if listed.items:
             return self.already_there(listed.items)
         if listed.unreachable is not None:

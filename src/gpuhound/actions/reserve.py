@@ -123,6 +123,13 @@ class _ReservationQuarry(HoldingQuarry[Reservation]):
             self.source.compute, wanted, attach_gpu=is_attached(option.shape), lifetime=order.lifetime
         )
 
+    def delete_call(self, own: Reservation) -> Call:
+        return reservations.delete_call(self.source.compute, own)
+
+    @property
+    def send_by(self) -> datetime | None:
+        return self.order.booking.end
+
     def too_late(self) -> Finding | None:
         if (until := self.order.booking.end) and until <= self.source.clock.now():
             return error(

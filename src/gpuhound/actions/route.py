@@ -10,11 +10,14 @@ from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Option
 from gpuhound.model.places import region_of
 from gpuhound.model.plans import Call
+from gpuhound.model.vm import Slots
 
 _Where = tuple[str, str | None]
 """A zone or a region, and a GPU or None for all."""
 _ANOTHER_PLACE_MAY_WORK = (
     Cause.STOCKOUT,
+    Cause.PREEMPTED,
+    Cause.VM_LOST,
     Cause.QUOTA,
     Cause.NOT_OFFERED,
     Cause.LOCATION_POLICY,
@@ -32,6 +35,7 @@ class Candidate(Struct, frozen=True):
     """The place of its GPU in the user's order."""
     bound_until: datetime | None = None
     """The end of the reservation that it would end with."""
+    slots: Slots | None = None
 
     @property
     def purchase(self) -> Hashable:
@@ -57,14 +61,23 @@ class Route:
         self._not_now: set[_Where] = set()
         self._hinted: set[_Where] = set()
         self._setbacks: Counter[_Where] = Counter()
+        self._latest: Failure | None = None
+        self._drop_excluded()
 
     def next(self) -> Candidate | None:
-        self._left = [each for each in self._left if not self._excluded(each.option, self._never | self._not_now)]
-        if not self._left:
+        if self.exhausted:
             return None
         best = min(self._left, key=self._promise)
         self._left.remove(best)
         return best
+
+    @property
+    def exhausted(self) -> bool:
+        return not self._left
+
+    def repeats(self, failure: Failure) -> bool:
+        """Whether the place before this one was refused in the same way."""
+        return bool(self._latest and (self._latest.cause, self._latest.status) == (failure.cause, failure.status))
 
     def ruled_out(self, candidates: list[Candidate]) -> bool:
         return bool(candidates) and all(self._excluded(each.option, self._never) for each in candidates)
@@ -72,7 +85,7 @@ class Route:
     def learn(self, option: Option, failure: Failure) -> None:
         region = region_of(option.zone)
         match failure.cause:
-            case Cause.STOCKOUT:
+            case Cause.STOCKOUT | Cause.PREEMPTED:
                 self._hinted |= {(zone, option.gpu) for zone in failure.zones_available}
                 self._setbacks[region, option.gpu] += self._spread
             case Cause.QUOTA:
@@ -88,6 +101,13 @@ class Route:
                 names_zone = option.zone in failure.message
                 self._never.add((option.zone if names_zone and not again else region, None))
                 self._setbacks[region, option.gpu] += 1
+            case _ if failure.unexplained:
+                self._not_now.add((region, None))
+        self._latest = failure
+        self._drop_excluded()
+
+    def _drop_excluded(self) -> None:
+        self._left = [each for each in self._left if not self._excluded(each.option, self._never | self._not_now)]
 
     def _promise(self, candidate: Candidate) -> tuple[int, int, bool, bool, int]:
         option = candidate.option

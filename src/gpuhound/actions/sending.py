@@ -20,6 +20,9 @@ PATIENCE = timedelta(minutes=30)
 RESENDS = 2
 GUARDED_TRIES = 6
 MOST_FAILED_POLLS = 5
+RATE_LIMIT_PAUSE_SECONDS = 20
+# A change rests on what was read just before it.
+CHANGE_WITHIN = timedelta(minutes=5)
 # A request that has no operation after this long never arrived.
 ARRIVAL = timedelta(minutes=2)
 # Google does not say how long it remembers a request id; Batch promises an hour.
@@ -33,9 +36,14 @@ def new_entry(source: Source, zone: str, call: Call, intent: str = "") -> Entry:
 
 
 def deliver(
-    source: Source, entry: Entry, *, in_doubt: bool = False, guard: Callable[[], None] | None = None
+    source: Source,
+    entry: Entry,
+    not_after: datetime,
+    *,
+    in_doubt: bool = False,
+    guard: Callable[[], None] | None = None,
 ) -> Operation | Failure:
-    """The request's operation, or the failure that shows that it has none.
+    """The request's operation, or the failure that shows that it has none. No try is sent after `not_after`.
 
     Once a try is in doubt, a later refusal such as a 401 no longer shows that nothing happened.
     `guard` runs before every try but the first, and raises to prevent it.
@@ -46,7 +54,7 @@ def deliver(
         if guard and number > 1:
             guard()
         try:
-            return operations.start(source.compute, entry.call, entry.request_id, once=guard is not None)
+            return operations.start(source.compute, entry.call, entry.request_id, not_after, once=guard is not None)
         except ApiError as error:
             failure, problem = error.failure, error.message
             retry_is_ours = guard and failure.transient and number < tries
@@ -54,6 +62,8 @@ def deliver(
                 return replace(failure, message=error.message)
         except CloudError as error:  # the token could not be renewed, perhaps after a try
             raise _unknown(entry, error.message) from None
+        if too_late(failure):  # the last try may still be on its way
+            source.clock.sleep(max(not_after + ARRIVAL - source.clock.now(), timedelta(0)).total_seconds())
         try:
             if operation := operations.find_operation(source.compute, entry.zone, entry.request_id):
                 return operation
@@ -65,18 +75,24 @@ def deliver(
     raise _unknown(entry, problem)
 
 
+def too_late(failure: Failure) -> bool:
+    """It was held back because its deadline had passed."""
+    return failure.cause is Cause.TIMED_OUT
+
+
 def watch(source: Source, entry: Entry, operation: Operation, until: datetime) -> Operation:
     """The operation when it has ended, or as it is at `until`."""
-    pause, failed_polls = 0.25, 0
-    while not operation.done and source.clock.now() < until:
+    pause, failed_polls, last = 0.25, 0, False
+    while not (operation.done or last):
         source.clock.sleep(pause)
-        pause = min(pause * 1.5, 3)
+        pause, last = min(pause * 1.5, 3), source.clock.now() >= until
         try:
             operation = source.compute.get(f"zones/{entry.zone}/operations/{operation.name}", Operation)
             failed_polls = 0
         except CloudError as error:
-            failed_polls += 1
-            if failed_polls >= MOST_FAILED_POLLS:
+            if isinstance(error, ApiError) and error.failure.cause is Cause.RATE_LIMIT:
+                pause = RATE_LIMIT_PAUSE_SECONDS
+            elif (failed_polls := failed_polls + 1) >= MOST_FAILED_POLLS:
                 raise _unknown(entry, error.message) from None
     return operation
 
@@ -100,9 +116,10 @@ def operation_of(source: Source, entry: Entry) -> Operation | None:
     return operations.find_operation(source.compute, entry.zone, entry.request_id)
 
 
-def recover(source: Source, entry: Entry, *, still_wanted: bool) -> Operation | Failure | None:
+def recover(source: Source, entry: Entry, not_after: datetime, *, still_wanted: bool) -> Operation | Failure | None:
     """The operation of an earlier run's entry. None if nothing of it can still be under way."""
     age = source.clock.now() - entry.sent_at
+    still_wanted = still_wanted and source.clock.now() <= not_after
     try:
         if (operation := operation_of(source, entry)) or entry.operation:
             return operation
@@ -116,7 +133,7 @@ def recover(source: Source, entry: Entry, *, still_wanted: bool) -> Operation | 
             return None  # whatever it made is listed by now
         if not still_wanted:
             raise _unknown(entry, error.message) from None
-    return deliver(source, entry, in_doubt=True)
+    return deliver(source, entry, not_after, in_doubt=True)
 
 
 def change(source: Source, zone: str, call: Call, advice: str = "", guard: Callable[[], None] | None = None) -> None:
@@ -124,8 +141,10 @@ def change(source: Source, zone: str, call: Call, advice: str = "", guard: Calla
     entry = new_entry(source, zone, call)
     request = f"{call.method} {call.url.rpartition(f'/{zone}/')[2]}"
     with on_interrupt(f"A request is in flight in {zone}, and may yet take effect: {request}."):
-        sent = deliver(source, entry, guard=guard)
+        sent = deliver(source, entry, entry.sent_at + CHANGE_WITHIN, guard=guard)
         failure = follow(source, entry, sent) if isinstance(sent, Operation) else sent
+    if failure and too_late(failure):
+        raise refusal(source, failure, "Run the command again.")
     if failure:
         raise refusal(source, failure, advice if failure.cause is Cause.BAD_REQUEST else "")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from gpuhound.actions import sending
 from gpuhound.actions.quarry import Quarry
 from gpuhound.cloud.source import Source
 from gpuhound.model import codes
@@ -26,7 +27,7 @@ def tell(source: Source, text: str) -> None:
 
 
 def undecided(project: str, doubt: UndecidedError) -> Outcome:
-    finding = warning(codes.OUTCOME_UNKNOWN, doubt.message, doubt.remedy)
+    finding = warning(codes.OUTCOME_UNKNOWN, doubt.message, doubt.next_step)
     return Outcome(project=project, done=None, message="Stopped, so as not to buy twice.", findings=(finding,))
 
 
@@ -44,9 +45,13 @@ class Tally:
         self.attempts.append(Attempt(option.zone, UNKNOWN, option.machine_type))
         tell(self._source, f"Trying {option.zone}: {option.shape}")
 
-    def ended(self, result: Outcome | Failure) -> None:
+    def ended(self, result: Outcome | Failure, *, own: bool) -> None:
+        """`own` is false for an outcome that is about someone else's."""
         if isinstance(result, Outcome):
-            self.attempts[-1] = replace(self.attempts[-1], outcome="created")
+            self.attempts[-1] = replace(self.attempts[-1], outcome="created" if own else Cause.ALREADY_EXISTS.value)
+            return
+        if sending.too_late(result):
+            self.attempts.pop()
             return
         self.attempts[-1] = replace(self.attempts[-1], outcome=result.cause.value, message=result.message)
         self._reasons[result.cause, result.metric] = self._finding(result)
@@ -58,10 +63,10 @@ class Tally:
         if not self._in_doubt:
             self.attempts.append(Attempt(zone, UNKNOWN))
 
-    def settled(self, result: Outcome | Failure) -> None:
+    def settled(self, result: Outcome | Failure, *, own: bool) -> None:
         """What came of the open request. It counts as an attempt only if this run sent it."""
         if self._in_doubt:
-            self.ended(result)
+            self.ended(result, own=own)
 
     def round_ended(self, nap: timedelta, left: timedelta, trouble: GpuhoundError | None) -> None:
         self._rounds += 1
@@ -75,7 +80,7 @@ class Tally:
         findings = [*self._reasons.values(), *obstacles]
         if trouble:
             findings.append(
-                warning(codes.UNREADABLE, f"The last round was cut short: {trouble.message}", trouble.remedy)
+                warning(codes.UNREADABLE, f"The last round was cut short: {trouble.message}", trouble.next_step)
             )
         why = f"{counted(len(self.attempts), 'attempt')} failed" if self.attempts else why
         message = f"{self._quarry.name} was not created: {why}."
@@ -87,8 +92,10 @@ class Tally:
 
     def _finding(self, failure: Failure) -> Finding:
         advice = remedy(failure, self._source.project)
-        if failure.cause is Cause.STOCKOUT and not failure.zones_available:
+        if failure.cause in (Cause.STOCKOUT, Cause.PREEMPTED) and not failure.zones_available:
             advice = self._quarry.stockout_advice
+        elif failure.cause is Cause.VM_LOST:
+            advice = "Find out who deleted it, then run the command again."
         # A failure that gpuhound saw for itself has no status, and is not Google's text.
         message = f"{meaning(failure)} Google says: {failure.message}" if failure.status else failure.message
         return error(failure.cause.value, message, advice, metric=failure.metric, limit=failure.limit)

@@ -1,16 +1,14 @@
-"""What a launch asks for: the request that would meet it in a place, and whether a VM does."""
+"""What a launch asks for, and the request that would meet it in a place."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Option
 from gpuhound.model.patterns import split_count
-from gpuhound.model.resources import Vm
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.times import duration_text, local_and_utc
@@ -44,10 +42,12 @@ class Timing(Struct, frozen=True, kw_only=True):
         """A VM that is bound to a reservation ends with it at the latest."""
         return min(filter(None, [now + self.run_for if self.run_for else self.until, bound_until]), default=None)
 
+    def last_start(self, model: Provisioning) -> datetime | None:
+        """After it, even the shortest run that Google sells would pass the end."""
+        return self.until and self.until - (FLEX_START_RUN if model is Provisioning.FLEX_START else _TIME_LIMITS)[0]
+
     def too_late(self, model: Provisioning, now: datetime) -> bool:
-        """Whether even the shortest run that Google sells would pass the end."""
-        shortest = FLEX_START_RUN[0] if model is Provisioning.FLEX_START else _TIME_LIMITS[0]
-        return self.until is not None and self.until - now < shortest
+        return now > (self.last_start(model) or now)
 
     def useful_wait(self, now: datetime) -> timedelta | None:
         """A VM that would stop within minutes is not worth waiting for."""
@@ -118,24 +118,3 @@ class VmOrder:
             until=until,
             queue_for=queue_for,
         )
-
-    def mismatch(self, vm: Vm) -> str | None:
-        """How the VM differs from what is asked for, as the end of a sentence about it."""
-        like, shape = self.search.like, self.complete(vm.shape)
-        wanted = map(split_count, self.search.gpus)
-        right_gpu = any(shape.gpu == gpu and count in (None, shape.gpu_count) for gpu, count in wanted)
-        if not right_gpu or like.shape.machine_type not in (None, shape.machine_type):
-            return f"is {shape}"
-        if vm.model is not like.model and (vm.model.preemptible or like.model.preemptible):
-            return f"is {vm.model.label}"
-        held = vm.consumes or vm.targets
-        if like.reservation and not (held and fnmatchcase(held.name, like.reservation.name)):
-            return f"is outside {like.reservation.name}"
-        if held and not (like.any_reservation or like.reservation):
-            return f"is in reservation {held.name}"
-        if not like.places.allows(vm.zone):
-            return f"is outside {like.places}"
-        if self.limit.limited and not vm.time_limited:
-            return "has no time limit"
-        ends_anyway = vm.model is Provisioning.RESERVATION_BOUND
-        return "has a time limit" if self.timing.keep and vm.time_limited and not ends_anyway else None

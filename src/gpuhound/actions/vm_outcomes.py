@@ -1,40 +1,60 @@
 """What to tell about VMs that were created, or found."""
 
+from collections.abc import Iterable
+
+from gpuhound.actions.vm_differences import differences
 from gpuhound.actions.vm_order import VmOrder
 from gpuhound.model import codes
+from gpuhound.model.commands import gcloud, gpuhound
 from gpuhound.model.findings import Finding, Option, error, warning
 from gpuhound.model.plans import Instance, Outcome
-from gpuhound.model.resources import Vm
+from gpuhound.model.vm import VmDetail
 from gpuhound.model.words import some
 
 _STARTING = ("PROVISIONING", "STAGING")
 _HALTED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED", "PENDING_STOP", "DEPROVISIONING")
 
 
-def created(project: str, order: VmOrder, option: Option, vms: list[Vm]) -> Outcome:
+def created(project: str, order: VmOrder, option: Option, vms: list[VmDetail]) -> Outcome:
     done, findings = _state([vm for vm in vms if vm.status not in _STARTING], codes.VM_NOT_RUNNING)
-    if (outside := sum(not vm.consumes for vm in vms)) > max(0, len(vms) - option.reserved_vms):
-        message = f"Google shows {outside} of the VMs outside {option.reservation}: they may bill on demand."
-        findings.append(warning(codes.PAYING_TWICE, message, f"gpuhound why vm {vms[-1].name}"))
+    findings += outside_slots(project, vms, option.reserved_vms, option.reservation or "")
     message = f"Created {some([vm.name for vm in vms])} in {option.zone}: {option.shape}."
     return _outcome(project, order, vms, done, message, findings)
 
 
-def found(project: str, order: VmOrder, vms: list[Vm]) -> Outcome:
-    zones = sorted({vm.zone for vm in vms})
-    faults = [f"{vm.name} {fault}" for vm in vms if (fault := order.mismatch(vm))]
-    if len(vms) != len(order.names) or len(zones) > 1:
+def outside_slots(project: str, vms: list[VmDetail], slots: int, reservation: str) -> list[Finding]:
+    outside = [vm for vm in vms if not vm.consumes]
+    if len(outside) <= max(0, len(vms) - slots):
+        return []
+    message = f"Google shows {len(outside)} of the VMs outside {reservation}: they may bill on demand."
+    return [
+        warning(codes.PAYING_TWICE, message, gpuhound("why vm", outside[0].name, zone=vms[0].zone, project=project))
+    ]
+
+
+def found(
+    project: str, order: VmOrder, vms: list[VmDetail], *, own: bool, faults: Iterable[str], notes: Iterable[Finding]
+) -> Outcome:
+    """`own` is for those that an earlier run's request is known to have made. `faults` are further differences."""
+    zones, names = sorted({vm.zone for vm in vms}), list(dict.fromkeys(vm.name for vm in vms))
+    faults = [*(f"{vm.name} {' and '.join(each)}" for vm in vms if (each := differences(order, vm))), *faults]
+    if not set(names) <= set(order.names):
+        faults.append(f"this command asks for {some(order.names)}")
+    elif len(vms) != len(order.names) or len(zones) > 1:
         faults.append(f"{len(order.names)} should be in one zone, and {some(zones)} has {len(vms)}")
     done, findings = _state(vms, codes.ALREADY_EXISTS)
     if faults:
         message = f"It is not what was asked for: {some(faults)}."
-        done, findings = False, [error(codes.ALREADY_EXISTS, message, "Choose another name, or delete it.")]
-    names = sorted({vm.name for vm in vms})
-    message = f"{some(names)} {'is' if len(names) == 1 else 'are'} in {some(zones)} already; nothing more was created."
-    return _outcome(project, order, vms, done, message, findings)
+        advice = (
+            "Keep it, or delete it and launch again." if own else "Choose another name, or delete it if it is yours."
+        )
+        done, findings = False, [error(codes.ALREADY_EXISTS, message, advice)]
+    there = f"{some(names)} {'is' if len(names) == 1 else 'are'} in {some(zones)} already"
+    message = f"{there}{', from an earlier run' * own}; nothing more was created."
+    return _outcome(project, order, vms, done, message, [*findings, *notes], strange=bool(faults) and not own)
 
 
-def _state(vms: list[Vm], halted_code: str) -> tuple[bool | None, list[Finding]]:
+def _state(vms: list[VmDetail], halted_code: str) -> tuple[bool | None, list[Finding]]:
     """Done if all run, not done if one has stopped, and otherwise too early to tell."""
     if halted := [f"{vm.name} is {vm.status}" for vm in vms if vm.status in _HALTED]:
         return False, [error(halted_code, f"{some(halted)}; its disk still bills.", "Start it, or delete it.")]
@@ -45,26 +65,36 @@ def _state(vms: list[Vm], halted_code: str) -> tuple[bool | None, list[Finding]]
 
 
 def _outcome(
-    project: str, order: VmOrder, vms: list[Vm], done: bool | None, message: str, findings: list[Finding]
+    project: str,
+    order: VmOrder,
+    vms: list[VmDetail],
+    done: bool | None,
+    message: str,
+    findings: list[Finding],
+    *,
+    strange: bool = False,
 ) -> Outcome:
+    """A `strange` VM may well be someone else's, so no command is offered for it."""
     first = vms[0]
-    where = f"--zone {first.zone} --project {project}"
-    names = " ".join(vm.name for vm in vms if vm.zone == first.zone)
-    tunnel = "" if first.external_address else " --tunnel-through-iap"
-    commands = {"connect": f"gcloud compute ssh {first.name} {where}{tunnel}"} if done else {}
+    zone, names = first.zone, [vm.name for vm in vms if vm.zone == first.zone]
+    commands = {}
+    if done:
+        tunnel = not first.external_address
+        commands["connect"] = gcloud("compute ssh", first.name, zone=zone, tunnel_through_iap=tunnel, project=project)
     if first.status == "TERMINATED":
-        commands["start"] = f"gcloud compute instances start {names} {where}"
+        commands["start"] = gcloud("compute instances start", *names, zone=zone, project=project)
+    commands["delete"] = gcloud("compute instances delete", *names, zone=zone, project=project)
     return Outcome(
         project=project,
         done=done,
         message=message,
         findings=tuple(findings),
         instances=tuple(_instance(vm, order) for vm in vms),
-        commands=commands | {"delete": f"gcloud compute instances delete {names} {where}"},
+        commands={} if strange else {purpose: str(command) for purpose, command in commands.items()},
     )
 
 
-def _instance(vm: Vm, order: VmOrder) -> Instance:
+def _instance(vm: VmDetail, order: VmOrder) -> Instance:
     shape = order.complete(vm.shape)
     return Instance(
         name=vm.name,

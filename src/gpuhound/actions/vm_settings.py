@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from gpuhound.cloud import assets, template_extras
 from gpuhound.cloud.source import Source
+from gpuhound.model.commands import gcloud
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Option
 from gpuhound.model.hardware import series_of
@@ -82,7 +83,7 @@ def _least_disk_gb(source: Source, image: str, wanted: int | None) -> int:
         with contextlib.suppress(CloudError):  # one may be allowed to use an image but not to read it
             size = assets.image_size_gb(source.compute, image)
     if size is None:
-        raise InputError(f"There is no image {image}.", "gcloud compute images list")
+        raise InputError(f"There is no image {image}.", gcloud("compute images list", project=source.project))
     if wanted and wanted < size:
         raise InputError(f"{last_segment(image)} needs a boot disk of at least {size} GB, not {wanted}.")
     return size
@@ -108,7 +109,7 @@ def _with_regional_subnets(source: Source, settings: VmSettings) -> VmSettings:
     if not found:
         raise InputError(
             f"{source.project} has no subnet {bare[0] if bare else f'in network {network}'}.",
-            "gcloud compute networks subnets list",
+            gcloud("compute networks subnets list", project=source.project),
         )
     if not bare and len({each.partition("=")[0] for each in found}) < len(found):
         return settings  # a region has several, and which one is meant is not ours to guess

@@ -1,35 +1,36 @@
 """The VMs that a launch is after."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from gpuhound.actions import sending, vm_outcomes
+from gpuhound.actions import sending, vm_outcomes, vm_slots
 from gpuhound.actions.journal import Entry
-from gpuhound.actions.quarry import Quarry
-from gpuhound.actions.route import Candidate, another_place_may_work
+from gpuhound.actions.quarry import UNNOTICED, Quarry
+from gpuhound.actions.route import Candidate
 from gpuhound.actions.tally import tell
 from gpuhound.actions.vm_order import SHORTEST_QUEUE, VmOrder
-from gpuhound.cloud import instances, reservations, vm_requests
+from gpuhound.cloud import instances, operations, template_extras, vm_requests
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.operations import Operation
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
 from gpuhound.model import codes
-from gpuhound.model.errors import UndecidedError
+from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import Cause, Failure
-from gpuhound.model.findings import Finding, Option, error
-from gpuhound.model.plans import Outcome
-from gpuhound.model.resources import Reservation, Vm
+from gpuhound.model.findings import Finding, Option, error, note, warning
+from gpuhound.model.plans import Call, Outcome
 from gpuhound.model.times import duration_text
+from gpuhound.model.vm import Slots, VmDetail
+from gpuhound.model.words import some
 
 MOST_SINGLE_READS = 16
 _POLL_SECONDS = 5
 _ROLL_BACK = (1, 2, 4, 8, 15, 30, 60)
 
 
-def search_names(source: Source, names: tuple[str, ...]) -> Listed[Vm]:
-    def confirmed(vm: Vm) -> Vm | None:
+def search_names(source: Source, names: tuple[str, ...]) -> Listed[VmDetail]:
+    def confirmed(vm: VmDetail) -> VmDetail | None:
         """The VM of a create that failed stays in lists for a moment."""
         return vm if vm.status in ("RUNNING", "TERMINATED") else instances.read_vm(source.compute, vm.zone, vm.name)
 
@@ -38,7 +39,7 @@ def search_names(source: Source, names: tuple[str, ...]) -> Listed[Vm]:
     return Listed([vm for vm in each(confirmed, ours) if vm], listed.unreachable)
 
 
-def _read_names(source: Source, zone: str, names: tuple[str, ...]) -> list[Vm]:
+def _read_names(source: Source, zone: str, names: tuple[str, ...]) -> list[VmDetail]:
     if len(names) > MOST_SINGLE_READS:
         return [vm for vm in instances.vms_in(source.compute, zone, _pattern(names)) if vm.name in names]
     return [vm for vm in each(lambda name: instances.read_vm(source.compute, zone, name), names) if vm]
@@ -48,7 +49,7 @@ def _pattern(names: tuple[str, ...]) -> str:
     return names[0] if len(names) == 1 else f"{names[0].rpartition('-')[0]}-[0-9]+"
 
 
-class VmQuarry(Quarry[Vm]):
+class VmQuarry(Quarry[VmDetail]):
     collection = "instances"
     stockout_advice = "Allow more places or GPUs, or keep trying with --wait."
 
@@ -56,25 +57,36 @@ class VmQuarry(Quarry[Vm]):
         super().__init__(source, name, intent)
         self.order = order
 
-    def candidate(self, option: Option, linger: timedelta, bound_until: datetime | None) -> Candidate:
-        spec = self.order.spec(option, self.source.clock.now(), linger)
-        call = vm_requests.create_call(self.source.compute, spec)
-        return Candidate(option, call, self.order.preference(option), bound_until)
+    def call(self, option: Option, linger: timedelta) -> Call:
+        return vm_requests.create_call(self.source.compute, self.order.spec(option, self.source.clock.now(), linger))
 
-    def search(self) -> Listed[Vm]:
+    def search(self) -> Listed[VmDetail]:
         return search_names(self.source, self.order.names)
 
-    def read(self, zone: str) -> list[Vm]:
+    def read(self, zone: str) -> list[VmDetail]:
         return _read_names(self.source, zone, self.order.names)
 
-    def requested(self, entry: Entry) -> list[Vm]:
+    def requested(self, entry: Entry) -> list[VmDetail]:
         return _read_names(self.source, entry.zone, vm_requests.requested_names(entry.call))
 
     def size(self, entry: Entry) -> int:
         return len(vm_requests.requested_names(entry.call))
 
-    def already_there(self, found: list[Vm]) -> Outcome:
-        return vm_outcomes.found(self.source.project, self.order, found)
+    def namesakes(self, own: list[VmDetail]) -> Listed[VmDetail]:
+        return search_names(self.source, tuple(vm.name for vm in own))
+
+    def already_there(self, found: list[VmDetail]) -> Outcome:
+        return self._compared(found, own=False)
+
+    def delete_call(self, own: VmDetail) -> Call:
+        return vm_requests.delete_call(self.source.compute, own)
+
+    def may_be_in_use(self, own: VmDetail) -> bool:
+        return bool(own.started_at and self.source.clock.now() - own.started_at > UNNOTICED)
+
+    @property
+    def send_by(self) -> datetime | None:
+        return self.order.limit.last_start(self.order.search.like.model)
 
     def too_late(self) -> Finding | None:
         limit = self.order.limit
@@ -85,31 +97,37 @@ class VmQuarry(Quarry[Vm]):
 
     def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
         option = candidate.option
-        if self._pinned_to_automatic(option):
-            held = self._reservation(option)
-            if not held or held.free < option.reserved_vms:
-                message = f"{option.reservation} in {option.zone} no longer has room, so nothing was sent."
-                return Failure(cause=Cause.RESERVATION_FULL, message=message)
-        return self.candidate(option, linger, candidate.bound_until)
+        if candidate.slots and not vm_slots.still_free(self.source.compute, option.zone, candidate.slots):
+            message = f"{option.reservation} in {option.zone} no longer has room, so nothing was sent."
+            return Failure(cause=Cause.RESERVATION_FULL, message=message)
+        return replace(candidate, call=self.call(option, linger))
 
     def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
+        """The operation is returned also where it failed but left VMs, so that they are reported."""
         if queued := vm_requests.queued_vm(entry.call):
             return self._follow_queue(entry, operation, self._end_of_patience(entry, queued[1], linger))
-        ended = super().follow(entry, operation, linger)
-        # A bulk insert that falls short is rolled back. The next zone has to wait for that.
-        if isinstance(ended, Failure) and another_place_may_work(ended) and self.size(entry) > 1:
-            self._await_roll_back(entry, operation)
-        return ended
+        ended = sending.finish(self.source, entry, operation)
+        if not (failure := ended.failure):
+            return ended
+        if failure.unexplained:  # a bulk insert that falls short leaves the cause to the operations of its VMs
+            causes = (part.failure for part in operations.parts(self.source.compute, entry.zone, ended))
+            failure = next((cause for cause in causes if cause and not cause.unexplained), failure)
+        may_leave_vms = self.size(entry) > 1 or failure.unexplained or failure.cause is Cause.PREEMPTED
+        return failure if not may_leave_vms or self._cleared(entry, ended, failure) else ended
 
-    def verify(self, candidate: Candidate, own: list[Vm]) -> Outcome | Failure:
-        option = candidate.option
-        if self._pinned_to_automatic(option) and self._lost_the_slot(option, own):
-            for vm in own:
-                self._delete(vm)
-            message = f"Another VM took the slot in {option.reservation} first. The new one was deleted again."
-            return Failure(cause=Cause.RESERVATION_FULL, message=message)
-        outcome = vm_outcomes.created(self.source.project, self.order, option, own)
-        return replace(outcome, ends_at=self.order.limit.end(self.source.clock.now(), candidate.bound_until))
+    def verify(self, candidate: Candidate, own: list[VmDetail]) -> Outcome | Failure:
+        if undone := self._undo_outside(candidate.slots, own):
+            return undone
+        outcome = vm_outcomes.created(self.source.project, self.order, candidate.option, own)
+        start = (own[0].started_at or self.source.clock.now()).astimezone(UTC)
+        return replace(outcome, ends_at=self.order.limit.end(start, candidate.bound_until))
+
+    def recovered(self, entry: Entry, own: list[VmDetail]) -> Outcome | Failure:
+        if undone := self._undo_outside(slots := entry.slots, own):
+            return undone
+        project = self.source.project
+        outside = vm_outcomes.outside_slots(project, own, slots.count, slots.reservations[0].name) if slots else []
+        return self._compared(own, *outside, own=True)
 
     def withdraw(self, entry: Entry) -> bool:
         """Deletes only a VM that is still queued, which holds nothing of the user's yet."""
@@ -119,7 +137,7 @@ class VmQuarry(Quarry[Vm]):
         vm = self._queued_vm(entry, operation) if operation else None
         if vm is None or vm.status != "PENDING":
             return False
-        self._delete(vm)
+        sending.change(self.source, vm.zone, self.delete_call(vm))
         return True
 
     def _end_of_patience(self, entry: Entry, valid_for: timedelta, linger: timedelta) -> datetime:
@@ -148,33 +166,47 @@ class VmQuarry(Quarry[Vm]):
             return Failure(cause=Cause.STOCKOUT, message=f"{first.name} ran out of time in the queue.")
         return super().follow(entry, operation, timedelta(0))
 
-    def _queued_vm(self, entry: Entry, operation: Operation) -> Vm | None:
+    def _queued_vm(self, entry: Entry, operation: Operation) -> VmDetail | None:
         return next(iter(self.made_by(entry, operation)[0]), None)
 
-    def _await_roll_back(self, entry: Entry, operation: Operation) -> None:
+    def _cleared(self, entry: Entry, operation: Operation, failure: Failure) -> bool:
+        """Whether nothing is left of a failed create. The next place has to wait for that.
+
+        Google rolls a bulk insert back, but a VM that was preempted as it booted stays, stopped, with its disk.
+        """
+        clock = self.source.clock
+        ended = operation.end_time or clock.now()
         for pause in (*_ROLL_BACK, 0):
             if not (left := self.made_by(entry, operation)[0]):
-                return
-            self.source.clock.sleep(pause)
+                return True
+            never_ran = all(vm.status == "TERMINATED" and (vm.started_at or ended) <= ended for vm in left)
+            if never_ran and (failure.cause is Cause.PREEMPTED or not pause):
+                tell(self.source, f"  Deleting {some([vm.name for vm in left])}, which never ran")
+                return self.undo(left)
+            if clock.now() - ended > UNNOTICED:
+                return False
+            clock.sleep(pause)
         message = f"Google reports failure in {entry.zone}, but {len(left)} of {self.size(entry)} VMs are there."
         raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
 
-    def _pinned_to_automatic(self, option: Option) -> bool:
-        """A request cannot name an automatic reservation, so Google would sell on demand where it is full."""
-        return bool(self.order.search.like.reservation and not option.specific)
+    def _undo_outside(self, slots: Slots | None, own: list[VmDetail]) -> Failure | None:
+        if not (slots and vm_slots.lost(self.source.compute, slots, own) and self.undo(own)):
+            return None
+        message = f"Another VM took the slot in {slots.reservations[0].name} first. The new one was deleted again."
+        return Failure(cause=Cause.RESERVATION_FULL, message=message)
 
-    def _reservation(self, option: Option) -> Reservation | None:
-        owner = self.source.compute.of(option.reservation_project or self.source.project)
-        return reservations.read_reservation(owner, option.zone, option.reservation or "")
-
-    def _lost_the_slot(self, option: Option, found: list[Vm]) -> bool:
-        """Only on proof: a VM that does not say what it consumes may still be inside."""
-        if all(vm.consumes for vm in found):
-            return False
-        held = self._reservation(option)
-        peers = instances.vms_of_machines(self.source.compute, option.machine_type or "", option.zone).items
-        inside = sum(bool(vm.consumes and vm.consumes.name == option.reservation) for vm in peers)
-        return held is None or inside >= held.usable
-
-    def _delete(self, vm: Vm) -> None:
-        sending.change(self.source, vm.zone, vm_requests.delete_call(self.source.compute, vm))
+    def _compared(self, vms: list[VmDetail], *findings: Finding, own: bool) -> Outcome:
+        settings, first, faults, notes = self.order.settings, vms[0], [], list(findings)
+        if settings.metadata:
+            try:
+                actual = template_extras.read_vm_metadata(self.source.compute, first.zone, first.name)
+            except CloudError as problem:
+                notes.append(warning(codes.UNREADABLE, f"Could not compare its metadata: {problem.message}"))
+            else:
+                if keys := [key for key, value in settings.metadata.items() if actual.get(key) != value]:
+                    faults.append(f"{first.name} differs in the metadata {some(keys)}")
+        if settings.image or settings.template:
+            notes.append(
+                note(codes.ALREADY_EXISTS, "A VM does not name its image or template, so they were not compared.")
+            )
+        return vm_outcomes.found(self.source.project, self.order, vms, own=own, faults=faults, notes=notes)

@@ -7,7 +7,7 @@ import click
 
 import gpuhound
 from gpuhound.cli.run import Run
-from gpuhound.model.errors import InputError
+from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Verdict
 from gpuhound.model.plans import Outcome, Plan
 from gpuhound.render.plans import outcome_lines, plan_lines
@@ -56,4 +56,8 @@ def _ask(plan: Plan) -> bool:
 
 
 def _show(run: Run, outcome: Outcome) -> int:
-    return run.show(outcome, lambda: outcome_lines(outcome, run.screen), _VERDICTS[outcome.done])
+    try:
+        return run.show(outcome, lambda: outcome_lines(outcome, run.screen), _VERDICTS[outcome.done])
+    except CloudError:  # the output cannot be written, but what was bought must not go untold
+        run.tell(outcome_lines(outcome, run.screen))
+        raise

@@ -1,9 +1,10 @@
 """Reading VMs."""
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import msgspec
+from msgspec.structs import asdict
 
 from gpuhound.cloud.compute import Compute, Listed
 from gpuhound.cloud.wire import Wire
@@ -11,7 +12,7 @@ from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.resources import Vm
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.times import parse_time
-from gpuhound.model.vm import TimeLimit
+from gpuhound.model.vm import TimeLimit, VmDetail
 from gpuhound.model.workload import Disk, ReservationRef, Workload
 
 
@@ -29,6 +30,7 @@ class _Disk(Wire):
     type: str = "PERSISTENT"
     interface: str = "SCSI"
     boot: bool = False
+    disk_size_gb: int = 0
     initialize_params: _DiskParams | None = None
 
 
@@ -56,6 +58,8 @@ class _Affinity(Wire):
 
 
 class _Nic(Wire):
+    network: str = ""
+    subnetwork: str = ""
     access_configs: list[Wire] = []
 
 
@@ -132,6 +136,33 @@ class WireInstance(VmProperties):
         )
 
 
+class _Account(Wire):
+    email: str = ""
+    scopes: list[str] = []
+
+
+class _WireDetail(WireInstance):
+    creation_timestamp: datetime | None = None
+    last_start_timestamp: datetime | None = None
+    service_accounts: list[_Account] = []
+    labels: dict[str, str] = {}
+
+    def detail(self, zone: str) -> VmDetail:
+        nic, account = next(iter(self.network_interfaces), _Nic()), next(iter(self.service_accounts), _Account())
+        return VmDetail(
+            **asdict(self.vm(zone)),
+            created_at=self.creation_timestamp,
+            started_at=self.last_start_timestamp,
+            limit=self.scheduling.time_limit(),
+            boot_disk_gb=next((disk.disk_size_gb for disk in self.disks if disk.boot), 0),
+            network=last_segment(nic.network),
+            subnet=last_segment(nic.subnetwork),
+            service_account=account.email or None,
+            scopes=frozenset(account.scopes),
+            labels=self.labels,
+        )
+
+
 def shape_of(
     machine_type: str,
     accelerators: list[WireAccelerator],
@@ -176,17 +207,17 @@ def vms_of_machines(compute: Compute, pattern: str, only_in: str | None = None) 
     return compute.aggregated("instances", WireInstance, convert, where)
 
 
-def vms_named(compute: Compute, pattern: str) -> Listed[Vm]:
-    def convert(zone: str, wire: WireInstance) -> Vm | None:
-        return wire.vm(zone) if re.fullmatch(pattern, wire.name) else None
+def vms_named(compute: Compute, pattern: str) -> Listed[VmDetail]:
+    def convert(zone: str, wire: _WireDetail) -> VmDetail | None:
+        return wire.detail(zone) if re.fullmatch(pattern, wire.name) else None
 
-    return compute.aggregated("instances", WireInstance, convert, f"name eq {pattern}")
-
-
-def read_vm(compute: Compute, zone: str, name: str) -> Vm | None:
-    wire = compute.get_or_none(f"zones/{zone}/instances/{name}", WireInstance)
-    return wire.vm(zone) if wire else None
+    return compute.aggregated("instances", _WireDetail, convert, f"name eq {pattern}")
 
 
-def vms_in(compute: Compute, zone: str, pattern: str) -> list[Vm]:
-    return [wire.vm(zone) for wire in compute.list(f"zones/{zone}/instances", WireInstance, f"name eq {pattern}")]
+def read_vm(compute: Compute, zone: str, name: str) -> VmDetail | None:
+    wire = compute.get_or_none(f"zones/{zone}/instances/{name}", _WireDetail)
+    return wire.detail(zone) if wire else None
+
+
+def vms_in(compute: Compute, zone: str, pattern: str) -> list[VmDetail]:
+    return [wire.detail(zone) for wire in compute.list(f"zones/{zone}/instances", _WireDetail, f"name eq {pattern}")]

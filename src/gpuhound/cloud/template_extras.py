@@ -36,3 +36,7 @@ class _Template(Wire):
 def read_extras(compute: Compute, template: str) -> TemplateExtras:
     project, path = split_path(template, compute.project)
     return compute.of(project).get(path, _Template).properties
+
+
+def read_vm_metadata(compute: Compute, zone: str, name: str) -> dict[str, str]:
+    return compute.get(f"zones/{zone}/instances/{name}", TemplateExtras).metadata_pairs

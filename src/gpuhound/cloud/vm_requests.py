@@ -152,9 +152,12 @@ def _service_accounts(spec: VmSpec) -> list[dict[str, Any]] | None:
         return []
     if settings.template and not (settings.service_account or settings.scopes):
         return None
-    names = [name for scope in settings.scopes or ["default"] for name in _SCOPE_ALIASES.get(scope, scope).split()]
-    scopes = {name if "://" in name else _SCOPE_URL + name for name in names}
-    return [{"email": settings.service_account or "default", "scopes": sorted(scopes)}]
+    return [{"email": settings.service_account or "default", "scopes": sorted(scope_urls(settings.scopes))}]
+
+
+def scope_urls(scopes: tuple[str, ...]) -> set[str]:
+    names = [name for scope in scopes or ["default"] for name in _SCOPE_ALIASES.get(scope, scope).split()]
+    return {name if "://" in name else _SCOPE_URL + name for name in names}
 
 
 def _set(fields: dict[str, Any]) -> dict[str, Any]:

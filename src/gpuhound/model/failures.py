@@ -60,18 +60,20 @@ _SIGNS = {
     Cause.RESERVATION_NOT_TARGETABLE: r"can ?not be targeted",
     Cause.RESERVATION_MODEL: r"must use provisioningModel RESERVATION_BOUND",
     Cause.RESERVATION_MISMATCH: r"No available resources in specified reservations",
-    Cause.RESERVATION_FULL: r"reservation.{0,300} (?:does not have (?:available|enough) resources|is insufficient)",
+    Cause.RESERVATION_FULL: r"reservation.{0,300} (?:does not have (?:available|enough) resources|is insufficient"
+    r"|does not have sufficient capacity)",
     Cause.RESERVATION_MISSING: r"Specified reservations?.{0,300} do(?:es)? not exist"
     r"|reservation '[^']{1,99}' not found",
     Cause.RESERVATION_NOT_READY: r"requires reservation to be in READY",
     Cause.NOT_OFFERED: r"configuration_availability|does not exist in zone"
     r"|/(?:accelerator|machine)Types/[\w-]{1,80}' was not found",
-    Cause.STOCKOUT: r"RESOURCE_POOL_EXHAUSTED|INSUFFICIENT_CAPACITY|RESERVATION_CAPACITY_LIMIT"
+    Cause.STOCKOUT: r"RESOURCE_POOL_EXHAUSTED|INSUFFICIENT_?CAPACITY|RESERVATION_CAPACITY_LIMIT"
     r"|(?-i:STOCKOUT)|reason\W{1,4}stockout"
-    r"|does not have enough resources available|is currently unavailable in the"
+    r"|does not have enough resources available|is currently unavailable in the|currently have sufficient capacity"
     r"|(?:resource_|reason\W{1,4}\w{1,40}_)availability\b",
     Cause.LIVE_MIGRATION: r"do not support live migration",
-    Cause.LOCATION_POLICY: r"gcp\.resourceLocations",
+    Cause.LOCATION_POLICY: r"gcp\.resourceLocations|LOCATION_POLICY_VIOLATED"
+    r"|Permission denied on 'locations/[\w-]{1,40}'",
     Cause.ORG_POLICY: r"constraints/\w{1,40}\.\w",
     Cause.SUBNET: r"IP_SPACE_EXHAUSTED|/subnetworks/[\w-]{1,80}'? (?:was not found|is not ready)"
     r"|subnetwork resource cannot be found|No default subnetwork",
@@ -79,7 +81,7 @@ _SIGNS = {
     Cause.BATCH_LOCATION: r"allowed locations must be in the same region",
     Cause.BATCH_DRIVERS: r"could not select device driver",
     Cause.BATCH_AGENT: r"No VM has agent reporting",
-    Cause.PREEMPTED: r"exit code:? 50001",
+    Cause.PREEMPTED: r"exit code:? 50001|failed to start due to preemption",
     Cause.VM_LOST: r"exit code:? 5000[234]",
     Cause.TIMED_OUT: r"exit code:? 50005",
     Cause.INVALID_SHAPE: r"Accelerator field is i|disk type cannot be used|not compatible for creating instance",
@@ -128,6 +130,12 @@ class Failure(Struct, frozen=True, kw_only=True):
     def transient(self) -> bool:
         """The same request may work in a moment. Never true of a quota error or a stockout."""
         return self.cause in (Cause.RATE_LIMIT, Cause.SERVER, Cause.NETWORK)
+
+    @property
+    def unexplained(self) -> bool:
+        """Known by little more than its HTTP status, so it may hold everywhere or only in this place."""
+        vague = self.cause in (Cause.UNRECOGNISED, Cause.BAD_REQUEST, Cause.NOT_FOUND, Cause.SERVER)
+        return vague or (self.cause is Cause.PERMISSION and not self.permission)
 
     @property
     def global_quota(self) -> bool:

@@ -41,8 +41,8 @@ _ADVICE = {
         "Add --provisioning-model=RESERVATION_BOUND and an --instance-termination-action.",
     ),
     Cause.LOCATION_POLICY: (
-        "An organization policy forbids this location.",
-        "Choose another region, or ask for constraints/gcp.resourceLocations to be widened.",
+        "The project may not use this location.",
+        "Choose another region, or ask for access to this one.",
     ),
     Cause.ORG_POLICY: (
         "An organization policy forbids part of the request.",

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from gpuhound.model.resources import Vm
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import ReservationRef
 
@@ -34,11 +35,32 @@ class VmSettings(Struct, frozen=True, kw_only=True):
 
 
 class TimeLimit(Struct, frozen=True):
-    """A template's maximum run time or termination time."""
+    """A maximum run time or termination time."""
 
     run_for: timedelta | None
     until: datetime | None
     deletes: bool
+
+
+class VmDetail(Vm, frozen=True, kw_only=True):
+    """A VM with the settings that a launch chooses, which no survey needs."""
+
+    created_at: datetime | None = None
+    started_at: datetime | None = None
+    limit: TimeLimit | None = None
+    boot_disk_gb: int = 0
+    network: str = ""
+    subnet: str = ""
+    service_account: str | None = None
+    scopes: frozenset[str] = frozenset()
+    labels: dict[str, str] = {}
+
+
+class Slots(Struct, frozen=True):
+    """The places in automatic reservations without which a request is not wanted."""
+
+    count: int
+    reservations: tuple[ReservationRef, ...]
 
 
 class BootDisk(Struct, frozen=True):

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 from gpuhound.model import codes
 from gpuhound.model.commands import gcloud
-from gpuhound.model.findings import Finding, error, note
+from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import gpu_facts
 from gpuhound.model.patterns import did_you_mean
-from gpuhound.model.places import Places, is_glob
+from gpuhound.model.places import Places, is_glob, region_of
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.workload import Setting
+
+BY_CONTRACT = {"me-central2": "Dammam needs a contract: https://cloud.google.com/docs/dammam-region-access"}
+_TAKEN_BY_USE = ("INSTANCES", "RESERVATIONS", "DISKS_TOTAL_GB", "SSD_TOTAL_GB")
 
 
 def candidate_zones(shape: Shape, places: Places, snapshot: Snapshot) -> list[str]:
@@ -45,6 +48,9 @@ def zone_findings(zone: str, snapshot: Snapshot) -> Iterator[Finding]:
     if zone in snapshot.zones:
         if not snapshot.zones[zone]:
             yield error(codes.ZONE_DOWN, f"{zone} is down.", "Use another zone.", setting=Setting.ZONE)
+        elif region_of(zone) in BY_CONTRACT and not _in_use(region_of(zone), snapshot):
+            message = f"Google lists {region_of(zone)} for every project, but refuses those that were not given access."
+            yield warning(codes.UNREADABLE, message, BY_CONTRACT[region_of(zone)], setting=Setting.ZONE)
         elif is_ai:
             yield note(codes.AI_ZONE, f"{zone} is an AI zone, which has only some of Google's services.")
     elif gap := snapshot.gap(Part.ZONES, zone):
@@ -56,6 +62,12 @@ def zone_findings(zone: str, snapshot: Snapshot) -> Iterator[Finding]:
         message = f"There is no zone {zone}.{did_you_mean(zone, snapshot.zones)}"
         zones = gcloud("compute zones list", project=snapshot.project)
         yield error(codes.NOT_OFFERED, message, zones, setting=Setting.ZONE)
+
+
+def _in_use(region: str, snapshot: Snapshot) -> bool:
+    """Nothing that can be read tells of access, but a VM, a disk or a reservation there proves it."""
+    quotas = snapshot.quotas.get(region, {})
+    return any(metric in quotas and quotas[metric].usage for metric in _TAKEN_BY_USE)
 
 
 def hardware_findings(shape: Shape, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
