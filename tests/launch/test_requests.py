@@ -8,7 +8,7 @@ from fakecloud import catalog
 from gpuhound.model.hardware import series_of
 from gpuhound.model.shape import Provisioning
 from tests.launch.helpers import creates, places
-from tests.support import T4, needs_gcloud, spawn
+from tests.support import T4, needs_gcloud, sent, spawn
 
 MACHINES = {
     "n1-standard-4": "t4",
@@ -183,6 +183,7 @@ def test_flags_beside_a_template_keep_the_rest_of_it(launch, cloud, templated):
     assert (vm["machine_type"], vm["gpu"]) == ("g2-standard-4", "nvidia-l4")
     assert body["networkInterfaces"] == [{"subnetwork": "regions/us-west1/subnetworks/lab"}]
     assert [each["key"] for each in body["metadata"]["items"]] == ["enable-oslogin", "a"]
+    assert len(sent(cloud, "instanceTemplates.get")) == 1
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec.structs import replace
 
-from gpuhound.cloud import assets, template_extras
+from gpuhound.cloud import assets
 from gpuhound.cloud.source import Source
 from gpuhound.model.commands import gcloud
 from gpuhound.model.errors import CloudError, InputError
@@ -120,17 +120,19 @@ def _with_template(source: Source, setup: Setup, reference: str) -> Setup:
     """A request replaces a template's lists whole, so what a flag touches is carried over from it."""
     compute, path = source.live("instance templates"), _path(reference, "instanceTemplates", source)
     properties = assets.find_template(compute, path).properties
-    template, extras = properties.workload(), template_extras.read_extras(compute, path)
-    settings, like, nics = replace(setup.settings, template=path), setup.search.like, extras.network_interfaces
+    template = properties.workload()
+    settings, like, nics = replace(setup.settings, template=path), setup.search.like, properties.network_interfaces
     _check_template(template, settings, like, len(nics))
     if settings.describes_nic:
         settings = replace(settings, external_address=settings.external_address and template.external_address)
         if nics and not (settings.network or settings.subnets):
-            settings = replace(settings, network=nics[0].network, subnets=tuple(filter(None, [nics[0].subnetwork])))
+            settings = replace(
+                settings, network=nics[0].network or None, subnets=tuple(filter(None, [nics[0].subnetwork]))
+            )
     settings = replace(
         settings,
-        labels=settings.labels and extras.labels | settings.labels,
-        metadata=settings.metadata and extras.metadata_pairs | settings.metadata,
+        labels=settings.labels and properties.labels | settings.labels,
+        metadata=settings.metadata and properties.metadata.pairs | settings.metadata,
     )
     machine, gpus = _machine_from(template.shape, setup.search)
     like = replace(
@@ -141,7 +143,7 @@ def _with_template(source: Source, setup: Setup, reference: str) -> Setup:
         external_address=settings.external_address and template.external_address,
         any_reservation=like.any_reservation and (template.any_reservation or like.reservation is not None),
     )
-    subnets = [] if settings.describes_nic else [nic.subnetwork or "" for nic in nics]
+    subnets = [] if settings.describes_nic else [nic.subnetwork for nic in nics]
     search = replace(setup.search, like=like, gpus=gpus)
     return Setup(settings, search, (path, *subnets), properties.scheduling.time_limit())
 

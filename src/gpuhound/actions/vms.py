@@ -10,7 +10,7 @@ from gpuhound.actions.quarry import UNNOTICED, Quarry
 from gpuhound.actions.route import Candidate
 from gpuhound.actions.tally import tell
 from gpuhound.actions.vm_order import SHORTEST_QUEUE, VmOrder
-from gpuhound.cloud import instances, operations, template_extras, vm_requests
+from gpuhound.cloud import instances, operations, vm_requests
 from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.operations import Operation
 from gpuhound.cloud.source import Source
@@ -199,7 +199,7 @@ class VmQuarry(Quarry[VmDetail]):
         settings, first, faults, notes = self.order.settings, vms[0], [], list(findings)
         if settings.metadata:
             try:
-                actual = template_extras.read_vm_metadata(self.source.compute, first.zone, first.name)
+                actual = instances.read_vm_metadata(self.source.compute, first.zone, first.name)
             except CloudError as problem:
                 notes.append(warning(codes.UNREADABLE, f"Could not compare its metadata: {problem.message}"))
             else:

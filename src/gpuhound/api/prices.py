@@ -32,9 +32,10 @@ class Prices:
                 self._known = billing.cached_prices(self._transport)
             if self.wanted and not self.failure and (self._refresh or not self._known):
                 self._refresh = False
-                timeout = self._transport.timeout * 4 if self.needed else self._transport.timeout / 3
+                transport = self._transport if self.needed else self._transport.impatient()
+                timeout = transport.timeout * (4 if self.needed else 1)
                 try:
-                    self._known = billing.fetch_prices(self._transport, project, self._report, timeout)
+                    self._known = billing.fetch_prices(transport, project, self._report, timeout)
                 except CloudError as error:
                     self.failure = note(codes.NO_PRICES, f"Could not fetch prices: {error.message}", error.next_step)
             return self._known

@@ -3,7 +3,7 @@
 import re
 
 from gpuhound.cloud.compute import Compute, Listed
-from gpuhound.cloud.instances import VmProperties
+from gpuhound.cloud.instances import TemplateProperties
 from gpuhound.cloud.wire import Wire
 from gpuhound.model.commands import gcloud
 from gpuhound.model.errors import InputError
@@ -12,7 +12,7 @@ from gpuhound.model.workload import Workload
 
 
 class WireTemplate(Wire):
-    properties: VmProperties
+    properties: TemplateProperties
 
 
 class _Image(Wire):

@@ -71,6 +71,23 @@ class _ResourceStatus(Wire):
     reservation_consumption_info: _Consumption | None = None
 
 
+class _Item(Wire):
+    key: str
+    value: str = ""
+
+
+class _Metadata(Wire):
+    items: list[_Item] = []
+
+    @property
+    def pairs(self) -> dict[str, str]:
+        return {item.key: item.value for item in self.items}
+
+
+class _WithMetadata(Wire):
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+
+
 class VmProperties(Wire, kw_only=True):
     machine_type: str = ""
     guest_accelerators: list[WireAccelerator] = []
@@ -108,6 +125,13 @@ class VmProperties(Wire, kw_only=True):
             ),
             external_address=any(nic.access_configs for nic in self.network_interfaces),
         )
+
+
+class TemplateProperties(VmProperties, kw_only=True):
+    """With what a request replaces whole if it touches it, and so has to carry over."""
+
+    labels: dict[str, str] = {}
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
 
 
 class WireInstance(VmProperties):
@@ -217,6 +241,10 @@ def vms_named(compute: Compute, pattern: str) -> Listed[VmDetail]:
 def read_vm(compute: Compute, zone: str, name: str) -> VmDetail | None:
     wire = compute.get_or_none(f"zones/{zone}/instances/{name}", _WireDetail)
     return wire.detail(zone) if wire else None
+
+
+def read_vm_metadata(compute: Compute, zone: str, name: str) -> dict[str, str]:
+    return compute.get(f"zones/{zone}/instances/{name}", _WithMetadata).metadata.pairs
 
 
 def vms_in(compute: Compute, zone: str, pattern: str) -> list[VmDetail]:
