@@ -25,6 +25,7 @@ def scene(cloud: FakeCloud, seed: int, *, everywhere: bool, hints: bool) -> tupl
     cloud.reset()
     chance, gpu = random.Random(seed), list(GPUS)[seed % len(GPUS)]
     project = cloud.add_project(PROJECT, "recorded" if everywhere else "none")
+    project.dammam_access = True
     project.hints = hints
     zones = sorted(set(catalog.accelerators()[gpu].zones) & set(project.zones()))
     for zone in zones:

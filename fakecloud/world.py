@@ -78,6 +78,8 @@ class ProjectState:
         self.unreachable_zones: set[str] = set()
         self.quota_warning_regions: set[str] = set()
         self.down_zones: set[str] = set()
+        self.preempting_zones: set[str] = set()
+        self.dammam_access = False
         self.disabled_apis: set[str] = set()
         self.unreachable_regions: set[str] = set()
         self.denied_permissions: set[str] = set()

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from fakecloud.api.operations import mutation
 from fakecloud.catalog import region_of
 from fakecloud.engine import specs, templates, vms
 from fakecloud.engine.records import Operation
-from fakecloud.errors import Json, Refusal, integer, invalid
+from fakecloud.errors import ApiError, Json, Refusal, integer, invalid
 from fakecloud.web.routes import ZONE, Call
 from fakecloud.world import Vm
 
@@ -72,7 +73,16 @@ def insert(call: Call) -> Operation:
     refusal = operations.attempt(call, lambda: vms.acquire(vm))
     operation = operations.begin(call, vm)
     _register(call, vm, operation)  # even a VM that fails shows up for a moment
+    if not refusal and vm.model == "SPOT" and vm.zone in call.project.preempting_zones:
+        preempted = Refusal(400, "UNSUPPORTED_OPERATION", "Instance failed to start due to preemption.")
+        return operations.conclude(call, operation, partial(_preempt, vm), preempted)
     return operations.conclude(call, operation, lambda: vms.delete(vm) if refusal else vms.run(vm), refusal)
+
+
+def _preempt(vm: Vm) -> None:
+    """The stopped VM and its disk remain."""
+    vms.stop(vm)
+    vm.listed = True
 
 
 def _queue(call: Call, vm: Vm, seconds: int) -> Operation:
@@ -128,27 +138,55 @@ def bulk_insert(call: Call) -> Operation:
     for vm in wanted:
         zonal.require_new(vm, call.project.vms)
 
-    refusal = operations.attempt(call, lambda: _acquire_many(wanted, least))
-    operation, made = operations.begin(call, None), [vm for vm in wanted if vm.holds]
+    shortfall = _acquire_many(wanted, least)
+    held = [vm for vm in wanted if vm.holds]
+    refusal = shortfall and operations.attempt(call, partial(_refuse_at_once, wanted[0], held, shortfall))
+    operation = operations.begin(call, None)
     operation.group = f"{operation.id:x}"
-    for vm in made:
-        # Each VM has an operation of its own, which is where gcloud looks for what was made.
+
+    def part(vm: Vm, effect: Callable[[], object], error: Refusal | None = None) -> Operation:
+        """Each VM has an operation of its own, which is where gcloud looks for what was made, and why not."""
         own = operations.begin(call, vm)
         own.kind, own.group, own.request_id = "insert", operation.group, None
-        _register(call, vm, operations.conclude(call, own, partial(vms.run, vm)))
-    progress = {"status": "DONE", "targetVmCount": len(wanted), "createdVmCount": len(made)}
-    progress |= {"failedToCreateVmCount": len(wanted) - len(made), "deletedVmCount": 0}
+        return operations.conclude(call, own, effect, error)
+
+    for vm in [] if refusal else held:
+        _register(call, vm, part(vm, partial(_roll_back if shortfall else vms.run, vm)))
+    if shortfall and not refusal:
+        part(wanted[len(held)], lambda: None, shortfall)
+        message = f"Requested minimum count of {least} VMs could not be created."
+        refusal = Refusal(400, "VM_MIN_COUNT_NOT_REACHED", message)
+    made = 0 if shortfall else len(held)
+    progress = {"status": "DONE", "targetVmCount": len(wanted), "createdVmCount": made}
+    progress |= {"failedToCreateVmCount": len(wanted) - len(held), "deletedVmCount": len(held) - made}
     operation.extra = {"instancesBulkInsertOperationMetadata": {"perLocationStatus": {f"zones/{call.zone}": progress}}}
     return operations.conclude(call, operation, lambda: None, refusal)
 
 
-def _acquire_many(wanted: list[Vm], least: int) -> None:
+def _acquire_many(wanted: list[Vm], least: int) -> Refusal | None:
+    """What kept it below the least count, if anything did."""
     for index, vm in enumerate(wanted):
         try:
             vms.acquire(vm, batch=least)
-        except Refusal:
-            if index >= least:
-                return
-            for earlier in wanted[:index]:
-                vms.delete(earlier)
-            raise
+        except Refusal as refusal:
+            return refusal if index < least else None
+    return None
+
+
+def _refuse_at_once(first: Vm, held: list[Vm], shortfall: Refusal) -> None:
+    """Only a zone that has some stock, but too little, starts on the VMs and then rolls them back."""
+    sold_out = shortfall.status == 503
+    if held and sold_out:
+        return
+    for vm in held:
+        vms.delete(vm)
+    if sold_out or "does not have available resources" in shortfall.message:
+        lacks = f"Reservation {first.target} does not" if first.target else "Zone does not currently"
+        raise ApiError(503, f"{lacks} have sufficient capacity for the requested resources.", "insufficientCapacity")
+    raise shortfall
+
+
+def _roll_back(vm: Vm) -> None:
+    vm.status = "STOPPING"
+    world = vm.project.world
+    world.clock.after(world.operation_seconds, partial(vms.delete, vm))

@@ -6,7 +6,7 @@ from datetime import timedelta
 from fakecloud.catalog import API
 from fakecloud.clock import pacific
 from fakecloud.engine.records import Operation
-from fakecloud.errors import Json, Refusal, not_found
+from fakecloud.errors import ApiError, Json, Refusal, not_found
 from fakecloud.project import Project
 from fakecloud.web.pages import Listing
 from fakecloud.web.routes import COMPUTE, ZONE, Call, Handler, route
@@ -50,6 +50,9 @@ def mutation(name: str, method: str, template: str) -> Callable[[Callable[[Call]
 
     def register(act: Callable[[Call], Operation]) -> Handler:
         def handler(call: Call) -> Json:
+            if call.zone.startswith("me-central2-") and not call.project.dammam_access:
+                message = f"Permission denied on 'locations/{call.zone}' (or it may not exist)."
+                raise ApiError(403, message, info={"reason": "LOCATION_POLICY_VIOLATED"})
             key = (name, call.zone, call.request_id or "")
             operation = call.project.requested.get(key)
             if not isinstance(operation, Operation):
