@@ -142,3 +142,10 @@ def test_two_machines_leave_one_reservation(session, cloud, l4):
     at_first(cloud, "reservations.insert", lambda: l4.add_reservation("pool", "us-east4-a", "g2-standard-4"))
     action.apply()
     assert [each.zone for each in l4.reservations] == ["us-east4-a"]
+
+
+def test_a_resend_that_finds_the_name_taken_reports_the_namesake(launch, cloud, l4):
+    cloud.fail("compute.instances.insert", 503, times=1)
+    at_first(cloud, "instances.insert", lambda: l4.add_vm("vm", "us-west1-b", "e2-standard-4"))
+    result = launch(where=HERE)
+    assert (result.status, tried(result)) == (1, [("us-west1-b", "already-exists")])

@@ -52,8 +52,10 @@ class Flight:
         with self._in_doubt(f"Could not look for {quarry.name} in {entry.zone}."):
             sent = sending.recover(self._source, entry, not_after, still_wanted=entry.intent == quarry.intent)
             if sent is None:  # with no operation, nothing shows whose they are
-                found = quarry.requested(entry)
-                return self._close(quarry.already_there(found) if found else _NOTHING_THERE)
+                if not (found := quarry.requested(entry)):
+                    return self._close(_NOTHING_THERE)
+                elsewhere = [each for each in quarry.namesakes(found).items if each.zone != entry.zone]
+                return self._close(quarry.already_there([*found, *elsewhere]))
             ended = self._await(entry, sent, linger)
         return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=False))
 

@@ -62,12 +62,14 @@ def deliver(
                 return replace(failure, message=error.message)
         except CloudError as error:  # the token could not be renewed, perhaps after a try
             raise _unknown(entry, error.message) from None
-        if too_late(failure):  # the last try may still be on its way
-            source.clock.sleep(max(not_after + ARRIVAL - source.clock.now(), timedelta(0)).total_seconds())
+        name_taken = failure.cause is Cause.ALREADY_EXISTS and number == tries
+        if name_taken or too_late(failure):  # an earlier try may still be on its way
+            now = source.clock.now()
+            source.clock.sleep(max(min(not_after, now) + ARRIVAL - now, timedelta(0)).total_seconds())
         try:
             if operation := operations.find_operation(source.compute, entry.zone, entry.request_id):
                 return operation
-            if not (failure.transient or failure.cause in _SAYS_NOTHING):
+            if name_taken or not (failure.transient or failure.cause in _SAYS_NOTHING):
                 return failure
         except CloudError:
             pass

@@ -34,6 +34,11 @@ QUOTA_SHORT = _hardware(
 UNREADABLE = _hardware(
     "unreadable", "Something that decides, such as a quota, a reservation or a project, could not be read"
 )
+REGION_ACCESS = _hardware(
+    "region-access", "The region is open only by contract, and nothing shows that the project has access"
+)
+UNDECIDED = (UNREADABLE, REGION_ACCESS)
+"""A warning with one of these makes the verdict unknown."""
 NOT_CHECKED = _hardware(
     "not-checked", "Checks were skipped, because what they need could not be read. The verdict stands"
 )

@@ -116,7 +116,7 @@ def worst_verdict(findings: Iterable[Finding]) -> Verdict | None:
     for finding in findings:
         if finding.severity is Severity.ERROR:
             return Verdict.BLOCKED
-        if finding.code == codes.UNREADABLE and finding.severity is Severity.WARNING:
+        if finding.code in codes.UNDECIDED and finding.severity is Severity.WARNING:
             verdict = Verdict.UNKNOWN
     return verdict
 

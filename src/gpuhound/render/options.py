@@ -63,7 +63,7 @@ def option_lines(options: Sequence[Option], screen: Screen, room: int | None = N
 def deciding(option: Option) -> list[Finding]:
     """The findings that keep it from being usable."""
     if option.verdict is Verdict.UNKNOWN:
-        return [each for each in option.findings if each.code == codes.UNREADABLE]
+        return [each for each in option.findings if each.code in codes.UNDECIDED]
     return [each for each in option.findings if each.severity is Severity.ERROR]
 
 

@@ -50,7 +50,7 @@ def zone_findings(zone: str, snapshot: Snapshot) -> Iterator[Finding]:
             yield error(codes.ZONE_DOWN, f"{zone} is down.", "Use another zone.", setting=Setting.ZONE)
         elif region_of(zone) in BY_CONTRACT and not _in_use(region_of(zone), snapshot):
             message = f"Google lists {region_of(zone)} for every project, but refuses those that were not given access."
-            yield warning(codes.UNREADABLE, message, BY_CONTRACT[region_of(zone)], setting=Setting.ZONE)
+            yield warning(codes.REGION_ACCESS, message, BY_CONTRACT[region_of(zone)], setting=Setting.ZONE)
         elif is_ai:
             yield note(codes.AI_ZONE, f"{zone} is an AI zone, which has only some of Google's services.")
     elif gap := snapshot.gap(Part.ZONES, zone):
