@@ -11,7 +11,7 @@ from gpuhound.cloud.vm_requests import create_call
 from gpuhound.model.failures import ApiError
 from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.vm import VmSettings
-from gpuhound.services.compute import blueprint
+from gpuhound.services.compute import vm_spec
 
 PROJECTS = 200
 CHANCE_OF_STOCK = 0.2
@@ -50,7 +50,7 @@ def by_loop(cloud: FakeCloud, gpu: str, zones: list[str]) -> list[str]:
             project=PROJECT, zone=zone, verdict=Verdict.FITS, machine_type=GPUS[gpu][0], gpu=gpu, gpu_count=1
         )
         try:
-            sending.change(source, zone, create_call(source.compute, blueprint(option, ("vm",), VmSettings())))
+            sending.change(source, zone, create_call(source.compute, vm_spec(option, ("vm",), VmSettings())))
         except ApiError as error:
             outcomes.append(error.failure.cause.value)
         else:

@@ -10,7 +10,7 @@ import gpuhound
 SOURCE = Path(gpuhound.__file__).parent
 MAY_IMPORT = {
     "model": set(),
-    "engine": {"model", "services"},
+    "engine": {"model"},
     "services": {"model", "engine"},
     "dialects": {"model", "services"},
     "cloud": {"model"},

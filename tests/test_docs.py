@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from gpuhound.model import codes
+from gpuhound.model.failures import Cause
+from scripts import make_codes_page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -52,8 +54,9 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_every_finding_code_is_listed():
-    used = set(codes.DECLARED) - {codes.NOT_CHECKED}
-    listed = set(re.findall(r"`([a-z-]+)`", (ROOT / "docs" / "findings.md").read_text("utf-8")))
-    assert len(used) > 30
-    assert used <= listed
+def test_the_page_of_codes_is_up_to_date():
+    assert make_codes_page.PAGE.read_text("utf-8") == make_codes_page.page(), "python -m scripts.make_codes_page"
+
+
+def test_every_cause_of_a_failure_is_a_declared_code():
+    assert {cause.code for cause in Cause} <= set(codes.DECLARED)

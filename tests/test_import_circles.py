@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ["fakecloud"]
+PACKAGES = ["fakecloud", "src/gpuhound"]
 
 
 def imports(package):

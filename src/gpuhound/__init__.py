@@ -12,7 +12,12 @@ if TYPE_CHECKING:
     from gpuhound.actions.action import Action as Action
     from gpuhound.api import future as future, quota as quota, reservations as reservations, why as why
     from gpuhound.api.catalog import types as types, zones as zones
-    from gpuhound.api.checking import check_command as check_command, check_job as check_job, submit as submit
+    from gpuhound.api.checking import (
+        check as check,
+        check_command as check_command,
+        check_job as check_job,
+        submit as submit,
+    )
     from gpuhound.api.doctor import doctor as doctor
     from gpuhound.api.finding import emit as emit, find as find, launch as launch
     from gpuhound.api.overview import snapshot as snapshot
@@ -31,7 +36,7 @@ if TYPE_CHECKING:
 _NAMES = {
     "actions.action": ["Action"],
     "api.catalog": ["types", "zones"],
-    "api.checking": ["check_command", "check_job", "submit"],
+    "api.checking": ["check", "check_command", "check_job", "submit"],
     "api.doctor": ["doctor"],
     "api.finding": ["emit", "find", "launch"],
     "api.overview": ["snapshot"],

@@ -12,7 +12,8 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, Option, Verdict
 from gpuhound.model.places import Places
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.workload import Booking, Disk, Kind, ReservationRef, Setting
+from gpuhound.model.workload import Booking, Disk, ReservationRef, Setting
+from gpuhound.services.workbench import App
 
 VM = "gcloud compute instances create vm"
 BULK = "gcloud compute instances bulk create"
@@ -77,14 +78,14 @@ def test_bulk_creation():
 
 def test_reservations():
     now = read(f"{RESERVATION} --require-specific-reservation --local-ssd=interface=nvme,size=375,count=2").workload
-    assert (now.kind, now.vms, now.shape.local_ssd) == (Kind.RESERVATION, 2, "2 x NVME")
-    assert now.booking == Booking(specific=True)
+    assert (now.booking.future, now.vms, now.shape.local_ssd) == (False, 2, "2 x NVME")
+    assert now.booking == Booking(name="r", specific=True)
     later = read(
         "gcloud beta compute future-reservations create f --total-count=3 --machine-type=a4-highgpu-8g"
         " --start-time=2027-03-01T00:00:00Z --duration=86400 --reservation-mode=calendar"
     ).workload
     start, end = (datetime(2027, 3, day, tzinfo=UTC) for day in (1, 2))
-    assert (later.kind, later.vms) == (Kind.FUTURE, 3)
+    assert (later.booking.future, later.vms) == (True, 3)
     assert later.booking == Booking(calendar=True, start=start, end=end, draft=True)
 
 
@@ -93,8 +94,8 @@ def test_a_workbench_app_reads_back_as_it_was_emitted():
     option = Option(project="p", zone="us-east1-c", verdict=Verdict.FITS, reservation="r", specific=True, **shape)
     command = read_command([*emit_app(option, "a"), "--workspace", "w"])
     workload = command.workload
-    assert (workload.kind, workload.shape, workload.reservation) == (Kind.WORKBENCH, T4, option.target)
-    assert (workload.places.zones, command.workspace) == (("us-east1-c",), "w")
+    assert (workload.service, workload.shape, workload.reservation) == (App(workspace="w"), T4, option.target)
+    assert workload.places.zones == ("us-east1-c",)
     assert read(f"{APP} --location=us-east1").workload.places == Places(regions=("us-east1",))
 
 

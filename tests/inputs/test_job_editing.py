@@ -268,7 +268,7 @@ def test_edits_take_and_are_idempotent(text, edits):
     reread = json.loads(after.data) if text.startswith('{"') or "\n}" in text else YAML(typ="safe").load(after.data)
     reference = read(json.dumps(reread))
     assert reference.workload.shape == after.workload.shape
-    assert reference.workload.batch == after.workload.batch
+    assert reference.workload.service == after.workload.service
     assert reread["taskGroups"][0]["taskSpec"]["runnables"][0]["script"]["text"] == "echo 'é: #'\nexit\n"
 
 

@@ -5,13 +5,15 @@ import googleapiclient
 import pytest
 from google.cloud import batch_v1
 
-from gpuhound.dialects.batch.job_file import MAX_BYTES, emit_job, job_workload, read_job
+from gpuhound.dialects.batch.emit import emit_job
+from gpuhound.dialects.batch.job_file import MAX_BYTES, job_workload, read_job
 from gpuhound.dialects.batch.schema import MESSAGES
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.places import Places
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.workload import SKIP_QUOTA_LABEL, Disk, ReservationRef, Setting, SkipLabel
+from gpuhound.model.workload import SKIP_QUOTA_LABEL, Disk, ReservationRef, Setting
+from gpuhound.services.batch.job import SkipLabel
 
 TASKS = "taskGroups: [{taskSpec: {runnables: [{script: {text: nvidia-smi}}]}}]\n"
 FULL = """\
@@ -52,7 +54,7 @@ def with_instance(instance):
 
 def test_every_part_of_a_job_is_read():
     job = read(FULL)
-    workload, batch = job.workload, job.workload.batch
+    workload, batch = job.workload, job.workload.service
     assert job.findings == ()
     assert workload.shape == Shape(
         machine_type="n1-standard-8",
@@ -80,7 +82,7 @@ def test_a_job_reads_the_same_from_the_api_and_from_its_client_library():
     job = read(FULL)
     as_written_by_client = batch_v1.Job.to_json(batch_v1.Job.from_json(json.dumps(job.body())))
     for other in (job_workload(job.body() | {"uid": "x"}, "us-east1"), read(as_written_by_client).workload):
-        for name in ("shape", "model", "places", "disks", "batch"):
+        for name in ("shape", "model", "places", "disks", "service"):
             assert getattr(other, name) == getattr(job.workload, name)
 
 
@@ -95,7 +97,7 @@ def test_task_environments_are_counted_and_machine_choices_ranked():
         allocationPolicy:
           instanceFlexibilityPolicy:
             instanceSelections: {a: {rank: 2, machineTypes: [m2]}, b: {rank: 1, machineTypes: m1}}
-    """).workload.batch
+    """).workload.service
     assert (batch.task_count, batch.in_order, batch.machine_choices) == (2, True, ("m1", "m2"))
 
 
@@ -109,7 +111,7 @@ def test_task_environments_are_counted_and_machine_choices_ranked():
     ],
 )
 def test_what_gcloud_reads_is_read(text):
-    assert read(text).workload.batch.task_count == 3
+    assert read(text).workload.service.task_count == 3
 
 
 def test_the_body_is_normalised():
@@ -176,7 +178,7 @@ def test_findings_give_the_line_and_the_remedy(instance, code, severity, words):
 )
 def test_the_skip_label_is_left_to_the_rules(extra, state):
     job = read(TASKS + extra.replace("LABEL", SKIP_QUOTA_LABEL))
-    assert (job.workload.batch.skip_label, job.findings) == (state, ())
+    assert (job.workload.service.skip_label, job.findings) == (state, ())
 
 
 def test_placeholders_do_no_harm_where_they_decide_nothing():
@@ -221,7 +223,7 @@ def test_an_emitted_job_reads_back_as_its_option():
     t4 = option(machine_type="n1-standard-4", gpu="nvidia-tesla-t4", reservation="pool", specific=True)
     workload = read(emit_job(t4, skip_quota_check=True, boot_disk_type=None)).workload
     assert (workload.shape, workload.reservation, workload.places.zones) == (t4.shape, t4.target, (t4.zone,))
-    assert (workload.batch.skip_label, workload.batch.install_drivers) == (SkipLabel.SET, True)
+    assert (workload.service.skip_label, workload.service.install_drivers) == (SkipLabel.SET, True)
 
 
 def test_flex_start_is_emitted_without_reservations_or_built_in_gpus():

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 from gpuhound.actions.action import Action, foregone, refused
 from gpuhound.actions.futures import commitment, commitment_basis, future_basis, future_outcome, summary
 from gpuhound.actions.holding import read_back, send_change
+from gpuhound.actions.pipeline import Pipeline
 from gpuhound.cloud import futures
 from gpuhound.cloud.source import Source
-from gpuhound.engine.assess import assess
-from gpuhound.engine.needs import workload_needs
 from gpuhound.model import codes
 from gpuhound.model.commands import gcloud
 from gpuhound.model.findings import Finding, Severity, error, unique, warning
@@ -22,7 +21,7 @@ from gpuhound.model.resources import FutureReservation
 from gpuhound.model.scope import command_about
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.times import local_and_utc
-from gpuhound.model.workload import Booking, Kind, Workload
+from gpuhound.model.workload import Booking, Workload
 
 _LOCK_RULE = "Once a request is locked it cannot be cancelled, nor deleted before its end."
 
@@ -57,12 +56,15 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
 def _doubts(source: Source, draft: FutureReservation) -> tuple[Finding, ...]:
     """What `future create` would say of it today. None of it blocks, since Google has taken the draft."""
     booking = Booking(
-        calendar=draft.calendar, specific=draft.specific, start=draft.start, end=draft.end, expires=draft.auto_delete
+        future=True,
+        calendar=draft.calendar,
+        specific=draft.specific,
+        start=draft.start,
+        end=draft.end,
+        expires=draft.auto_delete,
     )
-    like = Workload(
-        kind=Kind.FUTURE, shape=draft.shape, vms=draft.count, places=Places(zones=(draft.zone,)), booking=booking
-    )
-    found = assess(like, source.survey(workload_needs(like))).deciding_findings
+    like = Workload(shape=draft.shape, vms=draft.count, places=Places(zones=(draft.zone,)), booking=booking)
+    found = Pipeline(source).assess(like).deciding_findings
     return unique(
         replace(each, severity=Severity.WARNING) if each.severity is Severity.ERROR else each for each in found
     )

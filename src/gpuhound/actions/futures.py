@@ -10,6 +10,7 @@ from gpuhound.actions.action import Action, blockers, cost, foregone, refused
 from gpuhound.actions.holding import HoldingQuarry, booking_options, common_basis
 from gpuhound.actions.hunt import Hunt
 from gpuhound.actions.journal import intent
+from gpuhound.actions.pipeline import Pipeline
 from gpuhound.actions.route import Candidate
 from gpuhound.actions.tally import tell
 from gpuhound.cloud import futures
@@ -17,6 +18,7 @@ from gpuhound.cloud.compute import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.engine.pricing import hourly_price
 from gpuhound.engine.reservations.match import is_attached
+from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
 from gpuhound.model.commands import Command
 from gpuhound.model.errors import CloudError
@@ -25,7 +27,7 @@ from gpuhound.model.findings import Finding, error, unique
 from gpuhound.model.plans import Outcome, Plan
 from gpuhound.model.prices import CALENDAR
 from gpuhound.model.resources import FutureReservation, consumed_by, holding
-from gpuhound.model.scope import command_about, slots_command
+from gpuhound.model.scope import command_about
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Snapshot
@@ -37,7 +39,7 @@ _POLL_SECONDS = 5
 
 def plan_create(source: Source, name: str, search: Search, start: datetime, end: datetime) -> Action:
     """One zone and one attempt: a booking is never sent from a fallback or a later round."""
-    snapshot = searching.survey_for(source, search)
+    snapshot = Pipeline(source).read_for(search)
     answer, like = booking_options(search, snapshot), search.like
     options, refusal = searching.worth_trying(answer), f"{name} cannot be booked in {like.places}."
     # Even if it is blocked now, an earlier run may have booked it.

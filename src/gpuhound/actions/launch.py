@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from gpuhound.actions import journal, launch_terms, searching, vm_settings, vm_slots
 from gpuhound.actions.action import Action, blockers, foregone, refused
 from gpuhound.actions.hunt import Hunt
+from gpuhound.actions.pipeline import Pipeline
 from gpuhound.actions.route import Candidate
 from gpuhound.actions.tally import undecided
 from gpuhound.actions.vm_order import Timing, VmOrder
@@ -35,8 +36,6 @@ from gpuhound.model.vm import VmDetail, VmSettings
 from gpuhound.model.words import some
 from gpuhound.services.compute import vm_names
 
-_MAY_CLEAR_UP = (codes.QUOTA_SHORT, codes.RESERVATION_FULL, codes.RESERVATION_NOT_READY, codes.ZONE_DOWN)
-
 
 def plan_launch(source: Source, name: str, search: Search, settings: VmSettings, timing: Timing) -> Action:
     names = vm_names(resource_name(name, "a VM"), search.like.vms)
@@ -59,16 +58,17 @@ def plan_launch(source: Source, name: str, search: Search, settings: VmSettings,
         until=timing.until,
     )
 
+    pipeline = Pipeline(source)
     first_look = Pending(lambda: Listed[VmDetail]([]) if source.saved else search_names(source, names))
     resolving = Pending(lambda: vm_settings.resolve(source, settings, search))
     # Only a template changes what the survey has to read, so nothing else is waited for.
-    snapshot = searching.survey_for(source, resolving.result().search if settings.template else search)
+    snapshot = pipeline.read_for(resolving.result().search if settings.template else search)
     setup = resolving.result()
     pinned = replace(setup.search, gpus=tuple(_pinned(text, setup.search, snapshot) for text in setup.search.gpus))
     order = VmOrder(names, pinned, setup.settings, timing, snapshot.complete, setup.template_limit)
     order.check_template_limit(source.clock.now())
     try:
-        return _Launch(VmQuarry(source, name, intent, order), setup.reaches, snapshot).action(first_look)
+        return _Launch(VmQuarry(source, name, intent, order), setup.reaches, pipeline).action(first_look)
     except UndecidedError as doubt:
         return foregone(undecided(source.project, doubt))
 
@@ -89,13 +89,13 @@ def _pinned(text: str, search: Search, snapshot: Snapshot) -> str:
 class _Launch:
     """An order, held against the latest survey."""
 
-    def __init__(self, quarry: VmQuarry, reaches: Callable[[str], bool], snapshot: Snapshot) -> None:
+    def __init__(self, quarry: VmQuarry, reaches: Callable[[str], bool], pipeline: Pipeline) -> None:
         self._quarry = quarry
         self._order = quarry.order
         self._source = dataclasses.replace(quarry.source, refresh=False)  # the catalogue is dear to list
         self._reaches = reaches
         self._wait = quarry.order.timing.useful_wait(quarry.source.clock.now())
-        self._assess(snapshot)
+        self._assess(pipeline)
 
     def action(self, first_look: Pending[Listed[VmDetail]]) -> Action:
         quarry, live = self._quarry, not self._source.saved
@@ -136,16 +136,17 @@ class _Launch:
         hunt = Hunt(self._quarry, candidates, self._fresh, wait=self._wait, spread=spread, obstacles=self._obstacles)
         return Action(plan, hunt.run)
 
-    def _assess(self, snapshot: Snapshot) -> None:
+    def _assess(self, pipeline: Pipeline) -> None:
         """A reservation's own shape is tried only for a slot that outlasts the run, with the usual one behind it."""
         search, now = self._order.search, self._source.clock.now()
+        snapshot = pipeline.read_for(search)
         others, run_ends = vm_slots.other_shapes(search.like, snapshot), self._order.limit.end(now)
         brief = [held for held in others if vm_slots.ends_first(held, run_ends, now)]
         wanted = {split_count(text)[0] for text in search.gpus}
         passed_by = (held for held in brief if held.shape.gpu in wanted and search.like.places.allows(held.zone))
         self._passed_by = list(map(vm_slots.passed_by, passed_by))
         self._snapshot = vm_slots.without(snapshot, brief) if brief else snapshot
-        self._answer = searching.with_spot_odds(self._source, search, find(search, self._snapshot))
+        self._answer = pipeline.find(search, self._snapshot)
         options = searching.worth_trying(self._answer)
         if for_slots := {each.zone for each in options if vm_slots.needed(each, search.like, self._snapshot)}:
             listed = {(each.zone, each.shape) for each in options}
@@ -154,7 +155,7 @@ class _Launch:
         self._options = [each for each in options if self._reaches(region_of(each.zone))]
 
     def _fresh(self) -> list[Candidate]:
-        self._assess(searching.survey_for(self._source, self._order.search))
+        self._assess(Pipeline(self._source))
         return self._candidates()
 
     def _candidates(self) -> list[Candidate]:
@@ -182,7 +183,9 @@ class _Launch:
 
     def _may_clear_up(self) -> bool:
         def passing(findings: tuple[Finding, ...]) -> bool:
-            return all(each.code in _MAY_CLEAR_UP for each in findings if each.severity is Severity.ERROR)
+            return all(
+                codes.DECLARED[each.code].clears_with_time for each in findings if each.severity is Severity.ERROR
+            )
 
         in_reach = (option for option in self._answer.options if self._reaches(region_of(option.zone)))
         return passing(self._answer.findings) and any(passing(option.findings) for option in in_reach)

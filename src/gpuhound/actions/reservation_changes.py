@@ -23,7 +23,7 @@ from gpuhound.model.scope import command_about
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import local_and_utc
 from gpuhound.model.words import counted, some
-from gpuhound.model.workload import Booking, Kind, Workload
+from gpuhound.model.workload import Booking, Workload
 
 
 def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int) -> Action:
@@ -32,7 +32,6 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
     findings = list(_fixed(held, snapshot))
     if vms > held.count:
         more = Workload(
-            kind=Kind.RESERVATION,
             shape=held.shape,
             vms=vms - held.count,
             places=Places(zones=(held.zone,)),

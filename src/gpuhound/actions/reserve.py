@@ -12,6 +12,7 @@ from gpuhound.actions.action import Action, blockers, cost_of, foregone, refused
 from gpuhound.actions.holding import HoldingQuarry, booking_options, read_back
 from gpuhound.actions.hunt import Hunt
 from gpuhound.actions.journal import intent
+from gpuhound.actions.pipeline import Pipeline
 from gpuhound.actions.route import Candidate
 from gpuhound.cloud import compute_quota, reservations, wave
 from gpuhound.cloud.compute import Listed
@@ -53,7 +54,7 @@ class Order(Struct, frozen=True, kw_only=True):
 def plan_create(source: Source, order: Order, cautions: Iterable[Finding] = ()) -> Action:
     like = replace(order.search.like, places=searching.bounded(source, order.search.like.places))
     search = replace(order.search, like=like)
-    snapshot = searching.survey_for(source, search)
+    snapshot = Pipeline(source).read_for(search)
     answer = booking_options(search, snapshot)
     quarry = _ReservationQuarry(source, replace(order, search=search), answer, snapshot)
     if there := quarry.among(snapshot.reservations):
@@ -73,7 +74,7 @@ def plan_create(source: Source, order: Order, cautions: Iterable[Finding] = ()) 
     )
 
     def fresh() -> list[Candidate]:
-        return quarry.candidates(booking_options(search, searching.survey_for(source, search)))
+        return quarry.candidates(booking_options(search, Pipeline(source).read_for(search)))
 
     return Action(plan, Hunt(quarry, candidates, fresh).run)
 

@@ -8,6 +8,7 @@ from gpuhound.cloud import advice
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import each
 from gpuhound.engine.checks.booking import CALENDAR_HORIZON, CALENDAR_LEAD, future_modes
+from gpuhound.engine.interface import service_of
 from gpuhound.engine.needs import require_places
 from gpuhound.engine.pricing import hourly_price
 from gpuhound.engine.report.listings import unread
@@ -38,7 +39,7 @@ def find_slots(source: Source, gpu: str, like: Workload, length: timedelta) -> t
     require_places(like.places, snapshot)
     now = source.clock.now()
     starts = (earliest_start(now), now + CALENDAR_HORIZON)
-    if (home := like.workspace_region) and not any(_allowed(zone, like) for zone in snapshot.known_zones):
+    if (home := service_of(like).home_region) and not any(_allowed(zone, like) for zone in snapshot.known_zones):
         raise InputError(f"{like.places} is outside the workspace's region, {home}.", f"Choose a zone of {home}.")
 
     def ask(question: tuple[Shape, str, list[str]]) -> list[Slot] | CloudError:
@@ -81,7 +82,7 @@ def _zones_if_in_doubt(like: Workload, types: Snapshot) -> Needs:
 
 
 def _allowed(zone: str, like: Workload) -> bool:
-    return like.places.allows(zone) and like.workspace_region in (None, region_of(zone))
+    return like.places.allows(zone) and service_of(like).home_region in (None, region_of(zone))
 
 
 def _questions(gpu: str, like: Workload, snapshot: Snapshot) -> list[tuple[Shape, str, list[str]]]:
@@ -121,8 +122,8 @@ def _slot(shape: Shape, zone: str, like: Workload, start: datetime, end: datetim
         end=rfc3339(end),
         vms=like.vms,
         mode="calendar",
-        workbench=bool(like.workspace_region),
-        workspace_region=like.workspace_region,
+        workbench=bool(service_of(like).home_region),
+        workspace_region=service_of(like).home_region,
         project=snapshot.project,
     )
     sold_on_demand = series_of(shape.machine_type).sells(Provisioning.STANDARD)

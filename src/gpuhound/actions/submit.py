@@ -10,11 +10,13 @@ from msgspec.structs import replace
 
 from gpuhound.actions import sending
 from gpuhound.actions.action import Action, blockers, cost_of, foregone, refused
+from gpuhound.actions.checker import Checker
 from gpuhound.actions.job_request import JobRequest
+from gpuhound.actions.pipeline import Pipeline
 from gpuhound.actions.recheck import rechecked
-from gpuhound.actions.review import Review
 from gpuhound.cloud.source import Source
 from gpuhound.cloud.wave import Pending
+from gpuhound.dialects.batch.dialect import JobDocument
 from gpuhound.dialects.batch.job_file import JobFile
 from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, InputError
@@ -23,13 +25,14 @@ from gpuhound.model.names import region_name, resource_name
 from gpuhound.model.plans import Event, Outcome, Plan
 from gpuhound.model.times import duration_text
 from gpuhound.model.words import counted
+from gpuhound.services.batch.job import job_of
 
 POLL_SECONDS = 30
 _SHORTEST_PAUSE_SECONDS = 5
 _SLOTS_LACKING = {codes.RESERVATION_FULL, codes.RESERVATION_NOT_READY}
 
 
-class _Mended(NamedTuple):
+class _Fixed(NamedTuple):
     job: JobFile
     fixes: list[str]
     answer: Assessment
@@ -50,27 +53,32 @@ class _Mended(NamedTuple):
 
 
 def plan_submit(
-    source: Source, name: str, job: JobFile, *, use_reservation: str | None, force: bool, wait: timedelta | None
+    source: Source,
+    name: str,
+    document: JobDocument,
+    *,
+    use_reservation: str | None,
+    force: bool,
+    wait: timedelta | None,
 ) -> Action:
     resource_name(name, "a job")
-    placed = Review(source).placed(job.workload).batch
-    region = region_name(placed.region or "" if placed else "")
-    request = JobRequest(source, name, region, (job.body(), use_reservation))
+    region = region_name(job_of(Pipeline(source).with_defaults(document.job.workload)).region or "")
+    request = JobRequest(source, name, region, (document.job.body(), use_reservation))
 
-    def mended() -> _Mended:
-        review = Review(source, use_reservation=use_reservation)
-        fixed, fixes = review.mend(job)
-        return _Mended(fixed, fixes, review.check(fixed))
+    def fixed() -> _Fixed:
+        checker = Checker(lambda _: source, use_reservation=use_reservation)
+        edited, fixes = checker.fix(document)
+        return _Fixed(edited.job, fixes, checker.assess(edited.items)[0])
 
-    def send(state: _Mended, deadline: datetime | None = None) -> Outcome:
+    def send(state: _Fixed, deadline: datetime | None = None) -> Outcome:
         outcome = request.send(state.job.body(), deadline)
         notes = (note(codes.MENDED, f"In what was sent, gpuhound {fix}.") for fix in state.fixes)
         return replace(outcome, findings=unique(notes)) if outcome.done else outcome
 
-    def send_when_free(first: _Mended, wait: timedelta) -> Outcome:
+    def send_when_free(first: _Fixed, wait: timedelta) -> Outcome:
         deadline = source.clock.now() + wait
         with sending.on_interrupt(f"{name} was not submitted."):
-            state = _await_slots(source, first, mended, deadline)
+            state = _await_slots(source, first, fixed, deadline)
         if why := _why_not(first, state, late=source.clock.now() >= deadline, force=force):
             message, findings = f"{name} was not submitted: {why}.", state.answer.deciding_findings
             return Outcome(project=source.project, done=False, message=message, findings=findings)
@@ -78,7 +86,7 @@ def plan_submit(
 
     def make_plan() -> Action:
         existing = Pending(request.existing)
-        state = mended()
+        state = fixed()
         if not state.job.body().get("taskGroups"):
             raise InputError("The job has no task group, so there is nothing to run.", "Add taskGroups.")
         if there := existing.result():
@@ -106,7 +114,7 @@ def plan_submit(
     return rechecked(make_plan)
 
 
-def _why_not(planned: _Mended, state: _Mended, *, late: bool, force: bool) -> str | None:
+def _why_not(planned: _Fixed, state: _Fixed, *, late: bool, force: bool) -> str | None:
     if late:
         return "its reservation did not get the slots in time"
     if state.job.workload.shape != planned.job.workload.shape:
@@ -114,7 +122,7 @@ def _why_not(planned: _Mended, state: _Mended, *, late: bool, force: bool) -> st
     return None if state.answer.verdict.usable or force else "it is blocked now"
 
 
-def _blocked(source: Source, name: str, state: _Mended, *, in_flight: bool) -> Action:
+def _blocked(source: Source, name: str, state: _Fixed, *, in_flight: bool) -> Action:
     findings = blockers(state.answer)
     if in_flight:
         message = f"{name} is not in Batch, but an earlier request may yet arrive. It is blocked now, so none was sent."
@@ -137,7 +145,7 @@ def _facts(answer: Assessment) -> dict[str, str]:
     return facts
 
 
-def _await_slots(source: Source, state: _Mended, mended: Callable[[], _Mended], deadline: datetime) -> _Mended:
+def _await_slots(source: Source, state: _Fixed, fixed: Callable[[], _Fixed], deadline: datetime) -> _Fixed:
     clock = source.clock
     while (state.lacks_slots or state.answer.verdict is Verdict.UNKNOWN) and (
         left := deadline - clock.now()
@@ -148,5 +156,5 @@ def _await_slots(source: Source, state: _Mended, mended: Callable[[], _Mended], 
         clock.sleep(min(left.total_seconds(), pause))
         if clock.now() < deadline:
             with contextlib.suppress(CloudError):  # a bad minute must not end a long wait
-                state = mended()
+                state = fixed()
     return state

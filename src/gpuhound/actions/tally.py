@@ -98,4 +98,4 @@ class Tally:
             advice = "Find out who deleted it, then run the command again."
         # A failure that gpuhound saw for itself has no status, and is not Google's text.
         message = f"{meaning(failure)} Google says: {failure.message}" if failure.status else failure.message
-        return error(failure.cause.value, message, advice, metric=failure.metric, limit=failure.limit)
+        return error(failure.cause.code, message, advice, metric=failure.metric, limit=failure.limit)

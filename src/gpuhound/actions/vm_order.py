@@ -13,7 +13,7 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.times import duration_text, local_and_utc
 from gpuhound.model.vm import TimeLimit, VmSettings, VmSpec
-from gpuhound.services.compute import FLEX_START_RUN, blueprint
+from gpuhound.services.compute import FLEX_START_RUN, vm_spec
 
 SHORTEST_QUEUE, LONGEST_QUEUE = timedelta(seconds=90), timedelta(hours=2)
 _TIME_LIMITS = (timedelta(seconds=30), timedelta(days=120))
@@ -109,7 +109,7 @@ class VmOrder:
             if linger >= SHORTEST_QUEUE and not until:
                 queue_for = min(linger, LONGEST_QUEUE)
             run_for, until = max(self.timing.length(now) or timedelta(0), FLEX_START_RUN[0]), None
-        return blueprint(
+        return vm_spec(
             option,
             self.names,
             self.settings,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from gpuhound.actions.vm_differences import differences
 from gpuhound.actions.vm_order import VmOrder
 from gpuhound.model import codes
+from gpuhound.model.codes import Code
 from gpuhound.model.commands import gcloud, gpuhound
 from gpuhound.model.findings import Finding, Option, error, warning
 from gpuhound.model.plans import Instance, Outcome
@@ -54,7 +55,7 @@ def found(
     return _outcome(project, order, vms, done, message, [*findings, *notes], strange=bool(faults) and not own)
 
 
-def _state(vms: list[VmDetail], halted_code: str) -> tuple[bool | None, list[Finding]]:
+def _state(vms: list[VmDetail], halted_code: Code) -> tuple[bool | None, list[Finding]]:
     """Done if all run, not done if one has stopped, and otherwise too early to tell."""
     if halted := [f"{vm.name} is {vm.status}" for vm in vms if vm.status in _HALTED]:
         return False, [error(halted_code, f"{some(halted)}; its disk still bills.", "Start it, or delete it.")]

@@ -1,49 +1,52 @@
 """Will this job or command run, and use its reservation?"""
 
-import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
 
-from gpuhound.actions.review import Review
+from gpuhound.actions.checker import Checker
+from gpuhound.api.inputs import File, command_input, file_input, locator
 from gpuhound.api.session import Session
-from gpuhound.cloud.files import edit_file, read_file
+from gpuhound.cloud.files import edit_file
+from gpuhound.dialects import registry
+from gpuhound.dialects.interface import Document, Item
 from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Assessment, Verdict
 from gpuhound.model.listings import Checked
-from gpuhound.model.mended import Mended
-from gpuhound.model.names import region_name
+from gpuhound.model.mended import CheckedWorkloads, Mended, WorkloadAnswer
 from gpuhound.model.times import Duration, parse_duration
-from gpuhound.model.workload import Kind
 
 if TYPE_CHECKING:
     from gpuhound.actions.action import Action
-    from gpuhound.dialects.batch.job_file import JobFile
-
-Job = str | os.PathLike[str] | bytes
-"""The path of a job file, or its content."""
 
 
-def load_job(job: Job, location: str | None) -> "JobFile":
-    from gpuhound.dialects.batch.job_file import MAX_BYTES, read_job
-
-    data = job if isinstance(job, bytes) else read_file(Path(job), MAX_BYTES)
-    return read_job(data, source=_label(job), region=location and region_name(location))
+def check(
+    session: Session,
+    *files: File,
+    location: str | None = None,
+    workspace_region: str | None = None,
+    fix: bool = False,
+    diff: bool = False,
+    use_reservation: str | None = None,
+) -> Checked:
+    """Checks files of any kind that gpuhound reads, on one ledger. The kind is told from the content."""
+    documents = [registry.read(file_input(file, location)) for file in files]
+    return _checked(session, documents, workspace_region, use_reservation, fix=fix, diff=diff)
 
 
 def check_job(
     session: Session,
-    job: Job,
+    job: File,
     *,
     location: str | None = None,
     fix: bool = False,
     diff: bool = False,
     use_reservation: str | None = None,
 ) -> Checked:
-    """Judges a Batch job. `fix` mends the file and judges the result; `diff` only shows how it would."""
-    document = load_job(job, location)
-    return _check_file(session, None, job, document, fix=fix, diff=diff, use_reservation=use_reservation)
+    """Checks a Batch job. `fix` edits the file and checks the result; `diff` only shows how it would."""
+    document = registry.dialect("batch").read(file_input(job, location))
+    return _checked(session, [document], None, use_reservation, fix=fix, diff=diff)
 
 
 def check_command(
@@ -57,72 +60,18 @@ def check_command(
     use_reservation: str | None = None,
     stdin: Callable[[], bytes] | None = None,
 ) -> Checked:
-    """Judges a gcloud or wb command, as one string or as words, without running it.
+    """Checks a gcloud or wb command, as one string or as words, without running it.
 
     `location`, `fix`, `diff` and `stdin` serve `gcloud batch jobs submit`, and concern its job file.
     """
-    from gpuhound.dialects.command import BatchSubmit, read_command
-    from gpuhound.dialects.syntax.shell import as_typed
-
-    parsed = read_command([command] if isinstance(command, str) else command)
-    if isinstance(parsed, BatchSubmit):
-        job = parsed.stdin or (stdin and stdin()) if parsed.config == "-" else parsed.config
-        if not job:
-            raise InputError(
-                "The command has no job file to check.", "Give --config FILE, or pipe the job to `check -`."
-            )
-        job = job if isinstance(job, bytes) else os.path.expanduser(job)  # noqa: PTH111 (never raises)
-        document = load_job(job, parsed.location or location).overridden(parsed.machine_type, parsed.model)
-        return _check_file(session, parsed.project, job, document, fix=fix, diff=diff, use_reservation=use_reservation)
-    if fix or diff:
-        raise InputError("--fix and --diff are for job files. A mended command is always printed.")
-    if parsed.workload.kind is Kind.WORKBENCH:
-        source, region = session.workbench(workspace_region, parsed.workspace)
-    else:
-        source, region = session.source(parsed.project), workspace_region and region_name(workspace_region)
-    review = Review(source, workspace_region=region, use_reservation=use_reservation)
-    mended, fixes = review.mend(parsed, name_reservation=True)
-    answer = Checked(**asdict(review.check(parsed)), source="the command")
-    if mended.words != parsed.words:
-        answer = Mended(
-            **asdict(replace(answer, fixes=tuple(fixes), fixed_command=tuple(map(str, mended.words)))),
-            fixed_verdict=review.check(mended).verdict,
-            fixed_shell_words=tuple(map(as_typed, mended.words)),
-        )
-    return session.stamped(answer)
-
-
-def _check_file(
-    session: Session,
-    project: str | None,
-    job: Job,
-    document: "JobFile",
-    *,
-    fix: bool,
-    diff: bool,
-    use_reservation: str | None,
-) -> Checked:
-    if fix and diff:
-        raise InputError("Give --fix or --diff, not both.")
-    if fix and (isinstance(job, bytes) or not Path(job).is_file()):
-        raise InputError("--fix edits a file in place, and this is no file.", "Use --diff.")
-    review = Review(session.source(project), use_reservation=use_reservation)
-    mended, fixes = review.mend(document) if fix or diff or use_reservation else (document, [])
-    changed = mended.data != document.data
-    answer = Checked(**asdict(review.check(mended if fix else document)), source=_label(job), fixes=tuple(fixes))
-    if fix and changed and not isinstance(job, bytes):
-        edit_file(Path(job), document.data, mended.data)
-    elif not fix and (diff or use_reservation):
-        answer = replace(answer, diff=_diff(document.data, mended.data, _label(job)))
-        if changed:
-            answer = Mended(**asdict(answer), fixed_verdict=review.check(mended).verdict)
-    return session.stamped(answer)
+    document = registry.dialect("shell").read(command_input(command, location, stdin))
+    return _checked(session, [document], workspace_region, use_reservation, fix=fix, diff=diff)
 
 
 def submit(
     session: Session,
     name: str,
-    job: Job,
+    job: File,
     *,
     location: str | None = None,
     use_reservation: str | None = None,
@@ -132,16 +81,99 @@ def submit(
     """Plans a Batch job, with the safe fixes applied to what is sent and not to the file."""
     from gpuhound.actions.submit import plan_submit
     from gpuhound.api.planning import stamped
+    from gpuhound.dialects.batch.dialect import DIALECT as BATCH
 
-    document, patience = load_job(job, location), None if wait is None else parse_duration(wait)
+    document, patience = BATCH.read(file_input(job, location)), None if wait is None else parse_duration(wait)
     return stamped(
         session,
         plan_submit(session.source(), name, document, use_reservation=use_reservation, force=force, wait=patience),
     )
 
 
-def _label(job: Job) -> str:
-    return "the job" if isinstance(job, bytes) else str(job)
+def _checked(
+    session: Session,
+    documents: Sequence[Document],
+    workspace_region: str | None,
+    use_reservation: str | None,
+    *,
+    fix: bool,
+    diff: bool,
+) -> Checked:
+    if fix and diff:
+        raise InputError("Give --fix or --diff, not both.")
+    checker = Checker(session.source, locate=locator(session, workspace_region), use_reservation=use_reservation)
+    items = [item for document in documents for item in document.items]
+    if len(items) != 1 or len(documents) > 1:
+        if fix or diff or use_reservation:
+            raise InputError("--fix, --diff and --use-reservation take one job or command at a time.")
+        answer: Checked = _together(session, documents, items, checker.assess(items))
+    elif documents[0].written.words:
+        if fix or diff:
+            raise InputError("--fix and --diff are for job files. A fixed command is always printed.")
+        answer = _command(checker, documents[0])
+    else:
+        answer = _file(checker, documents[0], fix=fix, diff=diff or bool(use_reservation and not fix))
+    return session.stamped(answer)
+
+
+def _together(
+    session: Session, documents: Sequence[Document], items: Sequence[Item], answers: Sequence[Assessment]
+) -> CheckedWorkloads:
+    """A workload with no GPU and no reservation counts towards quota, and is listed only if it does not fit."""
+
+    def worth_listing(answer: Assessment) -> bool:
+        return not answer.verdict.usable or any(option.gpu or option.reservation for option in answer.options)
+
+    listed = tuple(
+        WorkloadAnswer(
+            address=item.address,
+            project=answer.project,
+            verdict=answer.verdict,
+            vms=answer.vms,
+            findings=answer.findings,
+            options=answer.options,
+        )
+        for item, answer in zip(items, answers, strict=True)
+        if worth_listing(answer)
+    )
+    return CheckedWorkloads(
+        project=",".join(dict.fromkeys(answer.project for answer in answers) or session.projects),
+        verdict=max((each.verdict for each in listed), key=lambda verdict: verdict.rank, default=Verdict.FITS),
+        vms=sum(each.vms for each in listed),
+        source=", ".join(document.written.name for document in documents),
+        workloads=listed,
+    )
+
+
+def _command(checker: Checker, document: Document) -> Checked:
+    from gpuhound.dialects.syntax.shell import as_typed
+
+    fixed, fixes = checker.fix(document)
+    answer, words = Checked(**asdict(checker.assess(document.items)[0]), source="the command"), fixed.written.words
+    if words == document.written.words:
+        return answer
+    return Mended(
+        **asdict(replace(answer, fixes=tuple(fixes), fixed_command=tuple(map(str, words)))),
+        fixed_verdict=checker.assess(fixed.items)[0].verdict,
+        fixed_shell_words=tuple(map(as_typed, words)),
+    )
+
+
+def _file(checker: Checker, document: Document, *, fix: bool, diff: bool) -> Checked:
+    before = document.written
+    if fix and not (before.path and before.path.is_file()):
+        raise InputError("--fix edits a file in place, and this is no file.", "Use --diff.")
+    fixed, fixes = checker.fix(document) if fix or diff else (document, [])
+    after = fixed.written.data
+    found = checker.assess((fixed if fix else document).items)[0]
+    answer = Checked(**asdict(found), source=before.name, fixes=tuple(fixes))
+    if fix and before.path and after != before.data:
+        edit_file(before.path, before.data, after)
+    elif diff:
+        answer = replace(answer, diff=_diff(before.data, after, before.name))
+        if after != before.data:
+            return Mended(**asdict(answer), fixed_verdict=checker.assess(fixed.items)[0].verdict)
+    return answer
 
 
 def _diff(before: bytes, after: bytes, name: str) -> str:

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 from msgspec.structs import asdict, replace
 
 from gpuhound.actions import searching
-from gpuhound.api.emitting import Dialect, written
+from gpuhound.actions.pipeline import Pipeline
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
-from gpuhound.engine.search import search as rules
 from gpuhound.engine.search.alternatives import advice
 from gpuhound.engine.search.ranking import merged
 from gpuhound.model import codes
@@ -22,8 +21,9 @@ from gpuhound.model.search import Order, Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.times import Duration, Time, parse_duration
 from gpuhound.model.vm import VmSettings
-from gpuhound.model.workload import APP_DISKS, Kind, ReservationRef
+from gpuhound.model.workload import ReservationRef
 from gpuhound.services.compute import plain_vm
+from gpuhound.services.workbench import App, as_app
 
 if TYPE_CHECKING:
     from gpuhound.actions.action import Action
@@ -48,29 +48,31 @@ def find(session: Session, gpu: str, *, workspace_region: str | None = None, **w
     """A verdict for each zone, best first. `gpu` is PATTERN[:COUNT]."""
     search = _search(session, [gpu], wanted)
     if workspace_region:
-        return _find_for_app(session, search, workspace_region)
+        return _find_for_app(session, replace(search, like=as_app(search.like)), workspace_region)
     return _find_across(session, search)
 
 
 def emit(
     session: Session,
     gpu: str,
-    dialect: Dialect = "gcloud",
+    dialect: str = "gcloud",
     *,
     workspace_region: str | None = None,
     **wanted: Unpack[Wanted],
 ) -> Emitted:
     """As `find`, with the best option written as a gcloud or wb command, or as part of a Batch job."""
-    search = _search(session, [gpu], wanted)
-    if dialect == "wb":
+    from gpuhound.dialects import registry
+
+    writer, search = registry.dialect(dialect), _search(session, [gpu], wanted)
+    search = replace(search, like=writer.workload(search.like))
+    if isinstance(search.like.service, App):
         answer = _find_for_app(session, search, workspace_region)
     elif workspace_region:
         raise InputError("--workspace-region goes with --emit wb.")
     else:
-        kind = Kind.BATCH if dialect == "batch" else Kind.VM
-        answer = _find_across(session, replace(search, like=replace(search.like, kind=kind)))
+        answer = _find_across(session, search)
     best = _emittable(answer)
-    text = written(best, dialect, answer.vms, any_reservation=search.like.any_reservation) if best else None
+    text = writer.emit(best, search.like) if best else None
     if text and dialect == "gcloud" and search.like.model is Provisioning.FLEX_START:
         too_old = note(codes.GCLOUD_VERSION, "gcloud 528 and older lack flex-start.", "Update gcloud, or use `launch`.")
         answer = replace(answer, findings=(*answer.findings, too_old))
@@ -140,10 +142,10 @@ def _emittable(answer: Assessment) -> Option | None:
 
 
 def _find_in(source: Source, search: Search, *, alone: bool = True) -> Assessment:
-    snapshot = searching.survey_for(source, search)
-    answer = searching.with_spot_odds(source, search, rules.find(search, snapshot))
+    pipeline = Pipeline(source)
+    answer = pipeline.find(search)
     if alone:
-        return replace(answer, findings=unique([*answer.findings, *advice(search, answer, snapshot)]))
+        return replace(answer, findings=unique([*answer.findings, *advice(search, answer, pipeline.read_for(search))]))
     own = (
         each if each.severity is Severity.NOTE else replace(each, project=source.project) for each in answer.findings
     )
@@ -169,10 +171,8 @@ def _find_across(session: Session, search: Search) -> Assessment:
 
 
 def _find_for_app(session: Session, search: Search, workspace_region: str | None) -> Assessment:
-    like = search.like
-    if like.model.preemptible or like.vms > 1 or not like.any_reservation:
-        raise InputError("A Workbench app is one standard VM, and cannot opt out of reservations.")
     source, region = session.workbench(workspace_region)
-    places = like.places or Places((region,) if region else ())
-    like = replace(like, kind=Kind.WORKBENCH, workspace_region=region, places=places, disks=APP_DISKS)
+    like = replace(
+        search.like, service=App(region=region), places=search.like.places or Places((region,) if region else ())
+    )
     return session.stamped(_find_in(source, replace(search, like=like)))

@@ -25,7 +25,8 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import CATALOG, Needs, Part, Snapshot
 from gpuhound.model.times import Duration, Time, parse_duration, parse_time
-from gpuhound.model.workload import Booking, Kind, Workload
+from gpuhound.model.workload import Booking, Workload
+from gpuhound.services.workbench import Workspace
 
 Mode = Literal["calendar", "request"]
 _NEEDS = Needs(parts=CATALOG | {Part.FUTURE_RESERVATIONS})
@@ -64,9 +65,9 @@ def slots(
     source, region, places = workspace_places(session, Places.parse(regions, zones), workbench, workspace_region)
     now = source.clock.now()
     start = earliest_start(now)
-    booking = Booking(calendar=True, specific=True, expires=True, start=start, end=start + length)
+    booking = Booking(future=True, calendar=True, specific=True, expires=True, start=start, end=start + length)
     _require_terms(booking, vm_count(vms), now)
-    like = Workload(kind=Kind.FUTURE, vms=vms, places=places, booking=booking, workspace_region=region)
+    like = Workload(vms=vms, places=places, booking=booking, service=Workspace(region=region) if region else None)
     rows, findings = find_slots(source, gpu, like, length)
     return session.stamped(Listing(project=source.project, rows=tuple(rows), findings=unique(findings)))
 
@@ -108,11 +109,19 @@ def create(
     if calendar and keep:
         raise InputError("Calendar mode always deletes its reservation at the end.", "Leave out --keep.")
     booking = Booking(
-        calendar=calendar, specific=specific or calendar, start=begins, end=ends, expires=not keep, draft=not calendar
+        future=True,
+        calendar=calendar,
+        specific=specific or calendar,
+        start=begins,
+        end=ends,
+        expires=not keep,
+        draft=not calendar,
     )
     source, region, _ = workspace_places(session, places, workbench, workspace_region)
     source = ahead_of(source, begins, CALENDAR_LEAD if calendar else timedelta())
-    like = Workload(kind=Kind.FUTURE, shape=shape, vms=vms, places=places, booking=booking, workspace_region=region)
+    like = Workload(
+        shape=shape, vms=vms, places=places, booking=booking, service=Workspace(region=region) if region else None
+    )
     if calendar:
         session.want_prices()
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from gpuhound.api.session import Names
 from gpuhound.cloud.source import Source
 from gpuhound.engine.lookup import require_certain, reservation_named
-from gpuhound.engine.needs import quota_needs
+from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.model.hardware import series_of
 from gpuhound.model.names import project_id, resource_name
 from gpuhound.model.places import Places, region_of

@@ -5,10 +5,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpuhound.api.checking import load_job
+from gpuhound.api.inputs import file_input
 from gpuhound.api.why import vm_named
 from gpuhound.cloud.assets import read_template
 from gpuhound.cloud.source import Source
+from gpuhound.dialects.batch.job_file import read_job
 from gpuhound.engine.assess import resolved
 from gpuhound.engine.templates import with_template
 from gpuhound.model import codes
@@ -42,7 +43,7 @@ def obstacles(model: Workload, like: str, name: str, *, specific: bool) -> Itera
 
 
 def _of_job(source: Source, path: Path) -> Workload:
-    job = load_job(path, None).workload
+    job = read_job(file_input(path).data, source=str(path)).workload
     if job.template:
         job = with_template(job, read_template(source.live("instance templates"), job.template))
     if not job.shape.machine_type or job.shape.placement:

@@ -6,7 +6,7 @@ from pathlib import Path
 from gpuhound.api.session import Session
 from gpuhound.cloud.snapshot_file import save_snapshot
 from gpuhound.cloud.source import Source
-from gpuhound.engine.needs import quota_needs
+from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.engine.report.listings import unread
 from gpuhound.model.findings import Answer
 from gpuhound.model.hardware import GPUS

@@ -1,6 +1,6 @@
 """The queued Batch jobs that a reservation was plausibly meant for."""
 
-from gpuhound.actions.review import Review
+from gpuhound.actions.pipeline import Pipeline
 from gpuhound.cloud.batch import Batch
 from gpuhound.cloud.source import Source
 from gpuhound.dialects.batch.status import read_submitted
@@ -38,10 +38,10 @@ def jobs_waiting_for(reservation: Reservation, source: Source, snapshot: Snapsho
         for job in jobs
         if job.state == "QUEUED" and (job.workload.template or is_near(resolved(job.workload, snapshot), reservation))
     ]
-    review = Review(source)
+    pipeline = Pipeline(source)
     findings: list[Finding] = []
     for job in near[:MOST_JOBS]:
-        findings += waiting_for(reservation, job, review.judge(job.workload), snapshot)
+        findings += waiting_for(reservation, job, pipeline.assess(job.workload), snapshot)
     if left := len(near[MOST_JOBS:]):
         findings.append(
             note(codes.BATCH_EVENT, f"{counted(left, 'more queued Batch job')} in {region} may be meant for it.")

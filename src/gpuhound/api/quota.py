@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from gpuhound.actions.several import check_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
-from gpuhound.engine.needs import quota_needs, require_places, vms_with
+from gpuhound.engine.needs import require_places
+from gpuhound.engine.quota.needs import quota_needs, vms_with
 from gpuhound.engine.report.listings import quota_rows, unread
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding

@@ -28,7 +28,8 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape, cpu_platform
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.times import Duration, Time, local_and_utc
-from gpuhound.model.workload import Booking, Kind, Workload
+from gpuhound.model.workload import Booking, Workload
+from gpuhound.services.workbench import Workspace
 
 MOST_CONSUMERS = 100
 
@@ -110,12 +111,11 @@ def create(
         specific = specific or model.reservation is not None
         cautions = obstacles(model, str(like), name, specific=specific)
     workload = Workload(
-        kind=Kind.RESERVATION,
         shape=replace(model.shape, placement=None),
         vms=_slot_count(model.vms if vms is None else vms),
         places=given or model.places or workspace,
         booking=Booking(specific=specific, end=end, expires=not keep),
-        workspace_region=region,
+        service=Workspace(region=region) if region else None,
     )
     search = Search(gpus=(gpu,) if gpu else (), like=workload)
     order = Order(name=name, search=search, lifetime=lifetime, shared_with=shared_with)

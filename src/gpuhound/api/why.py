@@ -3,6 +3,7 @@
 import contextlib
 import re
 
+from gpuhound.actions.pipeline import Pipeline
 from gpuhound.api.inventory import reservation_in_context
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud import instances
@@ -18,6 +19,7 @@ from gpuhound.model.places import Places
 from gpuhound.model.resources import Vm
 from gpuhound.model.snapshot import Gap, Needs, Part
 from gpuhound.services.batch import explain_job
+from gpuhound.services.workbench import closed_to_apps
 
 MOST_ERROR_CHARACTERS = 1024 * 1024
 
@@ -29,12 +31,11 @@ def vm(session: Session, name: str, *, zone: Names = ()) -> Explanation:
     needs = workload_needs(explain.vm_workload(found))
     if found.holds_hardware and not found.consumes:  # its peers show whose the slots in use are
         needs |= Needs.vms([found.shape.machine_type or ""])
-    return session.stamped(explain.explain_vm(found, source.survey(needs)))
+    return session.stamped(explain.explain_vm(found, Pipeline(source).read(needs)))
 
 
 def job(session: Session, name: str, *, location: str | None = None) -> Explanation:
     """Why a Batch job is queued, or failed."""
-    from gpuhound.actions.review import Review
     from gpuhound.cloud.batch import Batch
     from gpuhound.dialects.batch.status import read_submitted
 
@@ -49,11 +50,11 @@ def job(session: Session, name: str, *, location: str | None = None) -> Explanat
     if (reply := Batch(source.transport, source.project, region).job(resource_name(name, "a job"))) is None:
         jobs = gcloud("batch jobs list", project=source.project)
         raise InputError(f"There is no job {name} in {region}.", jobs)
-    submitted, review, answer = read_submitted(name, reply, region), Review(source), None
+    submitted, pipeline, answer = read_submitted(name, reply, region), Pipeline(source), None
     if submitted.state in explain_job.TROUBLED:
         with contextlib.suppress(CloudError, InputError):  # the events still tell their part
-            answer = review.judge(submitted.workload)
-    return session.stamped(explain_job.explain_job(submitted, answer, source.project, review.last_read))
+            answer = pipeline.assess(submitted.workload)
+    return session.stamped(explain_job.explain_job(submitted, answer, source.project, pipeline.last_read))
 
 
 def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation:
@@ -62,7 +63,8 @@ def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation
 
     source = session.source()
     held, snapshot = reservation_in_context(source, name, zone, every_vm=True)
-    return session.stamped(explain.explain_reservation(held, snapshot, jobs_waiting_for(held, source, snapshot)))
+    of_services = [*jobs_waiting_for(held, source, snapshot), *closed_to_apps(held, snapshot)]
+    return session.stamped(explain.explain_reservation(held, snapshot, of_services))
 
 
 def error(text: str) -> Explanation:

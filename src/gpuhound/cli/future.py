@@ -96,7 +96,7 @@ def create(run: Run, name: str, until: str | None, **given: Any) -> int:
       gpuhound future create sprint --gpu b200 --zone us-central1-b \\
         --start 2027-03-01T09:00 --duration 7d
     """
-    return run.act(lambda session: gpuhound.future.create(session, name, end=until, **given))
+    return options.act(run, lambda session: gpuhound.future.create(session, name, end=until, **given))
 
 
 @future.command()
@@ -111,7 +111,7 @@ def submit(run: Run, name: str, zone: tuple[str, ...]) -> int:
     Example:
       gpuhound future submit h100-next --demo --dry-run
     """
-    return run.act(lambda session: gpuhound.future.submit(session, name, zone=zone))
+    return options.act(run, lambda session: gpuhound.future.submit(session, name, zone=zone))
 
 
 @future.command()
@@ -125,7 +125,7 @@ def cancel(run: Run, name: str, zone: tuple[str, ...]) -> int:
     Example:
       gpuhound future cancel b200-sprint --demo --dry-run
     """
-    return run.act(lambda session: gpuhound.future.cancel(session, name, zone=zone), spends=False)
+    return options.act(run, lambda session: gpuhound.future.cancel(session, name, zone=zone), spends=False)
 
 
 @future.command()
@@ -139,4 +139,4 @@ def delete(run: Run, name: str, zone: tuple[str, ...]) -> int:
     Example:
       gpuhound future delete h100-next --demo --dry-run
     """
-    return run.act(lambda session: gpuhound.future.delete(session, name, zone=zone), spends=False)
+    return options.act(run, lambda session: gpuhound.future.delete(session, name, zone=zone), spends=False)

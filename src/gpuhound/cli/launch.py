@@ -58,4 +58,4 @@ def launch(run: Run, name: str, gpu: tuple[str, ...], everything: bool, **given:
 
     run.screen = run.screen._replace(everything=everything)
     settings = take_settings(given)
-    return run.act(lambda session: gpuhound.launch(session, name, list(gpu), settings=settings, **given))
+    return options.act(run, lambda session: gpuhound.launch(session, name, list(gpu), settings=settings, **given))

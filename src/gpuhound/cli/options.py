@@ -2,10 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.shell_completion import CompletionItem
+
+if TYPE_CHECKING:
+    import gpuhound
+    from gpuhound.cli.run import Run
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -131,3 +135,10 @@ wanted = stacked(
     click.option("--sort", type=click.Choice(["room", "price"]), default="room", help="The order within a verdict."),
     click.option("--max-price", type=float, metavar="USD", help="The highest list price for one VM and hour."),
 )
+
+
+def act(run: "Run", make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], *, spends: bool = True) -> int:
+    """Imported only here, so that --help stays quick."""
+    from gpuhound.cli.acting import act
+
+    return act(run, make_plan, spends=spends)

@@ -62,7 +62,7 @@ def request(run: Run, gpu: str, **given: Any) -> int:
     Example:
       gpuhound quota request h100-80gb --more 8 --region us-east5 --email me@example.com
     """
-    return run.act(lambda session: gpuhound.quota.request(session, gpu, **given), spends=False)
+    return options.act(run, lambda session: gpuhound.quota.request(session, gpu, **given), spends=False)
 
 
 @quota.command()

@@ -79,7 +79,7 @@ def create(run: Run, name: str, **given: Any) -> int:
     Example:
       gpuhound reservations create pool --like job.json --for 2d
     """
-    return run.act(lambda session: gpuhound.reservations.create(session, name, **given))
+    return options.act(run, lambda session: gpuhound.reservations.create(session, name, **given))
 
 
 @reservations.command()
@@ -94,7 +94,7 @@ def resize(run: Run, name: str, **given: Any) -> int:
     Example:
       gpuhound reservations resize l4-serving --vms 3 --demo --dry-run
     """
-    return run.act(lambda session: gpuhound.reservations.resize(session, name, **given))
+    return options.act(run, lambda session: gpuhound.reservations.resize(session, name, **given))
 
 
 @reservations.command()
@@ -111,7 +111,7 @@ def extend(run: Run, name: str, **given: Any) -> int:
     Example:
       gpuhound reservations extend h100-train --for 30d --demo --dry-run
     """
-    return run.act(lambda session: gpuhound.reservations.extend(session, name, **given))
+    return options.act(run, lambda session: gpuhound.reservations.extend(session, name, **given))
 
 
 @reservations.command()
@@ -125,4 +125,4 @@ def delete(run: Run, name: str, **given: Any) -> int:
     Example:
       gpuhound reservations delete t4-pool --demo --dry-run
     """
-    return run.act(lambda session: gpuhound.reservations.delete(session, name, **given), spends=False)
+    return options.act(run, lambda session: gpuhound.reservations.delete(session, name, **given), spends=False)

@@ -123,11 +123,6 @@ class Run:
         said = provenance(answer, self.screen) + wrapped(f"Wrote {file}.", self.screen)
         return self.show(answer, lambda: said + finding_lines(answer.findings, self.screen))
 
-    def act(self, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], *, spends: bool = True) -> int:
-        from gpuhound.cli.acting import act
-
-        return act(self, make_plan, spends=spends)
-
     def fail(self, error: GpuhoundError) -> int:
         self._break_off(error)
         self.tell(

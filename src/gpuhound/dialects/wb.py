@@ -1,13 +1,17 @@
 """Verily Workbench's `wb app create gcp`."""
 
 import re
+import shlex
 
-from gpuhound.dialects.syntax.common import inexpressible, machine_named
+from gpuhound.dialects.editing import inexpressible
+from gpuhound.dialects.interface import NEW_NAME, Dialect
+from gpuhound.dialects.syntax.common import machine_named
 from gpuhound.dialects.syntax.flags import Flags, gigabytes
 from gpuhound.model.findings import Edit, Option
 from gpuhound.model.places import Places
 from gpuhound.model.shape import Shape, last_segment
-from gpuhound.model.workload import APP_DISKS, NO_RESERVATION, Disk, Kind, ReservationRef, Setting, Workload
+from gpuhound.model.workload import NO_RESERVATION, Disk, ReservationRef, Setting, Workload
+from gpuhound.services.workbench import APP_DISKS, App, as_app, extras
 
 _SPELLINGS = {
     Setting.MACHINE_TYPE: ("--machine-type",),
@@ -25,7 +29,7 @@ def read_app(flags: Flags) -> Workload:
     place = last_segment(place or "")
     is_zone = re.search(r"[0-9]-\w+$", place) or not flags.last("--location")
     return Workload(
-        kind=Kind.WORKBENCH,
+        service=App(workspace=flags.text("--workspace")),
         shape=Shape(machine_type=machine_named(machine_type), gpu=gpu if gpus else None, gpu_count=gpus or 0),
         places=Places.parse(zones=place) if is_zone else Places.parse(place),
         reservation=ReservationRef.parse(reservation) if reservation else None,
@@ -59,3 +63,21 @@ def emit_app(option: Option, name: str) -> list[str]:
     values = (option.machine_type, option.gpu, option.gpu_count, option.zone, option.target)
     flags = [f"{names[0]}={value}" for names, value in zip(_SPELLINGS.values(), values, strict=True) if value]
     return ["wb", "app", "create", "gcp", f"--id={name}", "--app-config=jupyter-lab", *flags]
+
+
+class _Wb(Dialect):
+    name = "wb"
+
+    def workload(self, plain: Workload) -> Workload:
+        return as_app(plain)
+
+    def emit(self, option: Option, workload: Workload) -> str | None:
+        return None if extras(option) else shlex.join(emit_app(option, NEW_NAME))
+
+    def spell(self, edit: Edit) -> str:
+        if not (names := _SPELLINGS.get(edit.setting)):
+            return str(edit)
+        return f"Remove {names[0]}" if edit.value is None else f"Set {names[0]}={edit.value}"
+
+
+DIALECT = _Wb()

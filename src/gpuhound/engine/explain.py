@@ -21,15 +21,13 @@ from gpuhound.model.resources import Reservation, Vm
 from gpuhound.model.scope import settings_command
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.words import counted, some
-from gpuhound.model.workload import Workload
-from gpuhound.services.workbench import extras
+from gpuhound.model.workload import Setting, Workload
 
 NEAREST = 3
-_MENDED_BY_MATCHING = (
+_FIXED_BY_MATCHING = (
     codes.RESERVATION_MISMATCH,
     codes.RESERVATION_MODEL,
     codes.RESERVATION_NOT_NAMED,
-    codes.BATCH_ZONE_UNPINNED,
 )
 _PROSPECTS = {
     Verdict.RESERVED: "It can start, in reservation {}.",
@@ -85,7 +83,8 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
 
 def reservation_to_match(finding: Finding, workload: Workload, snapshot: Snapshot) -> Reservation | None:
     """The reservation of a finding that is mended by giving the workload that reservation's settings."""
-    if finding.code not in _MENDED_BY_MATCHING or finding.field == "project":
+    about_its_zone = finding.reservation and finding.setting is Setting.ZONE
+    if not (about_its_zone or finding.code in _FIXED_BY_MATCHING) or finding.field == "project":
         return None
     named = [each for each in snapshot.reservations if each.name == finding.reservation]
     targeted = [each for each in named if workload.reservation and snapshot.refers_to(workload.reservation, each)]
@@ -112,8 +111,10 @@ def _unreported_users(reservation: Reservation, snapshot: Snapshot) -> tuple[lis
     return [vm for vm in silent if would_take(vm_workload(vm), reservation)], slots
 
 
-def explain_reservation(reservation: Reservation, snapshot: Snapshot, of_jobs: Sequence[Finding] = ()) -> Explanation:
-    """`of_jobs` are the findings about queued Batch jobs."""
+def explain_reservation(
+    reservation: Reservation, snapshot: Snapshot, of_services: Sequence[Finding] = ()
+) -> Explanation:
+    """`of_services` are what services have to say of it, such as the jobs that wait for it."""
     unreported, slots = _unreported_users(reservation, snapshot)
     inside = [*consumers(reservation, snapshot), *(unreported if len(unreported) <= slots else ())]
     users = [vm.name for vm in inside]
@@ -129,13 +130,7 @@ def explain_reservation(reservation: Reservation, snapshot: Snapshot, of_jobs: S
     outside = ((vm, vm_workload(vm)) for vm in snapshot.vms if not vm.consumes)
     near = [(vm, workload) for vm, workload in outside if is_near(workload, reservation) and vm not in unreported]
     near.sort(key=lambda each: (not each[0].holds_hardware, len(all_differences(each[1], reservation))))
-    findings = [*of_jobs]
-    if reservation.free and (found := extras(reservation.shape)):
-        message = (
-            f"It has {' and '.join(found)}. Only a VM or job that asks for the same matches, and no Workbench app."
-        )
-        show = settings_command(reservation, snapshot)
-        findings.append(note(codes.WORKBENCH_RESERVATION, message, show, reservation=reservation.name))
+    findings = [*of_services]
     for vm, workload in near[: NEAREST * 2]:
         reasons = list(missed(workload, reservation, snapshot))
         if not vm.holds_hardware:
@@ -166,7 +161,7 @@ def failure_finding(failure: Failure, project: str | None = None) -> Finding:
         message += f" It is {failure.metric}{place}{numbers}."
         message += " No zone can work until it is raised." if failure.global_quota else ""
     advice = remedy(failure, project)
-    return error(failure.cause.value, message, advice, region=failure.region, metric=failure.metric, **facts)
+    return error(failure.cause.code, message, advice, region=failure.region, metric=failure.metric, **facts)
 
 
 def explain_error(text: str) -> Explanation:

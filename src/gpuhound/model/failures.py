@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from gpuhound.model.codes import Code
 from gpuhound.model.commands import Remedy
 from gpuhound.model.errors import CloudError
 from gpuhound.model.places import region_of
@@ -47,6 +48,10 @@ class Cause(StrEnum):
     SERVER = "server-error"
     NETWORK = "network"
     UNRECOGNISED = "unrecognised"
+
+    @property
+    def code(self) -> Code:
+        return Code(self.value)
 
 
 # The first that matches wins, so what is particular comes before what is general.

@@ -1,14 +1,15 @@
 """What the rules answer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.model import codes
+from gpuhound.model.codes import Code
 from gpuhound.model.commands import Command, Remedy
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import ReservationRef, Setting
@@ -53,9 +54,17 @@ class Edit(Struct, frozen=True):
     value: str | int | bool | None
     safe: bool = True
 
+    def __str__(self) -> str:
+        what = self.setting.replace("_", " ")
+        return f"Remove the {what}" if self.value is None else f"Set the {what} to {self.value}"
+
+
+def instructions(edits: Iterable[Edit], spell: Callable[[Edit], str] = str) -> str:
+    return " ".join(f"{text}." for text in dict.fromkeys(map(spell, edits)))
+
 
 class Finding(Struct, frozen=True, omit_defaults=True):
-    code: str
+    code: Code
     severity: Severity
     message: str
     remedy: str
@@ -85,23 +94,25 @@ class Finding(Struct, frozen=True, omit_defaults=True):
         return Command(self.command) if self.command else self.remedy
 
 
-def graded(code: str, severity: Severity, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
-    return with_remedy(Finding(code, severity, message, "", **facts), remedy)
+def graded(code: Code, severity: Severity, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
+    """The remedy of a finding with `edits` is those edits, which the input's dialect puts in its own words."""
+    finding = Finding(code, severity, message, "", **facts)
+    return with_remedy(finding, remedy or instructions(finding.edits))
 
 
 def with_remedy(finding: Finding, remedy: Remedy) -> Finding:
     return replace(finding, remedy=str(remedy), command=tuple(remedy) if isinstance(remedy, Command) else None)
 
 
-def error(code: str, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
+def error(code: Code, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
     return graded(code, Severity.ERROR, message, remedy, **facts)
 
 
-def warning(code: str, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
+def warning(code: Code, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
     return graded(code, Severity.WARNING, message, remedy, **facts)
 
 
-def note(code: str, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
+def note(code: Code, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
     return graded(code, Severity.NOTE, message, remedy, **facts)
 
 
@@ -190,3 +201,7 @@ class Assessment(Answer, frozen=True, kw_only=True):
     def deciding_findings(self) -> tuple[Finding, ...]:
         """Those about the whole request and those about the best option."""
         return unique(self.findings + (self.best.findings if self.best else ()))
+
+    def with_each_finding(self, change: Callable[[Finding], Finding]) -> Self:
+        options = (replace(option, findings=tuple(map(change, option.findings))) for option in self.options)
+        return replace(self, findings=tuple(map(change, self.findings)), options=tuple(options))

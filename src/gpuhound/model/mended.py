@@ -1,6 +1,8 @@
-"""A check that comes with a change to make."""
+"""The answers of `check` that say more than a verdict."""
 
-from gpuhound.model.findings import Verdict
+from msgspec import Struct
+
+from gpuhound.model.findings import Finding, Option, Verdict
 from gpuhound.model.listings import Checked
 
 
@@ -10,3 +12,18 @@ class Mended(Checked, frozen=True, kw_only=True):
     fixed_verdict: Verdict
     fixed_shell_words: tuple[str, ...] = ()
     """`fixed_command` as it is typed: quoted, but for the variables that a pasted command left to the shell."""
+
+
+class WorkloadAnswer(Struct, frozen=True, kw_only=True):
+    address: str
+    project: str
+    verdict: Verdict
+    vms: int
+    findings: tuple[Finding, ...]
+    options: tuple[Option, ...]
+
+
+class CheckedWorkloads(Checked, frozen=True, kw_only=True):
+    """`verdict` is the worst of theirs."""
+
+    workloads: tuple[WorkloadAnswer, ...]

@@ -81,6 +81,8 @@ class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     commitment: bool = False
     created_at: Moment | None = None
     delete_at: Moment | None = None
+    planned: bool = False
+    """An earlier workload of the same input makes it, so its slots are no promise."""
 
     @property
     def ready(self) -> bool:

@@ -16,14 +16,6 @@ PREFERRED_DISK = "preferred"
 _RESERVATION_PATH = re.compile(r"projects/([^/]+)/(?:zones/[^/]+/)?reservations/([^/]+)")
 
 
-class Kind(StrEnum):
-    VM = "vm"
-    BATCH = "batch"
-    WORKBENCH = "workbench"
-    RESERVATION = "reservation"
-    FUTURE = "future"
-
-
 class Setting(StrEnum):
     """A part of a workload that a finding points at or an edit sets. The comments give an edit's value."""
 
@@ -38,6 +30,7 @@ class Setting(StrEnum):
     RESERVATION = "reservation"  # a name or path to target, NO_RESERVATION, or None for any automatic one
     MAINTENANCE = "maintenance_policy"
     TERMINATION_ACTION = "termination_action"
+    TIME_LIMIT = "time_limit"  # a duration
     DISKS = "disks"  # never edited
     ADDRESS = "external_address"  # never edited
     PARALLELISM = "parallelism"  # never edited
@@ -68,43 +61,11 @@ class Disk(Struct, frozen=True):
     boot: bool = False
 
 
-APP_DISKS = (Disk(100, boot=True), Disk(500))
-"""The defaults of Workbench's API."""
-
-
-class SkipLabel(StrEnum):
-    """How a job carries the label that skips Batch's quota pre-check."""
-
-    ABSENT = "absent"
-    SET = "set"
-    NOT_A_STRING = "not-a-string"
-    MISPLACED = "misplaced"
-
-
-class BatchJob(Struct, frozen=True, kw_only=True):
-    region: str | None = None
-    """Where the job is submitted."""
-    allowed_locations: tuple[str, ...] = ()
-    """As written: regions/R or zones/Z."""
-    task_count: int = 1
-    parallelism: int | None = None
-    tasks_per_node: int | None = None
-    cpu_milli: int = 2000
-    memory_mib: int = 2000
-    in_order: bool = False
-    install_drivers: bool | None = None
-    """None when the job does not say."""
-    custom_image: bool = False
-    default_boot_disk: bool = False
-    """It leaves the type of the boot disk to Batch."""
-    skip_label: SkipLabel = SkipLabel.ABSENT
-    machine_choices: tuple[str, ...] = ()
-    """The machine types of an instance flexibility policy, best rank first."""
-
-
 class Booking(Struct, frozen=True, kw_only=True):
     """The terms of a reservation that is to be made, now or for the future."""
 
+    name: str | None = None
+    future: bool = False
     specific: bool = False
     calendar: bool = False
     start: datetime | None = None
@@ -115,7 +76,8 @@ class Booking(Struct, frozen=True, kw_only=True):
 
 
 class Workload(Struct, frozen=True, kw_only=True):
-    kind: Kind = Kind.VM
+    service: Struct | None = None
+    """The `engine.interface.Service` that makes its VMs. None if the user creates them directly."""
     shape: Shape = Shape()
     vms: int = 1
     min_vms: int | None = None
@@ -143,9 +105,7 @@ class Workload(Struct, frozen=True, kw_only=True):
     """An instance template that supplies every setting that is not in `stated`."""
     stated: dict[Setting, int] = {}
     """The settings that the input spells out, each with its line (0 in a command)."""
-    batch: BatchJob | None = None
     booking: Booking | None = None
-    workspace_region: str | None = None
 
     @property
     def fewest_vms(self) -> int:
@@ -156,13 +116,3 @@ class Workload(Struct, frozen=True, kw_only=True):
         """Whether it could take a slot in a reservation."""
         wanted = self.any_reservation or self.reservation is not None
         return wanted and self.booking is None and not self.model.preemptible
-
-
-class SubmittedJob(Struct, frozen=True, kw_only=True):
-    name: str
-    state: str
-    events: tuple[str, ...]
-    """Oldest first."""
-    engine: str | None
-    """The workflow engine that wrote the job."""
-    workload: Workload

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import click
 
-from gpuhound.model.findings import Verdict
+from gpuhound.model.findings import Verdict, unique
 from gpuhound.model.listings import Checked, Explanation
-from gpuhound.model.mended import Mended
+from gpuhound.model.mended import CheckedWorkloads, Mended, WorkloadAnswer
 from gpuhound.model.words import counted
 from gpuhound.render.findings import finding_lines, provenance
 from gpuhound.render.layout import Lines, Screen, blocks, bold, coloured, plain, wrapped
@@ -16,6 +16,8 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def checked_lines(answer: Checked, screen: Screen) -> Lines:
+    if isinstance(answer, CheckedWorkloads):
+        return blocks(headline(answer, screen), *(_workload_lines(each, screen) for each in answer.workloads))
     open_options = [each for each in answer.options if each.verdict is not Verdict.BLOCKED]
     asked = f"It asks for {counted(answer.vms, 'VM')}: {answer.best.shape}." if answer.best else ""
     return blocks(
@@ -24,6 +26,14 @@ def checked_lines(answer: Checked, screen: Screen) -> Lines:
         finding_lines(answer.deciding_findings, screen),
         _mend_lines(answer, screen),
     )
+
+
+def _workload_lines(workload: WorkloadAnswer, screen: Screen) -> Lines:
+    best = workload.options[0] if workload.options else None
+    asked = f": {counted(workload.vms, 'VM')} of {best.shape} in {best.zone}" if best else ""
+    findings = unique(workload.findings + (best.findings if best else ()))
+    lead = f"{coloured(workload.verdict)} "
+    return wrapped(f"{workload.address}{asked}", screen, lead=lead) + finding_lines(findings, screen)
 
 
 def _mend_lines(answer: Checked, screen: Screen) -> Lines:

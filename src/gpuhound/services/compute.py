@@ -42,7 +42,7 @@ def default_image(shape: Shape) -> str:
     return IMAGES["ubuntu" if gpu_facts(shape.gpu).closed_driver else series_of(shape.machine_type).image]
 
 
-def blueprint(
+def vm_spec(
     option: Option,
     names: tuple[str, ...],
     settings: VmSettings,

@@ -1,19 +1,106 @@
-"""What Verily Workbench adds to the rules."""
+"""Verily Workbench: apps, and what is made for a workspace."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
+from gpuhound.engine.interface import Check, RequestCase, Service, ZoneCase, check, service_of
 from gpuhound.engine.reservations.match import model_for
+from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
 from gpuhound.model.commands import Remedy
+from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Severity, error, graded, note, with_remedy
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation
-from gpuhound.model.scope import command_about, command_in, slots_command
+from gpuhound.model.scope import command_about, command_in, settings_command
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.workload import Kind, Setting, Workload
+from gpuhound.model.workload import Disk, Setting, Workload
+
+APP_DISKS = (Disk(100, boot=True), Disk(500))
+"""The defaults of Workbench's API."""
+
+
+class Workspace(Service, frozen=True, kw_only=True):
+    """Ties a VM or a reservation to a workspace's region."""
+
+    region: str | None = None
+
+    @property
+    def home_region(self) -> str | None:
+        return self.region
+
+    @property
+    def checks(self) -> tuple[Check[Any], ...]:
+        return apps_can_consume_it, in_workspace_region
+
+    @property
+    def flags(self) -> dict[str, object]:
+        return {"workspace_region": self.region}
+
+
+class App(Workspace, frozen=True, kw_only=True):
+    workspace: str | None = None
+    """Its id, where that is not wb's current one."""
+
+    direct: ClassVar[bool] = False
+    chooses_model: ClassVar[bool] = False
+    full_reservation_hint: ClassVar[str] = " A slot frees only some minutes after an app stops."
+
+    @property
+    def flags(self) -> dict[str, object]:
+        return {"workspace_region": self.region} if self.region else {"emit": "wb"}
+
+    def with_defaults(self, workload: Workload, setting: Callable[[str], str | None]) -> Workload:
+        """wb does not read gcloud's properties."""
+        return workload
+
+    def cannot_ask_for(self, shape: Shape) -> list[str]:
+        return extras(shape)
+
+    def unusable(
+        self, workload: Workload, reservation: Reservation, snapshot: Snapshot, severity: Severity
+    ) -> list[Finding]:
+        """The last finding has the remedy."""
+        name, region = reservation.name, self.region
+        reasons, places = {}, Places(zones=(reservation.zone,))
+        if region and region_of(reservation.zone) != region:
+            reasons[codes.WORKBENCH_REGION] = f"is in {reservation.zone}, outside the workspace's region, {region}"
+            places = Places((region,))
+        if found := extras(reservation.shape):
+            reasons[codes.WORKBENCH_RESERVATION] = f"has {' and '.join(found)}, which no app can ask for"
+        findings = [graded(code, severity, f"{name} {reason}.", reservation=name) for code, reason in reasons.items()]
+        if findings:
+            wanted = replace(workload, shape=reservation.shape, vms=reservation.count, places=places)
+            last = replace(findings[-1], message=f"{findings[-1].message} It takes a new reservation.")
+            findings[-1] = with_remedy(last, _replacement(reservation, wanted, snapshot))
+        return findings
+
+
+@check(RequestCase, applies=lambda workload: workload.booking)
+def apps_can_consume_it(case: RequestCase) -> Iterator[Finding]:
+    if found := extras(case.workload.shape):
+        message = f"No Workbench app can consume a reservation with {' and '.join(found)}."
+        yield error(codes.WORKBENCH_RESERVATION, message, "Leave that out.")
+
+
+@check(ZoneCase)
+def in_workspace_region(case: ZoneCase) -> Iterator[Finding]:
+    if (region := service_of(case.workload).home_region) and region_of(case.zone) != region:
+        message = f"{case.zone} is outside the workspace's region, {region}."
+        yield error(codes.WORKBENCH_REGION, message, f"Choose a zone of {region}.", setting=Setting.ZONE)
+
+
+def closed_to_apps(reservation: Reservation, snapshot: Snapshot) -> Iterator[Finding]:
+    """A reason for a reservation to be idle."""
+    if reservation.free and (found := extras(reservation.shape)):
+        message = (
+            f"It has {' and '.join(found)}. Only a VM or job that asks for the same matches, and no Workbench app."
+        )
+        show = settings_command(reservation, snapshot)
+        yield note(codes.WORKBENCH_RESERVATION, message, show, reservation=reservation.name)
 
 
 def extras(shape: Shape) -> list[str]:
@@ -24,35 +111,6 @@ def extras(shape: Shape) -> list[str]:
         "a placement policy": shape.placement,
     }
     return [name for name, value in present.items() if value]
-
-
-def outside_region(workload: Workload, zone: str) -> Iterator[Finding]:
-    if (region := workload.workspace_region) and region_of(zone) != region:
-        message = f"{zone} is outside the workspace's region, {region}."
-        yield error(codes.WORKBENCH_REGION, message, f"Choose a zone of {region}.", setting=Setting.ZONE)
-
-
-def region_unknown(workload: Workload) -> Iterator[Finding]:
-    if workload.kind is Kind.WORKBENCH and not workload.workspace_region:
-        message = "The workspace's region is not known, so the zone was not held against it."
-        yield note(codes.WORKSPACE_UNKNOWN, message, "Pass --workspace-region REGION.")
-
-
-def unusable(workload: Workload, reservation: Reservation, snapshot: Snapshot, severity: Severity) -> list[Finding]:
-    """Why no app of this workspace can consume the reservation, whatever the command says. The last has the remedy."""
-    name, region = reservation.name, workload.workspace_region
-    reasons, places = {}, Places(zones=(reservation.zone,))
-    if region and region_of(reservation.zone) != region:
-        reasons[codes.WORKBENCH_REGION] = f"is in {reservation.zone}, outside the workspace's region, {region}"
-        places = Places((region,))
-    if found := extras(reservation.shape):
-        reasons[codes.WORKBENCH_RESERVATION] = f"has {' and '.join(found)}, which no app can ask for"
-    findings = [graded(code, severity, f"{name} {reason}.", reservation=name) for code, reason in reasons.items()]
-    if findings:
-        wanted = replace(workload, shape=reservation.shape, vms=reservation.count, places=places)
-        last = replace(findings[-1], message=f"{findings[-1].message} It takes a new reservation.")
-        findings[-1] = with_remedy(last, _replacement(reservation, wanted, snapshot))
-    return findings
 
 
 def _replacement(reservation: Reservation, wanted: Workload, snapshot: Snapshot) -> Remedy:
@@ -71,9 +129,15 @@ def _replacement(reservation: Reservation, wanted: Workload, snapshot: Snapshot)
         for_="7d",
         specific=reservation.specific,
         workbench=True,
-        workspace_region=wanted.workspace_region,
+        workspace_region=service_of(wanted).home_region,
     )
     if reservation.project != snapshot.project or reservation.commitment or reservation.in_use:
         return create
     delete = command_about(reservation, snapshot, "reservations delete")
     return f"If nothing else needs it, free its quota with `{delete}`. Then run `{create}`."
+
+
+def as_app(plain: Workload) -> Workload:
+    if plain.model.preemptible or plain.vms > 1 or not plain.any_reservation:
+        raise InputError("A Workbench app is one standard VM, and cannot opt out of reservations.")
+    return replace(plain, service=App(), disks=APP_DISKS)

@@ -18,7 +18,7 @@ from gpuhound.dialects.batch.schema import (
     written_path,
 )
 from gpuhound.dialects.batch.workload import PATHS, local_ssd_entries
-from gpuhound.dialects.syntax.common import inexpressible, local_ssds_in
+from gpuhound.dialects.editing import inexpressible, local_ssds_in
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit
 from gpuhound.model.hardware import LOCAL_SSD_GB

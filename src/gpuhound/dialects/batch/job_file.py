@@ -13,18 +13,17 @@ from gpuhound.dialects.batch.edits import edited_data, with_value
 from gpuhound.dialects.batch.fields import Fields
 from gpuhound.dialects.batch.lint import lint, wrong_type
 from gpuhound.dialects.batch.normalise import Normalised
-from gpuhound.dialects.batch.schema import POLICY, KeyPath, camel, path_text, written_path
+from gpuhound.dialects.batch.schema import KeyPath, camel, path_text, written_path
 from gpuhound.dialects.batch.workload import PATHS, read_workload
-from gpuhound.dialects.syntax.common import apply_edits, is_text, placeholder_in
+from gpuhound.dialects.editing import apply_edits
+from gpuhound.dialects.syntax.common import is_text, placeholder_in
 from gpuhound.dialects.syntax.document.nodes import MAX_BYTES, MalformedError, Node, line_at, line_end
 from gpuhound.dialects.syntax.document.parse import parse
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Edit, Finding, Option, unique
-from gpuhound.model.hardware import series_of
+from gpuhound.model.findings import Edit, Finding, unique
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.workload import NO_RESERVATION, Setting, Workload
-
-__all__ = ["MAX_BYTES", "JobFile", "emit_job", "job_workload", "read_job"]
+from gpuhound.model.workload import Setting, Workload
+from gpuhound.services.batch.job import job_of
 
 _FILL_IN = "Fill in the template first, for example with envsubst."
 _SURROGATE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F][0-9a-fA-F]{2}")
@@ -73,11 +72,10 @@ class JobFile:
         workload = read_workload(fields, job.skip_labels, source.region)
         if fields.placeholders:
             raise _unfilled(source, fields.placeholders)
-        assert workload.batch
         self._source = source
         self.workload: Workload = workload
         self.findings: tuple[Finding, ...] = unique(
-            [*lint(job, workload.batch.skip_label, source.line_of), *fields.findings]
+            [*lint(job, job_of(workload).skip_label, source.line_of), *fields.findings]
         )
 
     @property
@@ -141,34 +139,6 @@ def job_workload(job: dict[str, Any], region: str) -> Workload:
     """The workload of a job as the Batch API returns it."""
     normalised = Normalised(job)
     return read_workload(Fields(normalised.body, lambda _: 0), normalised.skip_labels, region)
-
-
-def emit_job(
-    option: Option, *, skip_quota_check: bool, boot_disk_type: str | None, any_reservation: bool = True
-) -> str:
-    """The allocation policy and the labels of a job that runs as this option."""
-    model = option.provisioning_model
-    attached = option.gpu and not series_of(option.machine_type).gpu
-    reservation = NO_RESERVATION if model is Provisioning.FLEX_START or not any_reservation else option.target
-    settings = {
-        Setting.DRIVERS: bool(option.gpu),
-        Setting.MACHINE_TYPE: option.machine_type,
-        Setting.GPU: attached and option.gpu,
-        Setting.GPU_COUNT: attached and option.gpu_count,
-        Setting.LOCAL_SSD: option.local_ssds and option.local_ssd,
-        Setting.MIN_CPU_PLATFORM: option.min_cpu_platform,
-        Setting.MODEL: model,
-        Setting.RESERVATION: reservation and str(reservation),
-        Setting.ZONE: option.zone,
-        Setting.SKIP_QUOTA_CHECK: skip_quota_check,
-    }
-    job: dict[str, Any] = {"allocationPolicy": {}}
-    for setting, value in settings.items():
-        if value:
-            job = edited_data(job, Edit(setting, value))
-    if boot_disk_type:
-        job = with_value(job, (*POLICY, "bootDisk", "type"), boot_disk_type)
-    return json.dumps(job, indent=2)
 
 
 def _unreadable(source: str, text: str, error: MalformedError) -> InputError:

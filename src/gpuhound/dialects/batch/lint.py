@@ -8,7 +8,8 @@ from gpuhound.dialects.batch.schema import MESSAGES, KeyPath, camel, home_of, pa
 from gpuhound.dialects.syntax.common import excerpt, placeholder_in
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
-from gpuhound.model.workload import SKIP_QUOTA_LABEL, SkipLabel
+from gpuhound.model.workload import SKIP_QUOTA_LABEL
+from gpuhound.services.batch.job import SkipLabel
 
 LineOf = Callable[[KeyPath], int]
 

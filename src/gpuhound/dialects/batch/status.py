@@ -6,7 +6,7 @@ import msgspec
 
 from gpuhound.dialects.batch.job_file import job_workload
 from gpuhound.model.errors import CloudError
-from gpuhound.model.workload import SubmittedJob
+from gpuhound.services.batch.job import SubmittedJob
 
 
 class _Event(msgspec.Struct):

@@ -24,17 +24,16 @@ from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
 from gpuhound.model.workload import (
     NO_RESERVATION,
     SKIP_QUOTA_LABEL,
-    BatchJob,
     Disk,
-    Kind,
     ReservationRef,
     Setting,
-    SkipLabel,
     Workload,
 )
+from gpuhound.services.batch.job import SkipLabel
+from gpuhound.services.batch.service import Batch
 
 _BOOT_DISK_GB = 30
-_DEFAULTS = BatchJob()
+_DEFAULTS = Batch()
 _NICS: KeyPath = (*ALLOCATION, "network", "networkInterfaces")
 _SELECTIONS: KeyPath = (*ALLOCATION, "instanceFlexibilityPolicy", "instanceSelections")
 # Google's client libraries write enums as numbers.
@@ -64,7 +63,7 @@ def read_workload(job: Fields, skip_labels: Sequence[KeyPath], region: str | Non
     batch = _batch_job(job, skip_labels, region)
     nics = job.items(*_NICS)
     return Workload(
-        kind=Kind.BATCH,
+        service=batch,
         shape=_shape(job),
         min_vms=1,
         places=_places(batch.allowed_locations),
@@ -75,7 +74,6 @@ def read_workload(job: Fields, skip_labels: Sequence[KeyPath], region: str | Non
         external_address=not nics or not all(job.flag(*nic, "noExternalIpAddress") for nic in nics),
         template=template,
         stated=_stated(job, skip_labels),
-        batch=batch,
     )
 
 
@@ -152,12 +150,12 @@ def _places(locations: Sequence[str]) -> Places:
     return Places.parse([region for region in regions if region not in narrowed], zones)
 
 
-def _batch_job(job: Fields, skip_labels: Sequence[KeyPath], region: str | None) -> BatchJob:
+def _batch_job(job: Fields, skip_labels: Sequence[KeyPath], region: str | None) -> Batch:
     environments = job.get(*GROUP, "taskEnvironments")
     drivers = job.flag(*PATHS[Setting.DRIVERS]), job.flag(*ACCELERATOR, "installGpuDrivers")
     selections = sorted(job.items(*_SELECTIONS), key=lambda path: whole_number(job.get(*path, "rank")) or 0)
     machines = (machine_named(job.text(*path)) for choice in selections for path in job.items(*choice, "machineTypes"))
-    return BatchJob(
+    return Batch(
         region=region,
         allowed_locations=tuple(filter(None, (job.text(*path) for path in job.items(*LOCATIONS)))),
         task_count=len(environments if isinstance(environments, list) else ()) or job.count(*GROUP, "taskCount") or 1,

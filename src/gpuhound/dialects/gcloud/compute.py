@@ -10,7 +10,7 @@ from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import Places, split_list
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.times import parse_duration, parse_time
-from gpuhound.model.workload import Booking, Disk, Kind, ReservationRef, Setting, Workload
+from gpuhound.model.workload import Booking, Disk, ReservationRef, Setting, Workload
 
 CUSTOM_MACHINE = ("--custom-cpu", "--custom-memory", "--custom-vm-type", "--custom-extensions")
 SPELLINGS: dict[Setting, tuple[str, ...]] = {
@@ -64,9 +64,8 @@ def read_vms(flags: Flags, names: Sequence[str]) -> Workload:
     )
 
 
-def read_booking(flags: Flags, kind: Kind) -> Workload:
+def read_booking(flags: Flags, names: Sequence[str], *, future: bool) -> Workload:
     """`reservations create` and `future-reservations create`."""
-    future = kind is Kind.FUTURE
     start = _time(flags, "--start-time")
     end = _time(flags, "--end-time" if future else "--delete-at-time")
     if start and (duration := flags.text("--duration")):
@@ -74,6 +73,8 @@ def read_booking(flags: Flags, kind: Kind) -> Workload:
         end = start + parse_duration(duration if seconds is None else f"{seconds}s")
     deleted = flags.last("--delete-at-time", "--delete-after-duration")
     booking = Booking(
+        name=last_segment(names[0]) if names else None,
+        future=future,
         specific=flags.switch("--require-specific-reservation"),
         calendar=flags.choice(("CALENDAR", "DEFAULT"), "--reservation-mode") == "CALENDAR",
         start=start,
@@ -82,7 +83,6 @@ def read_booking(flags: Flags, kind: Kind) -> Workload:
         draft=future and flags.choice(("DRAFT", "SUBMITTED"), "--planning-status") != "SUBMITTED",
     )
     return Workload(
-        kind=kind,
         shape=_shape(flags, default_machine=None),
         vms=flags.count("--total-count" if future else "--vm-count") or 1,
         places=_places(flags),

@@ -1,11 +1,11 @@
 """Write edits back into a gcloud command."""
 
+from gpuhound.dialects.editing import inexpressible, local_ssds_in
 from gpuhound.dialects.gcloud.compute import CUSTOM_MACHINE, SPELLINGS
-from gpuhound.dialects.syntax.common import inexpressible, local_ssds_in
 from gpuhound.dialects.syntax.flags import Flags
 from gpuhound.model.findings import Edit
 from gpuhound.model.hardware import LOCAL_SSD_GB
-from gpuhound.model.workload import NO_RESERVATION, Kind, Setting, Workload
+from gpuhound.model.workload import NO_RESERVATION, Setting, Workload
 
 _HARDWARE = (
     Setting.MACHINE_TYPE,
@@ -21,7 +21,7 @@ def edit_gcloud(flags: Flags, workload: Workload, edit: Edit) -> Flags:
     if edit.setting is Setting.ZONE and edit.value:
         return flags.without("--region", "--location-policy").with_value(edit.value, "--zone")
     if edit.setting not in _HARDWARE:
-        if workload.kind is not Kind.VM:
+        if workload.booking:
             raise inexpressible(edit, "a command that makes a reservation")
         return _edit_scheduling(flags, workload, edit)
     # A flag can override what a VM's template says, but not take it away.

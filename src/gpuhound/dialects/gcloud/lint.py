@@ -9,14 +9,11 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.names import NAME_RULE, is_resource_name
 from gpuhound.model.shape import last_segment
-from gpuhound.model.workload import Kind
+from gpuhound.model.workload import Booking, Workload
 
 _MACHINE = ("--machine-type", TEMPLATE)
-_REQUIRED: dict[Kind, list[tuple[str, ...]]] = {
-    Kind.VM: [],
-    Kind.RESERVATION: [("--vm-count",), _MACHINE],
-    Kind.FUTURE: [("--total-count",), _MACHINE, ("--start-time",), ("--end-time", "--duration")],
-}
+_RESERVATION_NEEDS = [("--vm-count",), _MACHINE]
+_FUTURE_NEEDS = [("--total-count",), _MACHINE, ("--start-time",), ("--end-time", "--duration")]
 _EXCLUSIVE = [
     ("--machine-type", "--custom-cpu"),
     ("--zone", "--region"),
@@ -27,9 +24,9 @@ _EXCLUSIVE = [
 _RESERVATION_KEYS = {"--accelerator": {"count", "type"}, "--local-ssd": {"interface", "size"}}
 
 
-def lint(flags: Flags, kind: Kind, names: Sequence[str]) -> Iterator[Finding]:
-    own = _vm_refusals(flags) if kind is Kind.VM else _booking_refusals(flags)
-    for message, remedy in (*_refusals(flags, kind), *own):
+def lint(flags: Flags, workload: Workload, names: Sequence[str]) -> Iterator[Finding]:
+    own = _booking_refusals(flags, workload.booking) if workload.booking else _vm_refusals(flags)
+    for message, remedy in (*_refusals(flags), *own):
         yield error(codes.COMMAND_INVALID, message, remedy)
     # A word after a flag that gpuhound does not know may be its value, so only a lone word is surely the name.
     if len(names) == 1 and not placeholder_in(names[0]) and not is_resource_name(last_segment(names[0])):
@@ -39,11 +36,8 @@ def lint(flags: Flags, kind: Kind, names: Sequence[str]) -> Iterator[Finding]:
         yield warning(codes.UNREADABLE, message, "Check a command that spells them out instead.")
 
 
-def _refusals(flags: Flags, kind: Kind) -> Iterator[tuple[str, str]]:
+def _refusals(flags: Flags) -> Iterator[tuple[str, str]]:
     """What gcloud refuses before it calls Google, and what to do about it."""
-    for needed in _REQUIRED[kind]:
-        if not flags.last(*needed):
-            yield f"gcloud needs {' or '.join(needed)} here.", "Add it."
     for one, other in _EXCLUSIVE:
         if flags.last(one) and flags.last(other):
             yield f"gcloud does not take {one} with {other}.", "Keep one of them."
@@ -60,7 +54,10 @@ def _vm_refusals(flags: Flags) -> Iterator[tuple[str, str]]:
         yield "A VM's --local-ssd takes no count.", "Repeat the flag for each disk."
 
 
-def _booking_refusals(flags: Flags) -> Iterator[tuple[str, str]]:
+def _booking_refusals(flags: Flags, booking: Booking) -> Iterator[tuple[str, str]]:
+    for needed in _FUTURE_NEEDS if booking.future else _RESERVATION_NEEDS:
+        if not flags.last(*needed):
+            yield f"gcloud needs {' or '.join(needed)} here.", "Add it."
     for name, keys in _RESERVATION_KEYS.items():
         if any(not keys <= flag.pairs.keys() for flag in flags.every(name)):
             yield (

@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from gpuhound.engine.interface import CapacityCase, RequestCase, Unread, check
+from gpuhound.engine.quota.needs import vms_with
 from gpuhound.engine.reservations.match import differences
-from gpuhound.model import codes, scope
+from gpuhound.engine.search.commands import slots_command
+from gpuhound.model import codes
 from gpuhound.model.commands import Remedy
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import Series, series_of
 from gpuhound.model.resources import Vm
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.snapshot import Needs, Part, Snapshot
 from gpuhound.model.times import duration_text, local_and_utc
 from gpuhound.model.words import counted, some
-from gpuhound.model.workload import Booking, Kind, Setting, Workload
-from gpuhound.services import workbench
+from gpuhound.model.workload import Booking, Setting, Workload
 
 MOST_VMS = 1000
 MOST_CALENDAR_VMS = 80
@@ -31,18 +33,17 @@ _WAYS = {
 }
 
 
-def booking_findings(workload: Workload, booking: Booking, snapshot: Snapshot) -> Iterator[Finding]:
+@check(RequestCase, applies=lambda workload: workload.booking)
+def can_be_reserved(case: RequestCase) -> Iterator[Finding]:
+    workload, booking, snapshot = case.workload, case.workload.booking or Booking(), case.snapshot
     yield from _series(workload, booking, snapshot)
     yield from terms(booking, workload.vms, snapshot.taken_at)
-    if workload.workspace_region and (found := workbench.extras(workload.shape)):
-        message = f"No Workbench app can consume a reservation with {' and '.join(found)}."
-        yield error(codes.WORKBENCH_RESERVATION, message, "Leave that out.")
     if not booking.expires:
-        after = "after its end, " if workload.kind is Kind.FUTURE else ""
+        after = "after its end, " if booking.future else ""
         yield warning(
             codes.RESERVATION_NO_EXPIRY, f"The reservation bills {after}used or not, until someone deletes it."
         )
-    if workload.kind is Kind.FUTURE and booking.draft:
+    if booking.future and booking.draft:
         submit = command_in(snapshot, "future submit", "NAME", zone=workload.places.zones)
         yield note(codes.FUTURE_DRAFT, "A draft reserves nothing until it is submitted.", submit)
 
@@ -55,16 +56,16 @@ def future_modes(series: Series) -> list[str]:
 def _series(workload: Workload, booking: Booking, snapshot: Snapshot) -> Iterator[Finding]:
     shape = workload.shape
     bookings = series_of(shape.machine_type).bookings
-    way = "on-demand" if workload.kind is Kind.RESERVATION else "calendar" if booking.calendar else "request"
+    way = "on-demand" if not booking.future else "calendar" if booking.calendar else "request"
     if f"{way}?" in bookings:
         message = f"Google's pages do not agree that {shape.machine_type} can be reserved ahead; it may be declined."
         yield warning(codes.MODEL_UNSUPPORTED, message, "An on-demand one works: use `reservations create`.")
     elif way not in bookings:
         message = f"{shape.machine_type} cannot be reserved {_WAYS[way][0]}."
         remedy: Remedy = _other_ways(bookings)
-        if workload.kind is Kind.RESERVATION and "calendar" in bookings:
+        if not booking.future and "calendar" in bookings:
             message += " It is booked ahead: this lists the windows, each with the command that books it."
-            remedy = scope.slots_command(workload, snapshot)
+            remedy = slots_command(workload, snapshot)
         yield error(codes.MODEL_UNSUPPORTED, message, remedy, setting=Setting.MACHINE_TYPE)
 
 
@@ -114,9 +115,18 @@ def same_projects(asked: set[str], listed: set[str]) -> bool | None:
     return None if sum(map(str.isdecimal, missing)) == sum(not each.isdecimal() for each in extra) else False
 
 
-def absorption(workload: Workload, booking: Booking, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
-    if booking.specific or workload.kind is Kind.FUTURE:
-        return
+def _takes_running_vms(workload: Workload) -> bool:
+    return workload.booking is not None and not (workload.booking.specific or workload.booking.future)
+
+
+def _vms_that_may_match(workload: Workload) -> Needs:
+    shape = workload.shape
+    return Needs.vms([series_of(shape.machine_type).machines]) if shape.machine_type else vms_with(shape.gpu or "")
+
+
+@check(CapacityCase, reads=_vms_that_may_match, unread=Unread.PARTIAL, applies=_takes_running_vms)
+def slots_stay_free(case: CapacityCase) -> Iterator[Finding]:
+    workload, zone, snapshot = case.workload, case.zone, case.snapshot
     if gap := snapshot.gap(Part.VMS, zone):
         message = f"Running VMs that match would take its slots at once. {gap.finding().message}"
         yield warning(codes.RESERVATION_ABSORBS, message, "Make it --specific to keep the slots for new VMs.")

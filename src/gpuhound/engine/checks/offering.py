@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gpuhound.engine.interface import Unread, ZoneCase, check
 from gpuhound.model import codes
 from gpuhound.model.commands import gcloud
 from gpuhound.model.findings import Finding, error, note, warning
@@ -10,7 +11,7 @@ from gpuhound.model.patterns import did_you_mean
 from gpuhound.model.places import Places, is_glob, region_of
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.workload import Setting
 
 BY_CONTRACT = {"me-central2": "Dammam needs a contract: https://cloud.google.com/docs/dammam-region-access"}
@@ -43,7 +44,18 @@ def gpu_zones(gpu: str, snapshot: Snapshot) -> dict[str, int]:
     return {zone: machine.gpu_count for machine in machines for zone in machine.zones}
 
 
-def zone_findings(zone: str, snapshot: Snapshot) -> Iterator[Finding]:
+@check(ZoneCase, reads=CATALOG, unread=Unread.PARTIAL)
+def zone_offers_it(case: ZoneCase) -> list[Finding]:
+    zone, snapshot = case.zone, case.snapshot
+    findings = list(_zone_findings(zone, snapshot))
+    if any(not each.planned for each in case.claim.reservations):  # a slot proves that the zone has the hardware
+        return [finding for finding in findings if finding.code != codes.UNREADABLE]
+    if zone in snapshot.zones or not any(finding.code == codes.NOT_OFFERED for finding in findings):
+        findings += _hardware_findings(case.workload.shape, zone, snapshot)
+    return findings
+
+
+def _zone_findings(zone: str, snapshot: Snapshot) -> Iterator[Finding]:
     is_ai = "-ai" in zone
     if zone in snapshot.zones:
         if not snapshot.zones[zone]:
@@ -70,7 +82,7 @@ def _in_use(region: str, snapshot: Snapshot) -> bool:
     return any(metric in quotas and quotas[metric].usage for metric in _TAKEN_BY_USE)
 
 
-def hardware_findings(shape: Shape, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
+def _hardware_findings(shape: Shape, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
     def lacks(what: str) -> Finding:
         remedy = command_in(snapshot, "zones", short_gpu(shape.gpu)) if shape.gpu else "Use another zone."
         return error(codes.NOT_OFFERED, f"The zone does not offer {what}.", remedy, setting=Setting.ZONE)

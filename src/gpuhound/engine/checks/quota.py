@@ -1,10 +1,15 @@
 """Is there room in every quota?"""
 
+import math
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from gpuhound.engine.interface import CapacityCase, Unread, check, service_of
 from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Pool
-from gpuhound.engine.reservations.claims import Claim
+from gpuhound.engine.quota.needs import quota_needs
+from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model import codes
 from gpuhound.model.commands import Remedy
 from gpuhound.model.findings import Finding, Severity, graded, note
@@ -13,13 +18,19 @@ from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.remedies import quota_page
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import short_gpu
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.snapshot import QUOTA, Needs, Part, Snapshot
 from gpuhound.model.workload import Setting, Workload
 
 
-def quota_findings(
-    workload: Workload, zone: str, claim: Claim, demands: list[Demand], snapshot: Snapshot
-) -> Iterator[Finding]:
+def _reads(workload: Workload) -> Needs:
+    machines = service_of(workload).machine_types(workload)
+    gpus = {workload.shape.gpu, *(series_of(name).gpu for name in machines)}
+    return Needs(parts=QUOTA - {Part.CLOUD_QUOTAS}) | quota_needs(sorted(filter(None, gpus)))
+
+
+@check(CapacityCase, reads=_reads, unread=Unread.PARTIAL)
+def enough_quota(case: CapacityCase) -> Iterator[Finding]:
+    workload, zone, claim, demands, snapshot = case.workload, case.zone, case.claim, case.demands, case.snapshot
     vms = min(workload.vms, claim.slots) if claim.exclusive and claim.slots else workload.vms
     for demand in demands:
         pool = demand.pool
@@ -28,7 +39,7 @@ def quota_findings(
             continue  # the reservation holds this quota, or else the trouble is with the reservation
         needed = (vms - prepaid) * demand.per_vm
         least = (workload.fewest_vms - prepaid) * demand.per_vm
-        certain_room = pool.limit if pool.usage_gap else pool.room
+        certain_room = replace(pool, usage=0).room if pool.usage_gap else pool.room
         if certain_room is not None and certain_room < needed:
             blocks = demand.binding and certain_room < least
             unsure = blocks and demand.reservable and claim.gap
@@ -65,6 +76,8 @@ def most_vms(claim: Claim, demands: list[Demand]) -> int | None:
 def shortage(pool: Pool, needed: int) -> str:
     where = "across all regions" if pool.region == GLOBAL else f"in {pool.region}"
     used = f"{'at least ' if pool.usage_gap else ''}{pool.usage} in use"
+    if pool.planned > 0:
+        used += f", {pool.planned} for earlier workloads"
     return f"{pool.label} {where}: limit {pool.limit}, {used}, {needed} needed."
 
 
@@ -106,7 +119,8 @@ def _remedy(workload: Workload, zone: str, demand: Demand, gpu_pool: Pool, neede
         spot = gpu_pool.metric.startswith("PREEMPTIBLE") or (workload.model.preemptible and gpu_pool.limit == 0)
         machine = shape.machine_type if series_of(shape.machine_type).cpu_metric == "CPUS" else None
         gpu = short_gpu(shape.gpu) + (f":{shape.gpu_count}" if machine and shape.gpu_count > 1 else "")
-        more = needed // demand.per_vm * (shape.gpu_count or 1)
+        total = needed + demand.pool.planned + demand.pool.refused
+        more = math.ceil(total * (shape.gpu_count or 1) / demand.per_vm)
         region = region_of(zone)
         return command_in(snapshot, "quota request", gpu, more=more, region=region, spot=spot, machine_type=machine)
     ways = {Setting.ADDRESS: "Do without external addresses", Setting.DISKS: "Use smaller disks"}

@@ -1,20 +1,22 @@
-"""Rules that hold in every zone: does this hardware go together, and is it sold this way?"""
+"""Do the machine type, GPUs and disks go together?"""
 
 from collections.abc import Iterator
 
+from gpuhound.engine.interface import RequestCase, Unread, check
 from gpuhound.model import codes
-from gpuhound.model.findings import Edit, Finding, error, note, warning
+from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import Series, base_gpu, gpu_facts, series_of, series_with
 from gpuhound.model.resources import MachineType
-from gpuhound.model.scope import command_in, slots_command
-from gpuhound.model.shape import Provisioning, Shape, short_gpu
-from gpuhound.model.snapshot import CUSTOM_MACHINE, Snapshot
+from gpuhound.model.scope import command_in
+from gpuhound.model.shape import Shape, short_gpu
+from gpuhound.model.snapshot import CUSTOM_MACHINE, Part, Snapshot
 from gpuhound.model.words import either
-from gpuhound.model.workload import PREFERRED_DISK, Kind, Setting, Workload
+from gpuhound.model.workload import PREFERRED_DISK, Setting, Workload
 
 
-def shape_findings(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
-    shape = workload.shape
+@check(RequestCase, reads=[Part.MACHINE_TYPES], unread=Unread.PARTIAL)
+def hardware_goes_together(case: RequestCase) -> Iterator[Finding]:
+    workload, shape, snapshot = case.workload, case.workload.shape, case.snapshot
     series, machine = series_of(shape.machine_type), snapshot.machine(shape.machine_type)
     if shape.gpu:
         yield from _retirement(shape.gpu, snapshot)
@@ -24,9 +26,6 @@ def shape_findings(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
     yield from _local_ssds(shape, series)
     if workload.booking is None:
         yield from _disks(workload, series)
-        yield from _model(workload, series, snapshot)
-    if shape.gpu and workload.kind is Kind.VM:
-        yield from _maintenance(workload)
 
 
 def gpu_counts(gpu: str, snapshot: Snapshot) -> list[int]:
@@ -97,63 +96,7 @@ def _disks(workload: Workload, series: Series) -> Iterator[Finding]:
         # The table lists boot disk types; a data disk may also be another kind of Hyperdisk.
         judged = disk.type and (disk.boot or disk.type in ("pd-standard", "pd-balanced", "pd-ssd"))
         if judged and series.disks and disk.type not in (*series.disks, PREFERRED_DISK):
-            if disk.boot and workload.batch and workload.batch.default_boot_disk:
-                # Batch's reference gives pd-balanced as the default, yet such a job is reported to have run.
-                message = (
-                    f"The job sets no boot disk type, and {series.name} machines cannot boot from Batch's default."
-                )
-                remedy = f"Set policy.bootDisk.type to {series.disks[0]}."
-                yield warning(codes.BATCH_BOOT_DISK, message, remedy, setting=Setting.DISKS)
-                continue
             role = "boot from" if disk.boot else "attach"
             message = f"{series.name} machines cannot {role} {disk.type}."
             level = warning if series.name == "N1" else error  # N1's list is not confirmed
             yield level(codes.INVALID_SHAPE, message, f"Use {either(series.disks)}.", setting=Setting.DISKS)
-
-
-def _model(workload: Workload, series: Series, snapshot: Snapshot) -> Iterator[Finding]:
-    shape, model = workload.shape, workload.model
-    candidates = [series]
-    if shape.gpu and not shape.machine_type:
-        machines = (
-            each
-            for each in snapshot.machine_types.values()
-            if (each.gpu, each.gpu_count) == (shape.gpu, shape.gpu_count)
-        )
-        candidates = [series_of(each.name) for each in machines] or series_with(shape.gpu) or candidates
-    # A named reservation decides the model, and the reservation rules judge that.
-    left_to_reservation = workload.reservation and not model.preemptible and series.bookings
-    if not (left_to_reservation or any(each.sells(model) for each in candidates)):
-        sold = [] if workload.kind is Kind.WORKBENCH else [each.label for each in candidates[0].models]
-        if "calendar" in candidates[0].bookings:
-            sold.append(f"a future reservation (`{slots_command(workload, snapshot)}`)")
-        elif "block" in candidates[0].bookings:
-            sold.append("a capacity block from Google's account team")
-        message = f"{shape.machine_type or shape.gpu} is not sold as a {model.label} VM."
-        yield error(
-            codes.MODEL_UNSUPPORTED,
-            message,
-            f"Use {either(sold or ['a larger machine'])}.",
-            setting=Setting.MODEL,
-        )
-    if model is Provisioning.RESERVATION_BOUND and workload.reservation is None:
-        message = "A reservation-bound VM has to name its reservation."
-        yield error(codes.RESERVATION_MODEL, message, "Pass --use-reservation NAME.", setting=Setting.MODEL)
-    if workload.kind is not Kind.VM:
-        return
-    if model is Provisioning.RESERVATION_BOUND and not workload.termination_action:
-        message = "A reservation-bound VM has to say what happens to it when the reservation ends."
-        edits = (Edit(Setting.TERMINATION_ACTION, "STOP"),)
-        yield error(codes.RESERVATION_MODEL, message, "Add --instance-termination-action=STOP.", edits=edits)
-    if model is Provisioning.FLEX_START and not workload.time_limited:
-        yield error(codes.MODEL_UNSUPPORTED, "A flex-start VM needs a time limit.", "Add --max-run-duration.")
-
-
-def _maintenance(workload: Workload) -> Iterator[Finding]:
-    facts = {"setting": Setting.MAINTENANCE, "edits": (Edit(Setting.MAINTENANCE, "TERMINATE"),)}
-    remedy = "Set --maintenance-policy=TERMINATE."
-    if workload.maintenance == "MIGRATE":
-        yield error(codes.MAINTENANCE_POLICY, "A VM with GPUs cannot live-migrate.", remedy, **facts)
-    elif workload.maintenance is None and not workload.model.preemptible:
-        message = "The maintenance policy defaults to live migration, which a VM with GPUs cannot do."
-        yield warning(codes.MAINTENANCE_POLICY, message, remedy, **facts)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from gpuhound.engine.quota.ledger import Ledger, Pool
 from gpuhound.model.hardware import GLOBAL_GPU_METRIC, LOCAL_SSD_GB, Series, series_of
 from gpuhound.model.places import GLOBAL
-from gpuhound.model.workload import PREFERRED_DISK, Kind, Setting, Workload
+from gpuhound.model.workload import PREFERRED_DISK, Setting, Workload
 
 _DISK_METRICS = {
     "pd-standard": "DISKS_TOTAL_GB",
@@ -34,8 +34,8 @@ def demands(workload: Workload, region: str, ledger: Ledger) -> list[Demand]:
     found = [*_gpus(workload, region, ledger), *_machine(workload, series, region, ledger)]
     if workload.booking is None:
         found += _surroundings(workload, series, region, ledger)
-    if workload.kind is Kind.FUTURE:
-        calendar = workload.booking and workload.booking.calendar
+    elif workload.booking.future:
+        calendar = workload.booking.calendar
         # Calendar mode needs no quota, and an ordinary request only from 14 days before its start.
         return [] if calendar else [Demand(each.pool, each.per_vm, each.setting, binding=False) for each in found]
     return found

@@ -7,9 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.engine.checks.offering import gpu_zones
-from gpuhound.engine.checks.shapes import shape_findings
+from gpuhound.engine.interface import RequestCase
 from gpuhound.engine.quota.demands import demands
 from gpuhound.engine.quota.ledger import Ledger, Pool
+from gpuhound.engine.runner import run_checks
 from gpuhound.engine.search.choices import default_shapes
 from gpuhound.model import codes
 from gpuhound.model.errors import UndecidedError
@@ -96,7 +97,7 @@ def cautions(wish: Wish, snapshot: Snapshot) -> Iterator[Finding]:
     if not offered and not snapshot.gap(Part.GPU_TYPES):
         zones = command_in(snapshot, "zones", short_gpu(wish.gpu))
         yield error(codes.NOT_OFFERED, f"{wish.region} does not offer {wish.gpu}.", zones)
-    for finding in shape_findings(wish.workload(snapshot), snapshot):
+    for finding in run_checks(RequestCase(wish.workload(snapshot), Ledger(snapshot))):
         # Standard quota serves Spot VMs too, so it is worth having even for a machine that is sold only so.
         yield replace(finding, severity=Severity.WARNING) if finding.code == codes.MODEL_UNSUPPORTED else finding
     spot = Ledger(snapshot).spot(wish.gpu, wish.region)

@@ -22,6 +22,10 @@ class Pool(Struct, frozen=True, kw_only=True):
     limit: int | None = None
     """None is unlimited, unless there is a `limit_gap`."""
     usage: int = 0
+    planned: int = 0
+    """What the earlier workloads of the same input take."""
+    refused: int = 0
+    """What those that are blocked would take."""
     limit_gap: Gap | None = None
     usage_gap: Gap | None = None
     """With one, `usage` is only the part that could be counted."""
@@ -32,11 +36,15 @@ class Pool(Struct, frozen=True, kw_only=True):
 
     @property
     def room(self) -> int | None:
-        return None if self.limit is None else max(0, self.limit - self.usage)
+        return None if self.limit is None else max(0, self.limit - self.usage - self.planned)
 
     @property
     def gap(self) -> Gap | None:
         return self.limit_gap or self.usage_gap
+
+    @property
+    def key(self) -> tuple[str, str | None, str]:
+        return self.metric, self.family, self.region
 
     @property
     def label(self) -> str:
@@ -47,13 +55,28 @@ class Pool(Struct, frozen=True, kw_only=True):
 
 
 class Ledger:
+    """A project's quotas and slots, less what the workloads so far have taken."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
+        """With the reservations as those workloads leave them."""
+        self._as_read = snapshot
+        self._planned: Counter[tuple[str, str | None, str]] = Counter()
+        self._refused: Counter[tuple[str, str | None, str]] = Counter()
+
+    def charge(self, pool: Pool, amount: int, *, refused: bool = False) -> None:
+        """A negative amount gives quota back."""
+        (self._refused if refused else self._planned)[pool.key] += amount
+
+    def replace_reservation(self, old: Reservation | None, new: Reservation | None) -> None:
+        """Its quota is charged apart."""
+        kept = (each for each in self.snapshot.reservations if each is not old)
+        self.snapshot = replace(self.snapshot, reservations=(*kept, new) if new else tuple(kept))
 
     def reported(self, metric: str, region: str) -> Pool | None:
         """A row of Compute Engine's own. None if the place was read and has no such row."""
         if quota := self.snapshot.quotas.get(region, {}).get(metric):
-            return Pool(metric=metric, region=region, limit=quota.limit, usage=quota.usage)
+            return self._with_charges(Pool(metric=metric, region=region, limit=quota.limit, usage=quota.usage))
         part = Part.GLOBAL_QUOTA if region == GLOBAL else Part.REGIONAL_QUOTA
         if region in self.snapshot.quotas:
             return None
@@ -115,7 +138,12 @@ class Ledger:
             )
             return replace(pool, limit_gap=snapshot.gap(Part.CLOUD_QUOTAS, key=metric) or unsourced)
         usage, gap = self.count(gpu, region, preemptible=preemptible)
-        return replace(pool, limit=rule.limit, usage=usage, usage_gap=gap)
+        return self._with_charges(replace(pool, limit=rule.limit, usage=usage, usage_gap=gap))
+
+    def _with_charges(self, pool: Pool) -> Pool:
+        if not (self._planned or self._refused):
+            return pool
+        return replace(pool, planned=self._planned[pool.key], refused=self._refused[pool.key])
 
     def count(self, gpu: str, region: str, *, preemptible: bool) -> tuple[int, Gap | None]:
         """Usage from reservations and VMs, and what may be missing from it."""
@@ -138,7 +166,7 @@ class Ledger:
     @cached_property
     def _tally(self) -> Counter[tuple[str, str | None, str]]:
         """GPUs by what holds them, type and region."""
-        snapshot = self.snapshot
+        snapshot = self._as_read
         tally: Counter[tuple[str, str | None, str]] = Counter()
         own = [each for each in snapshot.reservations if each.project == snapshot.project]
         for held in own:

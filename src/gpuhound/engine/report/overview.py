@@ -6,23 +6,21 @@ from itertools import chain
 from msgspec.structs import replace
 
 from gpuhound.engine.checks.offering import gpu_zones
-from gpuhound.engine.needs import quota_needs, vms_with
 from gpuhound.engine.quota.ledger import Ledger
+from gpuhound.engine.quota.needs import quota_needs, vms_with
 from gpuhound.engine.report import tasks
 from gpuhound.engine.report.listings import listed_gpus, quota_rows, reservation_rows, unread
+from gpuhound.engine.search.commands import find_command
 from gpuhound.engine.search.ranking import each_once
 from gpuhound.engine.search.search import find
 from gpuhound.model.findings import Finding, Option, Severity, Verdict, unique
 from gpuhound.model.hardware import GPUS, base_gpu
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.report import Cell, CellKey, Offer, Report
-from gpuhound.model.scope import find_command
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import VERDICT, Needs, Part, Snapshot
-from gpuhound.model.vm import VmSettings
-from gpuhound.model.workload import ReservationRef
-from gpuhound.services.compute import plain_vm
+from gpuhound.model.workload import ReservationRef, Workload
 
 MOST_OFFERS = 4
 NEEDS = (
@@ -33,8 +31,11 @@ NEEDS = (
 )
 
 
-def project_report(snapshot: Snapshot, shown: Container[CellKey] = ()) -> Report:
-    """`shown` are the cells that other projects have filled, to which one more blocked project would add nothing."""
+def project_report(snapshot: Snapshot, like: Workload, shown: Container[CellKey] = ()) -> Report:
+    """`like` is the VM to ask about, but for its GPU.
+
+    `shown` are the cells that other projects have filled, to which one more blocked project would add nothing.
+    """
     ledger = Ledger(snapshot)
     quotas, _ = quota_rows(None, Places(), snapshot, everything=False)
     cells = tuple(
@@ -42,7 +43,7 @@ def project_report(snapshot: Snapshot, shown: Container[CellKey] = ()) -> Report
         for model in (Provisioning.STANDARD, Provisioning.SPOT)
         for gpu in listed_gpus(None, snapshot)
         if not _adds_nothing(gpu, model, ledger, shown)
-        for cell in _cells(gpu, model, ledger)
+        for cell in _cells(gpu, replace(like, model=model), ledger)
     )
     return Report(
         project=snapshot.project,
@@ -93,8 +94,7 @@ def _adds_nothing(gpu: str, model: Provisioning, ledger: Ledger, shown: Containe
     )
 
 
-def _cells(gpu: str, model: Provisioning, ledger: Ledger) -> Iterator[Cell]:
-    like = replace(plain_vm(VmSettings()), model=model)
+def _cells(gpu: str, like: Workload, ledger: Ledger) -> Iterator[Cell]:
     answer = find(Search(gpus=(gpu,), like=like), ledger.snapshot, ledger)
     regions: dict[str, list[Option]] = {}
     for option in answer.options:
@@ -103,7 +103,7 @@ def _cells(gpu: str, model: Provisioning, ledger: Ledger) -> Iterator[Cell]:
     for region, options in regions.items():
         here = Search(gpus=(short_gpu(gpu),), like=replace(like, places=Places((region,))))
         offer = _offer(options, general, here, ledger.snapshot)
-        yield Cell(gpu=gpu, region=region, model=model, offers=(offer,), usable_projects=int(offer.verdict.usable))
+        yield Cell(gpu=gpu, region=region, model=like.model, offers=(offer,), usable_projects=int(offer.verdict.usable))
 
 
 def _offer(options: list[Option], general: list[Finding], search: Search, snapshot: Snapshot) -> Offer:

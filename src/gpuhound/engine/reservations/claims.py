@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from gpuhound.engine.interface import service_of
+from gpuhound.engine.reservations.claim import Claim
 from gpuhound.engine.reservations.match import (
     Difference,
     all_differences,
@@ -24,29 +25,9 @@ from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Gap, Part, Snapshot
 from gpuhound.model.times import local_text
 from gpuhound.model.words import counted
-from gpuhound.model.workload import Kind, Setting, Workload
-from gpuhound.services import workbench
+from gpuhound.model.workload import Setting, Workload
 
 ENDS_SOON = timedelta(hours=48)
-
-
-class Claim(Struct, frozen=True, kw_only=True):
-    reservations: tuple[Reservation, ...] = ()
-    """Those with a slot for it, in the order in which they fill."""
-    exclusive: bool = False
-    """It names a reservation, and so runs nowhere else."""
-    gap: Gap | None = None
-    """Reservations that could not be read may hold more slots."""
-    findings: tuple[Finding, ...] = ()
-
-    @property
-    def slots(self) -> int:
-        return sum(each.free for each in self.reservations)
-
-    @property
-    def prepaid(self) -> int:
-        """Slots that need no further GPU or CPU quota. In a shared reservation, each VM is charged again."""
-        return sum(each.free for each in self.reservations if each.dense or not each.shared_with)
 
 
 def claim(workload: Workload, zone: str, snapshot: Snapshot, *, name_as_needed: bool = False) -> Claim:
@@ -72,7 +53,7 @@ def claim(workload: Workload, zone: str, snapshot: Snapshot, *, name_as_needed: 
     doubts = filter(None, (status_gap(each, snapshot) for each in matching))
     gap = snapshot.gap(Part.RESERVATIONS, zone) or next(doubts, None)
     taken.sort(key=lambda each: (each.specific, bool(each.shared_with), -each.free))
-    cautions = [finding for each in taken for finding in _cautions(workload, each, snapshot)]
+    cautions = [finding for each in taken for finding in _ending(each, snapshot)]
     return Claim(reservations=tuple(taken), gap=gap, findings=tuple(cautions))
 
 
@@ -139,8 +120,7 @@ def availability(
         if reservation.usable < reservation.count:
             message += f" It is degraded: only {reservation.usable} can be used."
         remedy = f"`{command_about(reservation, snapshot, 'why reservation')}` shows who uses it."
-        if workload.kind is Kind.WORKBENCH:
-            remedy += " A slot frees only some minutes after an app stops."
+        remedy += service_of(workload).full_reservation_hint
         level = severity if free < workload.fewest_vms else Severity.WARNING
         yield Finding(codes.RESERVATION_FULL, level, message, remedy, usage=reservation.in_use, **facts)
 
@@ -150,7 +130,7 @@ def mismatches(
 ) -> Iterator[Finding]:
     found = all_differences(workload, reservation)
     remedy = f"Change the workload to match; --use-reservation {reservation.name} does."
-    if workload.kind is Kind.WORKBENCH and (unusable := workbench.unusable(workload, reservation, snapshot, severity)):
+    if unusable := service_of(workload).unusable(workload, reservation, snapshot, severity):
         remedy = "Only the reservation can be mended."
         yield from unusable
     yield from (mismatch(difference, reservation, severity, remedy) for difference in found)
@@ -179,17 +159,14 @@ def named_findings(workload: Workload, reservation: Reservation, snapshot: Snaps
         yield error(
             codes.RESERVATION_NOT_TARGETABLE,
             message,
-            "Drop the name.",
             reservation=name,
             setting=Setting.RESERVATION,
             edits=edits,
         )
-    if workload.model is not needed_model and workload.kind is not Kind.WORKBENCH:
+    if workload.model is not needed_model and service_of(workload).chooses_model:
         yield error(
             codes.RESERVATION_MODEL,
             f"{name} takes only {needed_model.label} VMs, and this is {workload.model.label}.",
-            f"Set the provisioning model to {needed_model}"
-            + (", or drop the name." if workload.model.preemptible else "."),
             reservation=name,
             setting=Setting.MODEL,
             edits=tuple(model_edits(workload, needed_model, safe=not workload.model.preemptible)),
@@ -197,10 +174,10 @@ def named_findings(workload: Workload, reservation: Reservation, snapshot: Snaps
     if is_shared_with(reservation, snapshot) is None:
         message = f"{name} is shared by project number, and the number of {snapshot.project} could not be read."
         yield warning(codes.UNREADABLE, message, f"Ask for compute.projects.get on {snapshot.project}.")
-    yield from _cautions(workload, reservation, snapshot)
+    yield from _ending(reservation, snapshot)
 
 
-def _cautions(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> Iterator[Finding]:
+def _ending(reservation: Reservation, snapshot: Snapshot) -> Iterator[Finding]:
     name, future = reservation.name, origin(reservation, snapshot)
     end = reservation.delete_at or (future.delete_at or future.end if future and future.auto_delete else None)
     if end and timedelta(0) < end - snapshot.taken_at <= ENDS_SOON:
@@ -208,6 +185,3 @@ def _cautions(workload: Workload, reservation: Reservation, snapshot: Snapshot) 
         extend = command_about(reservation, snapshot, "reservations extend", for_="7d")
         remedy = "Plan for the work to end by then." if bound else extend
         yield warning(codes.RESERVATION_ENDING, f"{name} ends soon: {local_text(end)}.", remedy, reservation=name)
-    if workload.kind is Kind.BATCH and reservation.shared_with:
-        message = f"{name} is a shared reservation, and Google's pages disagree on whether Batch can consume one."
-        yield warning(codes.BATCH_SHARED_RESERVATION, message, "Try a small job first.", reservation=name)

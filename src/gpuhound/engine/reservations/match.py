@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from gpuhound.engine.interface import service_of
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Severity
 from gpuhound.model.hardware import gpu_facts, series_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.workload import Kind, Setting, Workload
+from gpuhound.model.workload import Setting, Workload
 
 _LABELS = {
     "gpu": "GPU",
@@ -48,7 +49,7 @@ def differences(wanted: Shape, reserved: Shape) -> list[Difference]:
 
 def shape_differences(workload: Workload, reservation: Reservation) -> list[Difference]:
     found = differences(workload.shape, reservation.shape)
-    if workload.kind is Kind.BATCH and workload.shape.placement and not reservation.shape.placement:
+    if service_of(workload).exact_placement and workload.shape.placement and not reservation.shape.placement:
         found.append(Difference("placement", workload.shape.placement, "none"))
     return found
 
@@ -81,10 +82,10 @@ def model_for(reservation: Reservation) -> Provisioning:
 
 
 def model_edits(workload: Workload, model: Provisioning, *, safe: bool) -> list[Edit]:
-    if workload.kind is Kind.WORKBENCH or model is workload.model:
+    if not service_of(workload).chooses_model or model is workload.model:
         return []
     edits = [Edit(Setting.MODEL, model.value, safe)]
-    if model is Provisioning.RESERVATION_BOUND and workload.kind is Kind.VM and not workload.termination_action:
+    if model is Provisioning.RESERVATION_BOUND and service_of(workload).direct and not workload.termination_action:
         edits.append(Edit(Setting.TERMINATION_ACTION, "STOP", safe))
     return edits
 

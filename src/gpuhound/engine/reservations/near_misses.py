@@ -11,9 +11,7 @@ from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.scope import settings_command
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.workload import Kind, Setting, Workload
-
-_NAMED_IN = {Kind.BATCH: "policy.reservation", Kind.WORKBENCH: "--reservation-uri"}
+from gpuhound.model.workload import Setting, Workload
 
 
 def is_near(workload: Workload, reservation: Reservation) -> bool:
@@ -56,11 +54,10 @@ def missed(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> 
         yield warning(codes.RESERVATION_MODEL, message, remedy, reservation=name, setting=Setting.MODEL)
     elif reservation.specific:
         fits = workload.any_reservation and not differing and reservation.free >= workload.vms
-        where = _NAMED_IN.get(workload.kind, "--reservation")
         yield warning(
             codes.RESERVATION_NOT_NAMED,
-            f"{name} is specific: only a workload that names it consumes it.",
-            f"If it is yours to use, name it in {where}; --use-reservation {name} does.",
+            f"{name} is specific: only a workload that names it consumes it. Name it if it is yours to use.",
+            "" if fits else f"--use-reservation {name} changes the workload to match it.",
             edits=tuple(naming_edits(workload, reservation, snapshot.project)) if fits else (),
             **facts,
         )

@@ -42,7 +42,7 @@ def out_of_reach(workload: Workload, ref: ReservationRef, snapshot: Snapshot) ->
             gap.finding().next_step,
             reservation=ref.name,
         )
-    elif elsewhere := _meant(workload, ref, snapshot):
+    elif elsewhere := meant_by(workload, ref, snapshot):
         yield from named_findings(workload, elsewhere, snapshot)
     elif coming and snapshot.is_self(owner):
         yield _not_delivered(coming[0], snapshot)
@@ -56,7 +56,7 @@ def _not_delivered(future: FutureReservation, snapshot: Snapshot) -> Finding:
     if held:
         message = f"{future.name} is the request; the reservation that it delivers is called {held[0]}."
         edits = (Edit(Setting.RESERVATION, held[0]),)
-        return error(codes.RESERVATION_NOT_FOUND, message, f"Name {held[0]}.", edits=edits, **facts)
+        return error(codes.RESERVATION_NOT_FOUND, message, edits=edits, **facts)
     if future.end <= snapshot.taken_at:
         state = f"ended on {local_text(future.end)}"
     else:
@@ -72,10 +72,8 @@ def _not_found(ref: ReservationRef, owner: str, snapshot: Snapshot) -> Finding:
     edits: tuple[Edit, ...] = ()
     if namesake := next((each for each in snapshot.reservations if each.name == ref.name), None):
         path = str(namesake.ref_from(snapshot.project))
-        remedy, edits = (
-            f"{namesake.project} has one: name it as {path}.",
-            (Edit(Setting.RESERVATION, path, safe=False),),
-        )
+        message += f" {namesake.project} has one."
+        remedy, edits = "", (Edit(Setting.RESERVATION, path, safe=False),)
     return error(
         codes.RESERVATION_NOT_FOUND,
         message,
@@ -86,26 +84,10 @@ def _not_found(ref: ReservationRef, owner: str, snapshot: Snapshot) -> Finding:
     )
 
 
-def ignored_name(workload: Workload, snapshot: Snapshot) -> Iterator[Finding]:
-    """gcloud drops the name and makes the VM all the same, so this blocks nothing."""
-    if workload.falls_back or not (name := workload.ignored_reservation):
-        return
-    meant = _meant(workload, ReservationRef.parse(name), snapshot)
-    automatic = meant is not None and not meant.specific
-    yield warning(
-        codes.RESERVATION_IGNORED,
-        f"gcloud silently drops --reservation={name} unless the affinity is specific.",
-        "Drop it: the reservation is automatic." if automatic else "Add --reservation-affinity=specific.",
-        reservation=name,
-        setting=Setting.RESERVATION,
-        edits=(Edit(Setting.RESERVATION, None if automatic else name),),
-    )
-
-
 def beyond_ignored_name(workload: Workload, name: str, snapshot: Snapshot, *, will_run: bool) -> Iterator[Finding]:
-    """What else would keep the VM out of the reservation, if gcloud did send its name."""
+    """What else would keep the VM out of the reservation, if its name did count."""
     ref = ReservationRef.parse(name)
-    if meant := _meant(workload, ref, snapshot):
+    if meant := meant_by(workload, ref, snapshot):
         yield from missed(workload, meant, snapshot)
         if will_run and has_slot(meant, snapshot) and not would_take(workload, meant):
             yield paying_twice(meant, snapshot)
@@ -122,14 +104,7 @@ def upcoming(snapshot: Snapshot, wanted: Callable[[FutureReservation], bool]) ->
             yield note(codes.RESERVATION_NOT_READY, message, show, reservation=future.name)
 
 
-def unplaced(workload: Workload) -> Iterator[Finding]:
-    """The verdict is that of the best zone, where a command without a zone may not go."""
-    if not (workload.places or workload.batch):
-        message = "The command names no zone, so the verdict holds only in the first zone listed."
-        yield warning(codes.ZONE_UNSTATED, message, "Add --zone.", setting=Setting.ZONE)
-
-
-def _meant(workload: Workload, ref: ReservationRef, snapshot: Snapshot) -> Reservation | None:
+def meant_by(workload: Workload, ref: ReservationRef, snapshot: Snapshot) -> Reservation | None:
     """A name can stand in several zones."""
     named = (each for each in snapshot.reservations if snapshot.refers_to(ref, each))
     return min(named, key=lambda each: len(all_differences(workload, each)), default=None)

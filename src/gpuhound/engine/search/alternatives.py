@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from gpuhound.engine.checks.shapes import gpu_counts
+from gpuhound.engine.interface import service_of
 from gpuhound.engine.quota.ledger import Ledger
+from gpuhound.engine.search.commands import find_command
 from gpuhound.engine.search.search import find, wanted_gpus
 from gpuhound.model import codes
 from gpuhound.model.commands import Command
 from gpuhound.model.findings import Assessment, Finding, Verdict, note, warning
 from gpuhound.model.patterns import split_count
 from gpuhound.model.places import Places, region_of
-from gpuhound.model.scope import find_command
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.words import counted, some
-from gpuhound.model.workload import Kind
 
 
 def advice(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[Finding]:
@@ -40,7 +40,7 @@ def advice(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[F
 def _variants(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[list[tuple[str, Search]]]:
     """Groups of changed searches, of which the first that fits is worth telling."""
     like = search.like
-    models = [Provisioning.STANDARD] if like.kind is Kind.WORKBENCH else list(Provisioning)[:3]
+    models = list(Provisioning)[:3] if service_of(like).chooses_model else [Provisioning.STANDARD]
     for model in models:
         if model is not like.model and not like.reservation:
             other = replace(like, model=model, time_limited=True)
@@ -50,7 +50,7 @@ def _variants(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterato
     most = max((option.max_vms or 0 for option in answer.options), default=0)
     if 0 < most < like.vms:
         yield [(counted(most, "VM"), replace(search, like=replace(like, vms=most)))]
-    if like.places and not like.workspace_region:
+    if like.places and not service_of(like).home_region:
         yield [("Outside the chosen places it", replace(search, like=replace(like, places=Places())))]
     if not like.shape.machine_type and any(split_count(text)[1] for text in search.gpus):
         for _, gpu, count in wanted_gpus(search, snapshot):

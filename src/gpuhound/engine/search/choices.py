@@ -3,12 +3,12 @@
 from msgspec.structs import replace
 
 from gpuhound.engine.checks.booking import future_modes
+from gpuhound.engine.interface import service_of
 from gpuhound.model.hardware import VCPUS_PER_ATTACHED_GPU, base_gpu, gpu_facts, series_of
 from gpuhound.model.resources import MachineType, Reservation
 from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.workload import Kind, Workload
-from gpuhound.services import workbench
+from gpuhound.model.workload import Workload
 
 
 def default_shapes(gpu: str, count: int | None, like: Workload, snapshot: Snapshot) -> list[Shape]:
@@ -49,9 +49,7 @@ def can_adopt(reservation: Reservation, gpu: str, count: int | None, like: Workl
         return False
     if like.template:  # its disks and platform are not ours to change
         return (held.local_ssd, held.min_cpu_platform) == (wanted.local_ssd, wanted.min_cpu_platform)
-    if like.kind is Kind.WORKBENCH:
-        return not workbench.extras(held)
-    return not (like.kind is Kind.BATCH and held.placement)
+    return not service_of(like).cannot_ask_for(held)
 
 
 def _is_plain(machine: MachineType) -> bool:
@@ -60,6 +58,6 @@ def _is_plain(machine: MachineType) -> bool:
 
 def _is_sold(machine: MachineType, like: Workload) -> bool:
     series = series_of(machine.name)
-    if like.kind is Kind.FUTURE:
-        return bool(future_modes(series))
-    return "on-demand" in series.bookings if like.kind is Kind.RESERVATION else series.sells(like.model)
+    if like.booking:
+        return bool(future_modes(series)) if like.booking.future else "on-demand" in series.bookings
+    return series.sells(like.model)

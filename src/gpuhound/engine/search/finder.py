@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gpuhound.engine.assess import general_findings, judge
 from gpuhound.engine.checks.offering import candidate_zones
+from gpuhound.engine.interface import RequestCase, service_of
 from gpuhound.engine.lookup import reservations_matching
-from gpuhound.engine.quota.demands import Demand, demands
+from gpuhound.engine.option import assess_zone
+from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations import targeting
 from gpuhound.engine.reservations.claims import availability, has_slot, origin, status_gap, why_not_ready
 from gpuhound.engine.reservations.match import model_for
 from gpuhound.engine.reservations.near_misses import missed
+from gpuhound.engine.runner import run_checks
 from gpuhound.engine.search.choices import can_adopt, default_shapes, shape_for_zone
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, Severity, Verdict, error, note, unique, with_remedy
@@ -24,12 +26,12 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.snapshot import Part
 from gpuhound.model.words import counted, dollars
-from gpuhound.model.workload import Kind, ReservationRef, Workload
+from gpuhound.model.workload import ReservationRef, Workload
 
 MOST_IDLE_NOTES = 3
 
 
-class Judged(NamedTuple):
+class Assessed(NamedTuple):
     option: Option
     general: tuple[Finding, ...]
     """What its shape would meet in any zone."""
@@ -46,19 +48,26 @@ class Finder:
         self._shapes = default_shapes(gpu, count, like, ledger.snapshot)
         self.default = replace(like, shape=self._shapes[0])
         # Plain VMs can be made by several commands, each naming its own reservation; a job or an app cannot.
-        self._splits = search.take_specific and like.kind is Kind.VM and not like.reservation
+        self._splits = search.take_specific and service_of(like).direct and not (like.booking or like.reservation)
         self._general: dict[Hashable, tuple[Finding, ...]] = {}
         self._demands: dict[Hashable, list[Demand]] = {}
 
-    def best_in_each_zone(self) -> Iterator[Judged]:
+    def best_in_each_zone(self) -> Iterator[Assessed]:
         if ref := self._like.reservation:
             return self._named_only(ref)
         return map(self._best_in, self._zones())
 
+    def workloads(self) -> list[Workload]:
+        """Those of the default shapes."""
+        return [replace(self._like, shape=shape) for shape in self._shapes]
+
     def general(self, workload: Workload) -> tuple[Finding, ...]:
         key = _variant(workload)
         if key not in self._general:
-            self._general[key] = (*general_findings(workload, self._snapshot), *self._part_of_a_gpu(workload.shape))
+            self._general[key] = (
+                *run_checks(RequestCase(workload, self._ledger)),
+                *self._part_of_a_gpu(workload.shape),
+            )
         return self._general[key]
 
     def _zones(self) -> list[str]:
@@ -67,13 +76,13 @@ class Finder:
     def _default_in(self, zone: str) -> Workload:
         return replace(self._like, shape=shape_for_zone(self._shapes, zone, self._snapshot))
 
-    def _best_in(self, zone: str) -> Judged:
+    def _best_in(self, zone: str) -> Assessed:
         """Of the default shape and the shapes of the idle reservations there."""
         here = self._snapshot.reservations_by_zone.get(zone, ()) if self._like.may_consume else ()
         unused = [each for each in here if each.shape.gpu == self.gpu and each.idle]
         default = self._default_in(zone)
         if not unused:
-            return self._unless_hidden(*self._judge(default, zone))
+            return self._unless_hidden(*self._assess(default, zone))
         idle = [each for each in unused if has_slot(each, self._snapshot)]
         workloads = {(default.shape, default.reservation): default}
         for reservation in (*idle, *(each for each in unused if status_gap(each, self._snapshot))):
@@ -82,7 +91,7 @@ class Finder:
                 if self._splits and workload.model is Provisioning.STANDARD:
                     workload = replace(workload, reservation=None)
                 workloads.setdefault((workload.shape, workload.reservation), workload)
-        tried = [self._judge(workload, zone) for workload in workloads.values()]
+        tried = [self._assess(workload, zone) for workload in workloads.values()]
         option, general = min(tried, key=lambda each: _preference(each, self._new_spend(each.option, tried[0].option)))
         if option.verdict is not Verdict.RESERVED:
             passed_by = [each for each in idle if each.name != option.reservation or not option.verdict.usable]
@@ -114,7 +123,7 @@ class Finder:
             ratios += [own.vcpus / max(usual.vcpus, 1), own.memory_mb / max(usual.memory_mb, 1)]
         return max(self._like.vms - option.reserved_vms, 0) * max(ratios)
 
-    def _named_only(self, ref: ReservationRef) -> Iterator[Judged]:
+    def _named_only(self, ref: ReservationRef) -> Iterator[Assessed]:
         named = reservations_matching(ref, self._snapshot)
         named = [each for each in named if each.shape.gpu == self.gpu] or named
         by_zone: dict[str, list[Reservation]] = {}
@@ -122,19 +131,19 @@ class Finder:
             if self._like.places.allows(reservation.zone):
                 by_zone.setdefault(reservation.zone, []).append(reservation)
         if by_zone:
-            return (min(map(self._judge_named, each), key=_preference) for each in by_zone.values())
+            return (min(map(self._assess_named, each), key=_preference) for each in by_zone.values())
         ref = named[0].ref_from(self._snapshot.project) if named else ref
         wanted = replace(self._adopting(named[0]) if named else self.default, reservation=ref)
         reasons = tuple(map(_for_search, targeting.out_of_reach(wanted, ref, self._snapshot)))
         zones = targeting.where_it_may_hide(ref, self._zones(), self._snapshot)
-        return (self._judge(self._default_in(zone), zone, reasons) for zone in zones)
+        return (self._assess(self._default_in(zone), zone, reasons) for zone in zones)
 
-    def _judge_named(self, reservation: Reservation) -> Judged:
+    def _assess_named(self, reservation: Reservation) -> Assessed:
         """An automatic reservation cannot be named, so it is held to having slots for every VM."""
         workload = self._adopting(reservation)
         if not self._can_adopt(reservation):
             workload = replace(workload, shape=self._default_in(reservation.zone).shape)
-        option, general = self._judge(workload, reservation.zone)
+        option, general = self._assess(workload, reservation.zone)
         if not reservation.specific and option.reserved_vms < workload.vms:
             reasons = list(missed(workload, reservation, self._snapshot))
             if (gap := status_gap(reservation, self._snapshot)) and len(reasons) == 1:
@@ -142,7 +151,7 @@ class Finder:
             else:
                 blocking = unique(replace(each, severity=Severity.ERROR) for each in reasons)
                 option = replace(option, verdict=Verdict.BLOCKED, max_vms=option.reserved_vms, findings=blocking)
-        return Judged(replace(option, findings=tuple(map(_for_search, option.findings))), general)
+        return Assessed(replace(option, findings=tuple(map(_for_search, option.findings))), general)
 
     def _can_adopt(self, reservation: Reservation) -> bool:
         return can_adopt(reservation, self.gpu, self._count, self._like)
@@ -153,13 +162,13 @@ class Finder:
         model = like.model if like.model.preemptible else model_for(reservation)
         return replace(like, shape=reservation.shape, reservation=ref, model=model)
 
-    def _judge(self, workload: Workload, zone: str, also: tuple[Finding, ...] = ()) -> Judged:
+    def _assess(self, workload: Workload, zone: str, also: tuple[Finding, ...] = ()) -> Assessed:
         general = self.general(workload) + also
         key = (_variant(workload), region_of(zone))
         if key not in self._demands:
-            self._demands[key] = demands(workload, region_of(zone), self._ledger)
-        option = judge(workload, zone, self._snapshot, general, self._demands[key], name_as_needed=self._splits)
-        return Judged(_within(self._search.max_price, option), general)
+            self._demands[key] = service_of(workload).demands(workload, region_of(zone), self._ledger)
+        option = assess_zone(workload, zone, self._ledger, general, self._demands[key], name_as_needed=self._splits)
+        return Assessed(_within(self._search.max_price, option), general)
 
     def _part_of_a_gpu(self, shape: Shape) -> Iterator[Finding]:
         """Google counts a fraction of a GPU as one, but someone who gives a count means whole ones."""
@@ -168,14 +177,14 @@ class Finder:
                 codes.INVALID_SHAPE, f"{shape.machine_type} has no whole GPU.", "Leave the count out to accept that."
             )
 
-    def _unless_hidden(self, option: Option, general: tuple[Finding, ...]) -> Judged:
+    def _unless_hidden(self, option: Option, general: tuple[Finding, ...]) -> Assessed:
         """A machine that is sold only reserved is not ruled out while the reservations are unread."""
         gap = self._snapshot.gap(Part.RESERVATIONS, option.zone)
         reservable = series_of(option.machine_type).bookings and self._like.may_consume and self._search.take_specific
         errors = [each for each in (*general, *option.findings) if each.severity is Severity.ERROR]
         if not (gap and reservable and {each.code for each in errors} == {codes.MODEL_UNSUPPORTED}):
-            return Judged(option, general)
-        return Judged(
+            return Assessed(option, general)
+        return Assessed(
             replace(option, verdict=Verdict.UNKNOWN, max_vms=None, findings=unique([*option.findings, gap.finding()])),
             tuple(replace(each, severity=Severity.WARNING) if each in errors else each for each in general),
         )
@@ -197,9 +206,9 @@ def _variant(workload: Workload) -> Hashable:
     return workload.shape, workload.model, workload.reservation is None
 
 
-def _preference(judged: Judged, new_spend: float = 0) -> tuple[int, float, bool, bool, int]:
+def _preference(assessed: Assessed, new_spend: float = 0) -> tuple[int, float, bool, bool, int]:
     """Within a zone: the verdict, the smallest new bill, what is paid for, what needs no naming, the most slots."""
-    option = judged.option
+    option = assessed.option
     return (
         option.verdict.rank,
         new_spend if option.verdict is not Verdict.BLOCKED else 0,

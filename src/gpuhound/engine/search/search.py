@@ -1,4 +1,4 @@
-"""`find`: the best way to get a GPU in each zone, by the same engine that judges a fixed workload."""
+"""`find`: the best way to get a GPU in each zone, by the same engine that assesses a fixed workload."""
 
 from msgspec.structs import replace
 
@@ -6,6 +6,7 @@ from gpuhound.engine.assess import conclude, nowhere
 from gpuhound.engine.lookup import reservations_matching
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.targeting import upcoming
+from gpuhound.engine.runner import not_checked
 from gpuhound.engine.search.finder import Finder
 from gpuhound.engine.search.ranking import order_key
 from gpuhound.model.findings import Assessment, unique
@@ -22,13 +23,13 @@ def find(search: Search, snapshot: Snapshot, ledger: Ledger | None = None) -> As
         (preference, Finder(search, gpu, count, ledger)) for preference, gpu, count in wanted_gpus(search, snapshot)
     ]
     ranked = sorted(
-        ((preference, judged) for preference, finder in finders for judged in finder.best_in_each_zone()),
+        ((preference, assessed) for preference, finder in finders for assessed in finder.best_in_each_zone()),
         key=lambda each: order_key(each[1].option, search.order, each[0]),
     )
     gpus = [finder.gpu for _, finder in finders]
     if ranked:
         # What holds for every shape that was tried is about the whole request.
-        generals = {judged.general for _, judged in ranked}
+        generals = {assessed.general for _, assessed in ranked}
         shared = [finding for finding in ranked[0][1].general if all(finding in each for each in generals)]
     else:
         shared = [finding for _, finder in finders for finding in finder.general(finder.default)]
@@ -37,6 +38,7 @@ def find(search: Search, snapshot: Snapshot, ledger: Ledger | None = None) -> As
         replace(option, findings=unique([*(each for each in general if each not in shared), *option.findings]))
         for _, (option, general) in ranked
     ]
+    shared += not_checked((each for _, finder in finders for each in finder.workloads()), snapshot)
     if like.may_consume:
         shared += upcoming(snapshot, lambda future: future.shape.gpu in gpus and like.places.allows(future.zone))
     return conclude(snapshot, like, shared, options)

@@ -1,50 +1,35 @@
-"""What Google Batch adds to the rules."""
+"""The checks that only a Batch job needs."""
 
-import math
 from collections.abc import Iterator
 
 from gpuhound.engine.checks.quota import shortage
-from gpuhound.engine.quota.demands import Demand
-from gpuhound.engine.reservations.claims import Claim
+from gpuhound.engine.interface import AnswerCase, CapacityCase, RequestCase, Unread, check
 from gpuhound.model import codes
-from gpuhound.model.findings import Edit, Finding, Option, error, warning
+from gpuhound.model.findings import Edit, Finding, error, warning
 from gpuhound.model.hardware import series_of
-from gpuhound.model.places import region_of
 from gpuhound.model.resources import MachineType
-from gpuhound.model.shape import Provisioning, last_segment
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.shape import Provisioning
+from gpuhound.model.snapshot import Part
 from gpuhound.model.words import counted
-from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, BatchJob, Setting, SkipLabel, Workload
+from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, Setting, Workload
+from gpuhound.services.batch.job import (
+    BatchJob,
+    SkipLabel,
+    cannot_boot_from_default,
+    job_of,
+    location_regions,
+    queues_like_flex_start,
+    tasks_per_vm,
+)
 
-MOST_PARALLEL_TASKS = 5000
-MOST_TASKS_PER_VM = 20
 _ADD_LABEL = Edit(Setting.SKIP_QUOTA_CHECK, True)
 
 
-def tasks_at_once(job: BatchJob) -> int:
-    return 1 if job.in_order else max(1, min(job.task_count, job.parallelism or MOST_PARALLEL_TASKS))
-
-
-def tasks_per_vm(job: BatchJob, machine: MachineType | None) -> int:
-    """Batch's own formula leaves out memory and rounding; this errs towards more VMs."""
-    fitting = 1
-    if machine:
-        fitting = min(machine.vcpus * 1000 // max(1, job.cpu_milli), machine.memory_mb // max(1, job.memory_mib))
-    return max(1, min(job.tasks_per_node or fitting, MOST_TASKS_PER_VM, tasks_at_once(job)))
-
-
-def vm_count(job: BatchJob, machine: MachineType | None) -> int:
-    return math.ceil(tasks_at_once(job) / tasks_per_vm(job, machine))
-
-
-def location_regions(job: BatchJob) -> list[str]:
-    places = ((entry.startswith("zones/"), last_segment(entry)) for entry in job.allowed_locations)
-    return sorted({region_of(name) if is_zone else name for is_zone, name in places})
-
-
-def job_findings(workload: Workload, job: BatchJob, machine: MachineType | None) -> Iterator[Finding]:
+@check(RequestCase, reads=[Part.MACHINE_TYPES], unread=Unread.PARTIAL)
+def job_is_sound(case: RequestCase) -> Iterator[Finding]:
+    workload, job = case.workload, job_of(case.workload)
     yield from _locations(job)
-    yield from _tasks(job, machine)
+    yield from _tasks(job, case.snapshot.machine(workload.shape.machine_type))
     yield from _model(workload, job)
     shape = workload.shape
     if shape.gpu and not job.install_drivers:
@@ -52,10 +37,14 @@ def job_findings(workload: Workload, job: BatchJob, machine: MachineType | None)
         yield warning(
             codes.BATCH_DRIVERS,
             "The job has GPUs but installs no driver" + (", so its image or script has to." if on_purpose else "."),
-            "Set installGpuDrivers: true beside `policy`.",
             setting=Setting.DRIVERS,
             edits=(Edit(Setting.DRIVERS, True, safe=not on_purpose),),
         )
+    if cannot_boot_from_default(job, shape.machine_type):
+        series = series_of(shape.machine_type)
+        message = f"The job sets no boot disk type, and {series.name} machines cannot boot from Batch's default."
+        remedy = f"Set policy.bootDisk.type to {series.disks[0]}."
+        yield warning(codes.BATCH_BOOT_DISK, message, remedy, setting=Setting.DISKS)
     if shape.gpu and not shape.machine_type:
         message = "The job leaves the machine type to Batch, so no reservation can be promised to match."
         yield warning(codes.BATCH_MACHINE_TYPE, message, "Set policy.machineType.", setting=Setting.GPU)
@@ -101,7 +90,6 @@ def _model(workload: Workload, job: BatchJob) -> Iterator[Finding]:
         yield error(
             codes.RESERVATION_MODEL,
             "A flex-start job has to opt out of reservations.",
-            f"Set policy.reservation to {NO_RESERVATION}.",
             setting=Setting.MODEL,
             edits=(Edit(Setting.RESERVATION, NO_RESERVATION),),
         )
@@ -113,13 +101,18 @@ def _model(workload: Workload, job: BatchJob) -> Iterator[Finding]:
         yield warning(codes.BATCH_IMPLICIT_FLEX, message, "Set provisioningModel: FLEX_START.", setting=Setting.MODEL)
 
 
-def queues_like_flex_start(workload: Workload) -> bool:
-    is_a3 = series_of(workload.shape.machine_type).name.startswith("A3")
-    return is_a3 and workload.model is Provisioning.STANDARD and not workload.may_consume
+@check(CapacityCase)
+def can_consume_shared(case: CapacityCase) -> Iterator[Finding]:
+    for name in (each.name for each in case.claim.reservations if each.shared_with):
+        message = f"{name} is a shared reservation, and Google's pages disagree on whether Batch can consume one."
+        yield warning(codes.BATCH_SHARED_RESERVATION, message, "Try a small job first.", reservation=name)
 
 
-def precheck(workload: Workload, job: BatchJob, claim: Claim, demands: list[Demand], per_vm: int) -> Iterator[Finding]:
+@check(CapacityCase, unread=Unread.PARTIAL)
+def passes_quota_precheck(case: CapacityCase) -> Iterator[Finding]:
     """Batch wants free quota even for VMs whose reservation already holds it."""
+    workload, job, claim = case.workload, job_of(case.workload), case.claim
+    per_vm = tasks_per_vm(job, case.snapshot.machine(workload.shape.machine_type))
     if not claim.prepaid or job.skip_label is SkipLabel.SET:
         return
     name, covered = claim.reservations[0].name, claim.slots >= workload.vms
@@ -130,7 +123,7 @@ def precheck(workload: Workload, job: BatchJob, claim: Claim, demands: list[Dema
             f"only then add the label {SKIP_QUOTA_LABEL}."
         )
     facts = {"reservation": name, "setting": Setting.RESERVATION, "edits": (_ADD_LABEL,) if covered else ()}
-    for demand in demands:
+    for demand in case.demands:
         pool, needed = demand.pool, demand.per_vm * workload.vms
         if not (demand.reservable and demand.binding):
             continue
@@ -150,8 +143,9 @@ def precheck(workload: Workload, job: BatchJob, claim: Claim, demands: list[Dema
             yield (error if certain else warning)(codes.BATCH_QUOTA_PRECHECK, message, remedy, **facts, **numbers)
 
 
-def outcome_findings(workload: Workload, job: BatchJob, options: list[Option], snapshot: Snapshot) -> Iterator[Finding]:
-    """What can be said only once every zone has been judged."""
+@check(AnswerCase, reads=[Part.RESERVATIONS], unread=Unread.PARTIAL)
+def runs_as_meant(case: AnswerCase) -> Iterator[Finding]:
+    workload, job, options, snapshot = case.workload, job_of(case.workload), case.options, case.snapshot
     best, per_vm = options[0], tasks_per_vm(job, snapshot.machine(workload.shape.machine_type))
     covered = best.reserved_vms >= workload.vms
     # The label is right for a job that its reservation will cover, once others have left it.
@@ -159,9 +153,9 @@ def outcome_findings(workload: Workload, job: BatchJob, options: list[Option], s
     label = {"setting": Setting.SKIP_QUOTA_CHECK}
     if job.skip_label in (SkipLabel.NOT_A_STRING, SkipLabel.MISPLACED):
         fault = "is not a string, which gcloud rejects" if job.skip_label is SkipLabel.NOT_A_STRING else "is misplaced"
-        remedy = 'It counts only among the top-level labels, as the string "true".'
         edits = (_ADD_LABEL,) if covered else ()
-        yield warning(codes.BATCH_SKIP_LABEL, f"The label {SKIP_QUOTA_LABEL} {fault}.", remedy, edits=edits, **label)
+        message = f'The label {SKIP_QUOTA_LABEL} {fault}. It counts only at the top level, as the string "true".'
+        yield warning(codes.BATCH_SKIP_LABEL, message, "Move it there, or remove it.", edits=edits, **label)
     elif job.skip_label is SkipLabel.SET and not (covered or awaits_slots or snapshot.gap(Part.RESERVATIONS)):
         behind = f"only {best.reserved_vms} of its {workload.vms} VMs have" if best.reserved_vms else "it has no"
         message = (
@@ -180,3 +174,6 @@ def outcome_findings(workload: Workload, job: BatchJob, options: list[Option], s
         message = f"The job may run in other zones than {best.zone}, where {best.reservation} is."
         remedy = f"Allow only zones/{best.zone}; --use-reservation {best.reservation} does."
         yield warning(codes.BATCH_ZONE_UNPINNED, message, remedy, setting=Setting.ZONE, reservation=best.reservation)
+
+
+CHECKS = (job_is_sound, can_consume_shared, passes_quota_precheck, runs_as_meant)

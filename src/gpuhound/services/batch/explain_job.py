@@ -15,7 +15,8 @@ from gpuhound.model.listings import Explanation
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.workload import SKIP_QUOTA_LABEL, ReservationRef, SubmittedJob
+from gpuhound.model.workload import SKIP_QUOTA_LABEL, ReservationRef
+from gpuhound.services.batch.job import SubmittedJob, job_of
 
 TROUBLED = ("QUEUED", "SCHEDULED", "FAILED")
 _LABEL = SKIP_QUOTA_LABEL
@@ -113,7 +114,7 @@ def _with_event(now: list[Finding], failure: Failure, project: str, *, judged: b
     if not (judged and failure.cause is Cause.BATCH_QUOTA_DELAY):
         told = failure_finding(failure, project)
         return [*now, replace(told, message=f"{told.message} {event}")]
-    cause = next((each for code in (failure.cause, Cause.QUOTA) for each in now if each.code == code), None)
+    cause = next((each for code in (failure.cause.code, codes.QUOTA_SHORT) for each in now if each.code == code), None)
     if cause is None:
         return [*now, note(codes.BATCH_EVENT, f"That quota does not hold it back now. {event}")]
     confirmed = replace(cause, severity=Severity.ERROR, message=f"{cause.message} {event}")
@@ -124,7 +125,7 @@ def _for_submitted(finding: Finding, job: SubmittedJob, project: str, snapshot: 
     """The rules advise options of `check`. Here the change is to be made in whatever wrote the job."""
     held = reservation_to_match(finding, job.workload, snapshot) if snapshot else None
     # Without an edit the label is not proven safe, and the finding's own remedy says what comes first.
-    if finding.code == Cause.BATCH_QUOTA_DELAY and not finding.edits:
+    if finding.code == codes.BATCH_QUOTA_PRECHECK and not finding.edits:
         return finding
     if held and job.engine == "Nextflow" and finding.code == codes.RESERVATION_NOT_NAMED:
         return with_remedy(replace(finding, edits=()), _through_template(held, project))
@@ -132,13 +133,13 @@ def _for_submitted(finding: Finding, job: SubmittedJob, project: str, snapshot: 
         return with_remedy(replace(finding, edits=()), setting)
     if held:
         return with_remedy(finding, _fix_command(job, project, held.ref_from(project)))
-    if finding.code == Cause.BATCH_QUOTA_DELAY:
+    if finding.code == codes.BATCH_QUOTA_PRECHECK:
         return with_remedy(finding, f'Add the top-level label {_LABEL}: "true": `{_fix_command(job, project)}` does.')
     return finding
 
 
 def _fix_command(job: SubmittedJob, project: str, reservation: ReservationRef | None = None) -> Command:
-    region = job.workload.batch and job.workload.batch.region
+    region = job_of(job.workload).region
     return gpuhound("check", "FILE", fix=True, use_reservation=reservation, location=region, project=project)
 
 

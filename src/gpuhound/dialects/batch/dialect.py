@@ -1,0 +1,78 @@
+"""Batch job files, as a dialect."""
+
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gpuhound.dialects.batch.emit import emit_job
+from gpuhound.dialects.batch.job_file import JobFile, read_job
+from gpuhound.dialects.batch.schema import INSTANCE, path_text
+from gpuhound.dialects.batch.workload import PATHS
+from gpuhound.dialects.editing import FROM_TEMPLATE
+from gpuhound.dialects.interface import Dialect, Input, Item
+from gpuhound.model.findings import Edit, Option, Verdict
+from gpuhound.model.hardware import series_of
+from gpuhound.model.workload import SKIP_QUOTA_LABEL, Setting, Workload
+from gpuhound.services.batch.service import UnwrittenJob
+
+
+class JobDocument(Struct, frozen=True):
+    given: Input
+    job: JobFile
+    project: str | None = None
+
+    @property
+    def items(self) -> Sequence[Item]:
+        workload = self.job.workload
+        in_template = FROM_TEMPLATE | {Setting.ZONE} if workload.template else frozenset()
+        item = Item(
+            address=self.given.name,
+            workload=workload,
+            dialect=DIALECT,
+            project=self.project,
+            findings=self.job.findings,
+            read_only=in_template,
+        )
+        return (item,)
+
+    @property
+    def written(self) -> Input:
+        return replace(self.given, data=self.job.data)
+
+    def edited(self, edits: Mapping[str, Sequence[Edit]]) -> Self:
+        return replace(self, job=self.job.edited(edits.get(self.given.name, ())))
+
+
+class _Batch(Dialect):
+    name = "batch"
+
+    def read(self, given: Input) -> JobDocument:
+        return JobDocument(given, read_job(given.data, source=given.name, region=given.location))
+
+    def workload(self, plain: Workload) -> Workload:
+        return replace(plain, service=UnwrittenJob())
+
+    def emit(self, option: Option, workload: Workload) -> str | None:
+        if option.placement:
+            return None
+        return emit_job(
+            option,
+            skip_quota_check=option.verdict is Verdict.RESERVED,
+            boot_disk_type=next(iter(series_of(option.machine_type).disks), None),
+            any_reservation=workload.any_reservation,
+        )
+
+    def spell(self, edit: Edit) -> str:
+        if edit.setting is Setting.SKIP_QUOTA_CHECK:
+            return f'Add the top-level label {SKIP_QUOTA_LABEL}: "true" (--fix does)'
+        if edit.setting is Setting.DRIVERS:
+            return "Set installGpuDrivers: true beside `policy`"
+        if not (path := PATHS.get(edit.setting)):
+            return str(edit)
+        field = path_text(path[len(INSTANCE) :] if path[: len(INSTANCE)] == INSTANCE else path)
+        return f"Remove {field}" if edit.value is None else f"Set {field} to {edit.value}"
+
+
+DIALECT = _Batch()

@@ -1,0 +1,39 @@
+"""An option as the part of a Batch job that asks for it."""
+
+import json
+from typing import Any
+
+from gpuhound.dialects.batch.edits import edited_data, with_value
+from gpuhound.dialects.batch.schema import POLICY
+from gpuhound.model.findings import Edit, Option
+from gpuhound.model.hardware import series_of
+from gpuhound.model.shape import Provisioning
+from gpuhound.model.workload import NO_RESERVATION, Setting
+
+
+def emit_job(
+    option: Option, *, skip_quota_check: bool, boot_disk_type: str | None, any_reservation: bool = True
+) -> str:
+    """The allocation policy and the labels of a job that runs as this option."""
+    model = option.provisioning_model
+    attached = option.gpu and not series_of(option.machine_type).gpu
+    reservation = NO_RESERVATION if model is Provisioning.FLEX_START or not any_reservation else option.target
+    settings = {
+        Setting.DRIVERS: bool(option.gpu),
+        Setting.MACHINE_TYPE: option.machine_type,
+        Setting.GPU: attached and option.gpu,
+        Setting.GPU_COUNT: attached and option.gpu_count,
+        Setting.LOCAL_SSD: option.local_ssds and option.local_ssd,
+        Setting.MIN_CPU_PLATFORM: option.min_cpu_platform,
+        Setting.MODEL: model,
+        Setting.RESERVATION: reservation and str(reservation),
+        Setting.ZONE: option.zone,
+        Setting.SKIP_QUOTA_CHECK: skip_quota_check,
+    }
+    job: dict[str, Any] = {"allocationPolicy": {}}
+    for setting, value in settings.items():
+        if value:
+            job = edited_data(job, Edit(setting, value))
+    if boot_disk_type:
+        job = with_value(job, (*POLICY, "bootDisk", "type"), boot_disk_type)
+    return json.dumps(job, indent=2)

@@ -1,0 +1,84 @@
+"""What a dialect is: a way to write workloads. It knows syntax, and nothing about a project."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol, Self
+
+from msgspec import Struct
+
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Edit, Finding, Option
+from gpuhound.model.workload import Setting, Workload
+
+NEW_NAME = "gpu-vm"
+"""What an emitted command calls the thing that it makes."""
+
+
+class Input(Struct, frozen=True, kw_only=True):
+    """Something to check: a file's content, pasted text, or the words of one command."""
+
+    name: str
+    """For messages and addresses."""
+    data: bytes = b""
+    words: tuple[str, ...] = ()
+    path: Path | None = None
+    """The file that `data` is from."""
+    location: str | None = None
+    """The region of a job that does not state its own."""
+    include: Callable[[str], "Input"] | None = None
+    """Reads a file that the input refers to; - is standard input."""
+
+
+class Item(Struct, frozen=True, kw_only=True):
+    """One workload of a document."""
+
+    address: str
+    """Unique in its document: FILE:LINE, or a resource's address."""
+    workload: Workload | None
+    """None if it makes nothing, or could not be understood; `findings` then say which."""
+    dialect: "Dialect"
+    """The one that words its remedies."""
+    project: str | None = None
+    """Where the input names one."""
+    findings: tuple[Finding, ...] = ()
+    """What is wrong with the way in which it is written."""
+    read_only: frozenset[Setting] = frozenset()
+    """Settings that stand somewhere else, such as in a template."""
+
+
+class Document(Protocol):
+    @property
+    def items(self) -> Sequence[Item]:
+        """In the order in which they draw on quota."""
+
+    @property
+    def written(self) -> Input:
+        """What it was read from, with any edits. A command has `words`, and anything else has `data`."""
+
+    def edited(self, edits: Mapping[str, Sequence[Edit]]) -> Self:
+        """With the edits for each address. One that cannot be written raises InputError."""
+
+
+class Dialect:
+    """A subclass overrides what it can do."""
+
+    name: str
+
+    def recognises(self, given: Input) -> bool:
+        return False
+
+    def read(self, given: Input) -> Document:
+        """Bad input raises InputError."""
+        raise InputError(f"{given.name} cannot be read as {self.name}.")
+
+    def workload(self, plain: Workload) -> Workload:
+        """A plain VM, as the service that this dialect writes for would make it."""
+        return plain
+
+    def emit(self, option: Option, workload: Workload) -> str | None:
+        """What creates the workload as this option. None if that cannot be written."""
+        return None
+
+    def spell(self, edit: Edit) -> str:
+        """The edit as an instruction, with no full stop."""
+        return str(edit)

@@ -1,0 +1,29 @@
+"""The dialects. Each is imported only when it is wanted, since start-up is most of a command's time."""
+
+from importlib import import_module
+
+from gpuhound.dialects.interface import Dialect, Document, Input
+from gpuhound.model.errors import InputError
+from gpuhound.model.words import either
+
+DIALECTS = (
+    ("shell", "gpuhound.dialects.command"),
+    ("batch", "gpuhound.dialects.batch.dialect"),
+    ("gcloud", "gpuhound.dialects.gcloud.dialect"),
+    ("wb", "gpuhound.dialects.wb"),
+)
+"""A name, and the module whose `DIALECT` it is, in the order in which they are offered an input."""
+
+
+def dialect(name: str) -> Dialect:
+    modules = dict(DIALECTS)
+    if name not in modules:
+        raise InputError(f"{name!r} is not a dialect.", f"Use {either(modules)}.")
+    found: Dialect = import_module(modules[name]).DIALECT
+    return found
+
+
+def read(given: Input) -> Document:
+    """What no dialect recognises is taken for a job, whose reader says what it lacks."""
+    recognised = (each for name, _ in DIALECTS if (each := dialect(name)).recognises(given))
+    return (next(recognised, None) or dialect("batch")).read(given)

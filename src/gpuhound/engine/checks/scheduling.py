@@ -1,0 +1,72 @@
+"""Is the machine sold this way, and do the scheduling settings suit it?"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from gpuhound.engine.interface import RequestCase, Unread, check, service_of
+from gpuhound.engine.search.commands import slots_command
+from gpuhound.model import codes
+from gpuhound.model.findings import Edit, Finding, error, warning
+from gpuhound.model.hardware import series_of, series_with
+from gpuhound.model.shape import Provisioning
+from gpuhound.model.snapshot import Part
+from gpuhound.model.words import either
+from gpuhound.model.workload import Setting, Workload
+
+
+@check(RequestCase, reads=[Part.MACHINE_TYPES], unread=Unread.PARTIAL, applies=lambda workload: not workload.booking)
+def sold_this_way(case: RequestCase) -> Iterator[Finding]:
+    workload, snapshot, service = case.workload, case.snapshot, service_of(case.workload)
+    shape, model = workload.shape, service.purchase_model(workload)
+    series = series_of(shape.machine_type)
+    candidates = [series]
+    if shape.gpu and not shape.machine_type:
+        machines = (
+            each
+            for each in snapshot.machine_types.values()
+            if (each.gpu, each.gpu_count) == (shape.gpu, shape.gpu_count)
+        )
+        candidates = [series_of(each.name) for each in machines] or series_with(shape.gpu) or candidates
+    # A named reservation decides the model, and the reservation rules judge that.
+    left_to_reservation = workload.reservation and not model.preemptible and series.bookings
+    if not (left_to_reservation or any(each.sells(model) for each in candidates)):
+        sold = [each.label for each in candidates[0].models if service.chooses_model]
+        if "calendar" in candidates[0].bookings:
+            sold.append(f"a future reservation (`{slots_command(workload, snapshot)}`)")
+        elif "block" in candidates[0].bookings:
+            sold.append("a capacity block from Google's account team")
+        message = f"{shape.machine_type or shape.gpu} is not sold as a {model.label} VM."
+        yield error(
+            codes.MODEL_UNSUPPORTED,
+            message,
+            f"Use {either(sold or ['a larger machine'])}.",
+            setting=Setting.MODEL,
+        )
+    if model is Provisioning.RESERVATION_BOUND and workload.reservation is None:
+        message = "A reservation-bound VM has to name its reservation."
+        yield error(codes.RESERVATION_MODEL, message, "Pass --use-reservation NAME.", setting=Setting.MODEL)
+
+
+def _scheduled_by_user(workload: Workload) -> bool:
+    return service_of(workload).direct and not workload.booking
+
+
+@check(RequestCase, applies=_scheduled_by_user)
+def has_an_end(case: RequestCase) -> Iterator[Finding]:
+    workload = case.workload
+    if workload.model is Provisioning.RESERVATION_BOUND and not workload.termination_action:
+        message = "A reservation-bound VM has to say what happens to it when the reservation ends."
+        yield error(codes.RESERVATION_MODEL, message, edits=(Edit(Setting.TERMINATION_ACTION, "STOP"),))
+    if workload.model is Provisioning.FLEX_START and not workload.time_limited:
+        edits = (Edit(Setting.TIME_LIMIT, "1d", safe=False),)
+        yield error(codes.MODEL_UNSUPPORTED, "A flex-start VM needs a time limit, of up to 7 days.", edits=edits)
+
+
+@check(RequestCase, applies=lambda workload: workload.shape.gpu and _scheduled_by_user(workload))
+def does_not_migrate(case: RequestCase) -> Iterator[Finding]:
+    facts: dict[str, Any] = {"setting": Setting.MAINTENANCE, "edits": (Edit(Setting.MAINTENANCE, "TERMINATE"),)}
+    if case.workload.maintenance == "MIGRATE":
+        yield error(codes.MAINTENANCE_POLICY, "A VM with GPUs cannot live-migrate.", **facts)
+    elif case.workload.maintenance is None and not case.workload.model.preemptible:
+        message = "The maintenance policy defaults to live migration, which a VM with GPUs cannot do."
+        yield warning(codes.MAINTENANCE_POLICY, message, **facts)
