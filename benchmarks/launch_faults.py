@@ -12,8 +12,8 @@ from fakecloud import FakeCloud
 from fakecloud.project import Project
 from fakecloud.web.faults import Fault
 from fakecloud.web.messages import Request
+from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import GpuhoundError
-from gpuhound.model.plans import Event
 
 TRIALS = 2000
 MOST_RUNS = 6

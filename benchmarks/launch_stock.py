@@ -6,8 +6,8 @@ from statistics import mean
 import gpuhound
 from benchmarks.in_process import frozen_cloud
 from fakecloud import FakeCloud, catalog
-from gpuhound.actions import sending
-from gpuhound.cloud.vm_requests import create_call
+from gpuhound.changes import sending
+from gpuhound.cloud.compute.vm_requests import create_call
 from gpuhound.model.failures import ApiError
 from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.vm import VmSettings
@@ -50,7 +50,7 @@ def by_loop(cloud: FakeCloud, gpu: str, zones: list[str]) -> list[str]:
             project=PROJECT, zone=zone, verdict=Verdict.FITS, machine_type=GPUS[gpu][0], gpu=gpu, gpu_count=1
         )
         try:
-            sending.change(source, zone, create_call(source.compute, vm_spec(option, ("vm",), VmSettings())))
+            sending.apply(source, zone, create_call(source.compute, vm_spec(option, ("vm",), VmSettings())))
         except ApiError as error:
             outcomes.append(error.failure.cause.value)
         else:

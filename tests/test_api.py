@@ -15,8 +15,8 @@ MAY_IMPORT = {
     "dialects": {"model", "services"},
     "cloud": {"model"},
     "render": {"model"},
-    "actions": {"model", "engine", "services", "dialects", "cloud"},
-    "api": {"model", "engine", "services", "dialects", "cloud", "actions"},
+    "changes": {"model", "cloud"},
+    "api": {"model", "engine", "services", "dialects", "cloud", "changes"},
     "cli": {"model", "api", "render"},
 }
 

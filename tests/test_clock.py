@@ -4,10 +4,10 @@ import pytest
 
 from fakecloud.clock import SkewedClock
 from gpuhound import Session
-from gpuhound.cloud.compute_quota import WireProject, read_project
-from gpuhound.cloud.transport import TooLateError
+from gpuhound.cloud.client.transport import TooLateError
+from gpuhound.cloud.compute.compute_quota import WireProject, read_project
+from gpuhound.model.answers.plans import Call
 from gpuhound.model.failures import ApiError, Cause
-from gpuhound.model.plans import Call
 from tests.support import NOW
 
 HOUR = timedelta(hours=1)

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from gpuhound import Session
-from gpuhound.cloud import wave
-from gpuhound.model.plans import Call
+from gpuhound.cloud.client import wave
+from gpuhound.model.answers.plans import Call
 from tests.support import NOW, PROJECT, sent
 
 

@@ -4,7 +4,7 @@ import io
 import pytest
 
 from gpuhound.model.errors import InputError
-from gpuhound.model.patterns import require_gpus
+from gpuhound.model.text.patterns import require_gpus
 from tests.support import H100, L4, T4
 
 

@@ -9,11 +9,12 @@ from msgspec import Struct
 
 import gpuhound
 from gpuhound import Session
+from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.interface import Read
 from gpuhound.cloud.reads import READS
 from gpuhound.cloud.snapshot_file import load_snapshot, save_snapshot
-from gpuhound.cloud.wire import Wire
-from gpuhound.model.snapshot import Entries, Needs, Part
+from gpuhound.model.needs import Needs
+from gpuhound.model.snapshot import Entries, Part
 from tests.support import sent
 
 ROOT = Path(__file__).parent.parent

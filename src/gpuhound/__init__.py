@@ -9,10 +9,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gpuhound.actions.action import Action as Action
     from gpuhound.api import future as future, quota as quota, reservations as reservations, why as why
     from gpuhound.api.catalog import types as types, zones as zones
-    from gpuhound.api.checking import (
+    from gpuhound.api.checking.check import (
         check as check,
         check_command as check_command,
         check_job as check_job,
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from gpuhound.api.finding import emit as emit, find as find, launch as launch
     from gpuhound.api.overview import snapshot as snapshot
     from gpuhound.api.session import Session as Session
+    from gpuhound.changes.action import Action as Action
     from gpuhound.model.errors import (
         CloudError as CloudError,
         GpuhoundError as GpuhoundError,
@@ -34,9 +34,9 @@ if TYPE_CHECKING:
 
 # Each name is imported when first used, since start-up is most of a command's time.
 _NAMES = {
-    "actions.action": ["Action"],
+    "changes.action": ["Action"],
     "api.catalog": ["types", "zones"],
-    "api.checking": ["check", "check_command", "check_job", "submit"],
+    "api.checking.check": ["check", "check_command", "check_job", "submit"],
     "api.doctor": ["doctor"],
     "api.finding": ["emit", "find", "launch"],
     "api.overview": ["snapshot"],

@@ -6,7 +6,7 @@ from pathlib import Path
 from gpuhound.api.reporting import write_report
 from gpuhound.api.session import Session
 from gpuhound.model.findings import Answer
-from gpuhound.render.html import report_page
+from gpuhound.render.html.page import report_page
 
 
 def report(session: Session, path: str | os.PathLike[str]) -> Answer:

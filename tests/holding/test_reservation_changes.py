@@ -131,7 +131,7 @@ def test_an_interrupt_says_what_is_in_flight(cli, project, monkeypatch):
         raise KeyboardInterrupt
 
     project.add_reservation("pool", ZONE, "g2-standard-4")
-    monkeypatch.setattr("gpuhound.actions.sending.follow", interrupt)
+    monkeypatch.setattr("gpuhound.changes.sending.follow", interrupt)
     result = cli("reservations resize pool --vms 3 --yes")
     assert result.status == 130 and f"in flight in {ZONE}" in result.text and "reservations/pool/resize" in result.text
 

@@ -10,7 +10,7 @@ import pytest
 
 import gpuhound
 from fakecloud.engine import vms
-from gpuhound.actions.journal import intent
+from gpuhound.changes.journal import intent
 from gpuhound.model.vm import VmSettings
 from tests.launch.helpers import at_first, creates, places, tried
 from tests.support import NOW, sent

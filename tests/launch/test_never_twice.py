@@ -10,7 +10,7 @@ import pytest
 
 import gpuhound
 from benchmarks import launch_faults
-from gpuhound.actions.journal import Journal
+from gpuhound.changes.journal import Journal
 from tests.launch.helpers import creates, places, tried
 from tests.support import GPUHOUND, NOW, sent
 

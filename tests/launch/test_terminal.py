@@ -11,8 +11,8 @@ import pytest
 
 from gpuhound.cli import acting
 from gpuhound.cloud import billing
+from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError
-from gpuhound.model.plans import Event
 from tests.launch.helpers import places
 from tests.support import GPUHOUND, changes
 

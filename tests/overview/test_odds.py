@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from gpuhound.cloud import advice
+from gpuhound.cloud.compute import advice
 from tests.support import L4, T4, sent
 
 ZONES = ["us-central1-a", "us-central1-b", "us-central1-c"]

@@ -1,4 +1,4 @@
-"""A command that is spelt in a string can lack its project, so all are built by model/commands.py."""
+"""A command that is spelt in a string can lack its project, so all are built by model/text/commands.py."""
 
 import ast
 import re

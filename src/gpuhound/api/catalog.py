@@ -3,9 +3,10 @@
 from gpuhound.api.session import Names, Session
 from gpuhound.engine.needs import require_places
 from gpuhound.engine.report import listings
-from gpuhound.model.listings import GpuRow, Listing, ZoneRow
+from gpuhound.model.answers.listings import GpuRow, Listing, ZoneRow
+from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.snapshot import CATALOG, TYPES, Needs
+from gpuhound.model.snapshot import CATALOG, TYPES
 
 
 def types(session: Session, pattern: str | None = None) -> Listing[GpuRow]:

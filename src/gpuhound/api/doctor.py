@@ -9,15 +9,17 @@ from importlib.metadata import version
 
 from gpuhound.api.overview import read_everything
 from gpuhound.api.session import Session
-from gpuhound.cloud import advice, assets, billing, operations, programs
+from gpuhound.cloud import billing
 from gpuhound.cloud.batch import Batch
+from gpuhound.cloud.client import programs
+from gpuhound.cloud.client.wave import Pending, each
+from gpuhound.cloud.compute import advice, assets, operations
 from gpuhound.cloud.interface import Read
 from gpuhound.cloud.source import Source
-from gpuhound.cloud.wave import Pending, each
 from gpuhound.engine.report.assumptions import assumption_probes
+from gpuhound.model.answers.listings import Listing, Probe
 from gpuhound.model.errors import GpuhoundError, InputError
 from gpuhound.model.hardware import IMAGES
-from gpuhound.model.listings import Listing, Probe
 from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB

@@ -4,29 +4,29 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from msgspec.structs import asdict, replace
 
-from gpuhound.actions import searching
-from gpuhound.actions.pipeline import Pipeline
+from gpuhound.api.common import searching
+from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.engine.search.alternatives import advice
 from gpuhound.engine.search.ranking import merged
 from gpuhound.model import codes
-from gpuhound.model.commands import gpuhound
+from gpuhound.model.answers.listings import Emitted
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Assessment, Option, Severity, Verdict, note, unique, worst_verdict
-from gpuhound.model.listings import Emitted
-from gpuhound.model.names import machine_name, vm_count
 from gpuhound.model.places import Places, is_glob
 from gpuhound.model.search import Order, Search
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.times import Duration, Time, parse_duration
+from gpuhound.model.text.commands import gpuhound
+from gpuhound.model.text.names import machine_name, vm_count
+from gpuhound.model.text.times import Duration, Time, parse_duration
 from gpuhound.model.vm import VmSettings
 from gpuhound.model.workload import ReservationRef
 from gpuhound.services.compute import plain_vm
 from gpuhound.services.workbench import App, as_app
 
 if TYPE_CHECKING:
-    from gpuhound.actions.action import Action
+    from gpuhound.changes.action import Action
 
 
 class Wanted(TypedDict, total=False):
@@ -91,17 +91,17 @@ def launch(
     wait: Duration | None = None,
     **wanted: Unpack[Wanted],
 ) -> "Action":
-    """Plans a hunt for stock. Several GPUs are an order of preference."""
-    from gpuhound.actions.launch import plan_launch
-    from gpuhound.actions.vm_order import Timing
-    from gpuhound.api.planning import ahead_of, ending, present, stamped
+    """Plans a launch. Several GPUs are an order of preference."""
+    from gpuhound.api.common.planning import ahead_of, ending, present, with_provenance
+    from gpuhound.api.launching.plan import plan_launch
+    from gpuhound.api.launching.vm_order import Timing
 
     source = ahead_of(session.source(), until)
     search = _search(session, [gpu] if isinstance(gpu, str) else gpu, wanted)
     search = searching.in_reserved_zones(source, search)
     run_for, end = ending(present(source), duration, until, keep)
     timing = Timing(run_for=run_for, until=end, keep=keep, wait=None if wait is None else parse_duration(wait))
-    return stamped(session, plan_launch(source, name, search, settings or VmSettings(), timing))
+    return with_provenance(session, plan_launch(source, name, search, settings or VmSettings(), timing))
 
 
 def _search(session: Session, gpus: list[str], wanted: Wanted) -> Search:
@@ -156,10 +156,10 @@ def _find_across(session: Session, search: Search) -> Assessment:
     alone = len(session.projects) == 1
     answers, failures = session.across(lambda source: _find_in(source, search, alone=alone))
     if alone:
-        return session.stamped(answers[0])
+        return session.with_provenance(answers[0])
     options = merged([option for answer in answers for option in answer.options], search.order)
     verdicts = [answer.verdict for answer in answers] + [Verdict.UNKNOWN] * (worst_verdict(failures) is Verdict.UNKNOWN)
-    return session.stamped(
+    return session.with_provenance(
         Assessment(
             project=",".join(session.projects),
             verdict=min(verdicts, key=lambda verdict: verdict.rank),
@@ -175,4 +175,4 @@ def _find_for_app(session: Session, search: Search, workspace_region: str | None
     like = replace(
         search.like, service=App(region=region), places=search.like.places or Places((region,) if region else ())
     )
-    return session.stamped(_find_in(source, replace(search, like=like)))
+    return session.with_provenance(_find_in(source, replace(search, like=like)))

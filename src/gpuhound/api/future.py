@@ -4,27 +4,28 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Literal
 
-from gpuhound.actions.action import Action
-from gpuhound.actions.recheck import rechecked
-from gpuhound.api.planning import ahead_of, ending, present, stamped, workspace_places
+from gpuhound.api.common.planning import ahead_of, ending, present, with_provenance, workspace_places
 from gpuhound.api.session import Names, Session
+from gpuhound.changes.action import Action
+from gpuhound.changes.recheck import rechecked
 from gpuhound.cloud.source import Source
 from gpuhound.engine.checks.booking import CALENDAR_LEAD, future_modes, terms
 from gpuhound.engine.lookup import future_named, require_certain
 from gpuhound.engine.needs import require_places
 from gpuhound.engine.report.listings import future_row, unread
+from gpuhound.model.answers.listings import FutureDetail, FutureRow, Listing, Slot
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Severity, unique
 from gpuhound.model.hardware import series_of, series_with
-from gpuhound.model.listings import FutureDetail, FutureRow, Listing, Slot
-from gpuhound.model.names import machine_name, resource_name, vm_count
-from gpuhound.model.patterns import require_one_gpu, split_count
+from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, is_glob
 from gpuhound.model.resources import FutureReservation
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import CATALOG, Needs, Part, Snapshot
-from gpuhound.model.times import Duration, Time, parse_duration, parse_time
+from gpuhound.model.snapshot import CATALOG, Part, Snapshot
+from gpuhound.model.text.names import machine_name, resource_name, vm_count
+from gpuhound.model.text.patterns import require_one_gpu, split_count
+from gpuhound.model.text.times import Duration, Time, parse_duration, parse_time
 from gpuhound.model.workload import Booking, Workload
 from gpuhound.services.workbench import Workspace
 
@@ -44,7 +45,7 @@ def list(session: Session, *, regions: Names = (), zones: Names = ()) -> Listing
 def show(session: Session, name: str, *, zone: Names = ()) -> FutureDetail:
     source = session.source()
     future = future_named(name, Places.parse(zones=zone), source.survey(_NEEDS))
-    return session.stamped(FutureDetail(project=source.project, future_reservation=future))
+    return session.with_provenance(FutureDetail(project=source.project, future_reservation=future))
 
 
 def slots(
@@ -59,7 +60,7 @@ def slots(
     workspace_region: str | None = None,
 ) -> Listing[Slot]:
     """The earliest calendar-mode window in each region that offers the GPU, or in the workspace's."""
-    from gpuhound.actions.slots import earliest_start, find_slots
+    from gpuhound.api.reserving.future_slots import earliest_start, find_slots
 
     length = parse_duration(duration)
     source, region, places = workspace_places(session, Places.parse(regions, zones), workbench, workspace_region)
@@ -69,7 +70,7 @@ def slots(
     _require_terms(booking, vm_count(vms), now)
     like = Workload(vms=vms, places=places, booking=booking, service=Workspace(region=region) if region else None)
     rows, findings = find_slots(source, gpu, like, length)
-    return session.stamped(Listing(project=source.project, rows=tuple(rows), findings=unique(findings)))
+    return session.with_provenance(Listing(project=source.project, rows=tuple(rows), findings=unique(findings)))
 
 
 def create(
@@ -93,7 +94,7 @@ def create(
 
     `keep` leaves the delivered reservation in place after its end.
     """
-    from gpuhound.actions.futures import plan_create
+    from gpuhound.api.reserving.future_create import plan_create
 
     resource_name(name, "a future reservation")
     begins, places = parse_time(start), Places.parse(zones=zone)
@@ -129,24 +130,24 @@ def create(
         _require_terms(booking, vm_count(vms), present(source))
         return plan_create(source, name, Search(gpus=(gpu,) if gpu else (), like=like), begins, ends)
 
-    return stamped(session, rechecked(plan))
+    return with_provenance(session, rechecked(plan))
 
 
 def submit(session: Session, name: str, *, zone: Names = ()) -> Action:
-    from gpuhound.actions.future_changes import plan_submit
+    from gpuhound.api.reserving.future_modify import plan_submit
 
     session.want_prices()
     return _change(session, name, zone, plan_submit)
 
 
 def cancel(session: Session, name: str, *, zone: Names = ()) -> Action:
-    from gpuhound.actions.future_changes import plan_cancel
+    from gpuhound.api.reserving.future_modify import plan_cancel
 
     return _change(session, name, zone, plan_cancel)
 
 
 def delete(session: Session, name: str, *, zone: Names = ()) -> Action:
-    from gpuhound.actions.future_changes import plan_delete
+    from gpuhound.api.reserving.future_modify import plan_delete
 
     return _change(session, name, zone, plan_delete)
 
@@ -162,7 +163,7 @@ def _change(
         require_certain(future, places, snapshot.gap(Part.FUTURE_RESERVATIONS))
         return plan(source, future, snapshot)
 
-    return stamped(session, rechecked(read_and_plan))
+    return with_provenance(session, rechecked(read_and_plan))
 
 
 def _mode(gpu: str | None, shape: Shape, chosen: Mode | None) -> str:

@@ -10,14 +10,15 @@ from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.engine.report.listings import unread
 from gpuhound.model.findings import Answer
 from gpuhound.model.hardware import GPUS
-from gpuhound.model.snapshot import Needs, Part, Snapshot
+from gpuhound.model.needs import Needs
+from gpuhound.model.snapshot import Part, Snapshot
 
 
 def snapshot(session: Session, path: str | os.PathLike[str]) -> Answer:
     """Saves all that the rules read. The answer's findings say what could not be."""
     taken = read_everything(session.source())
     save_snapshot(taken, Path(path))
-    return session.stamped(Answer(project=taken.project, findings=unread(taken, *Part)))
+    return session.with_provenance(Answer(project=taken.project, findings=unread(taken, *Part)))
 
 
 def read_everything(source: Source) -> Snapshot:

@@ -1,6 +1,6 @@
 """The queued Batch jobs that a reservation was plausibly meant for."""
 
-from gpuhound.actions.pipeline import Pipeline
+from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.cloud.batch import Batch
 from gpuhound.cloud.source import Source
 from gpuhound.dialects.batch.status import read_submitted
@@ -14,7 +14,7 @@ from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import last_segment
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.words import counted
+from gpuhound.model.text.words import counted
 from gpuhound.services.batch.explain_job import waiting_for
 
 MOST_JOBS = 5

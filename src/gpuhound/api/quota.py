@@ -4,24 +4,25 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from gpuhound.actions.several import check_places
+from gpuhound.api.common.projects import check_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.engine.needs import require_places
 from gpuhound.engine.quota.needs import quota_needs, vms_with
 from gpuhound.engine.report.listings import quota_rows, unread
+from gpuhound.model.answers.listings import Listing, QuotaRow
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding
 from gpuhound.model.hardware import GPUS, base_gpu
-from gpuhound.model.listings import Listing, QuotaRow
-from gpuhound.model.names import machine_name, region_name
-from gpuhound.model.patterns import matching_gpus, require_one_gpu, split_count
+from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
 from gpuhound.model.resources import QuotaRequest
-from gpuhound.model.snapshot import CATALOG, QUOTA, Needs, Part
+from gpuhound.model.snapshot import CATALOG, QUOTA, Part
+from gpuhound.model.text.names import machine_name, region_name
+from gpuhound.model.text.patterns import matching_gpus, require_one_gpu, split_count
 
 if TYPE_CHECKING:
-    from gpuhound.actions.action import Action
+    from gpuhound.changes.action import Action
 
 
 def limits(
@@ -60,8 +61,8 @@ def request(
 
     `machine_type` and a count in `gpu` say how many CPUs go with them.
     """
-    from gpuhound.actions.quota_request import plan_request
-    from gpuhound.api.planning import stamped
+    from gpuhound.api.common.planning import with_provenance
+    from gpuhound.api.quota_request import plan_request
     from gpuhound.engine.quota.increases import Wish
 
     source, region, machine_type = session.source(), region_name(region), machine_name(machine_type)
@@ -87,4 +88,4 @@ def request(
     name = require_one_gpu(pattern, snapshot.gpu_zones)
     wish = Wish(gpu=name, more=more, region=region, spot=spot, machine_type=machine_type, gpus_per_vm=per_vm)
     reason = reason or f"{more} more {name} GPUs are needed in {region}."
-    return stamped(session, plan_request(source, wish, snapshot, needs, email=contact, reason=reason))
+    return with_provenance(session, plan_request(source, wish, snapshot, needs, email=contact, reason=reason))

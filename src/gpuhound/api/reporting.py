@@ -11,8 +11,8 @@ from gpuhound.api.session import Session
 from gpuhound.cloud.files import Output
 from gpuhound.cloud.source import Source
 from gpuhound.engine.report.overview import NEEDS, combined, project_report
+from gpuhound.model.answers.report import CellKey, Report
 from gpuhound.model.findings import Answer, unique
-from gpuhound.model.report import CellKey, Report
 from gpuhound.model.vm import VmSettings
 from gpuhound.services.compute import plain_vm
 
@@ -48,7 +48,7 @@ def read_report(session: Session) -> Report:
 
     _, failures = session.across(read)
     whole = combined(reports)
-    return session.stamped(
+    return session.with_provenance(
         replace(
             whole,
             project=",".join(session.projects),

@@ -7,27 +7,27 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from gpuhound.actions.action import Action
-from gpuhound.actions.recheck import rechecked
-from gpuhound.actions.several import check_places
-from gpuhound.api.inventory import HOLDINGS, reservation_in_context
-from gpuhound.api.planning import ahead_of, ending, present, stamped, workspace_places
+from gpuhound.api.common.inventory import HOLDINGS, reservation_in_context
+from gpuhound.api.common.planning import ahead_of, ending, present, with_provenance, workspace_places
+from gpuhound.api.common.projects import check_places
 from gpuhound.api.session import Names, Session
+from gpuhound.changes.action import Action
+from gpuhound.changes.recheck import rechecked
 from gpuhound.cloud.source import Source
 from gpuhound.engine.checks.booking import MOST_VMS
 from gpuhound.engine.lookup import consumers
 from gpuhound.engine.pricing import idle_cost_per_day
 from gpuhound.engine.report.listings import reservation_rows, unread
+from gpuhound.model.answers.listings import Listing, ReservationDetail, ReservationRow
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding
-from gpuhound.model.listings import Listing, ReservationDetail, ReservationRow
-from gpuhound.model.names import machine_name, project_id, resource_name
 from gpuhound.model.places import Places, split_list
 from gpuhound.model.resources import Reservation
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape, cpu_platform
 from gpuhound.model.snapshot import Part, Snapshot
-from gpuhound.model.times import Duration, Time, local_and_utc
+from gpuhound.model.text.names import machine_name, project_id, resource_name
+from gpuhound.model.text.times import Duration, Time, local_and_utc
 from gpuhound.model.workload import Booking, Workload
 from gpuhound.services.workbench import Workspace
 
@@ -47,7 +47,7 @@ def list(session: Session, *, regions: Names = (), zones: Names = ()) -> Listing
 
 def show(session: Session, name: str, *, zone: Names = ()) -> ReservationDetail:
     """One reservation, the VMs that consume it, and the settings that would."""
-    from gpuhound.api.emitting import consuming_settings
+    from gpuhound.api.reserving.consuming import consuming_settings
 
     held, snapshot = reservation_in_context(session.source(), name, zone)
     detail = ReservationDetail(
@@ -58,7 +58,7 @@ def show(session: Session, name: str, *, zone: Names = ()) -> ReservationDetail:
         settings=consuming_settings(held, snapshot.project),
         findings=unread(snapshot, Part.VMS),
     )
-    return session.stamped(detail)
+    return session.with_provenance(detail)
 
 
 def create(
@@ -82,7 +82,7 @@ def create(
     workspace_region: str | None = None,
 ) -> Action:
     """Plans a reservation. `like` is a Batch job file or the name of a VM, whose shape it takes."""
-    from gpuhound.actions.reserve import Order, plan_create
+    from gpuhound.api.reserving.create import Order, plan_create
 
     resource_name(name, "a reservation")
     if duration is None and until is None and not keep:
@@ -105,7 +105,7 @@ def create(
     model = Workload(shape=shape)
     cautions: Iterable[Finding] = ()
     if like:
-        from gpuhound.api.likeness import model_workload, obstacles
+        from gpuhound.api.reserving.like import model_workload, obstacles
 
         model = model_workload(source, like, given)
         specific = specific or model.reservation is not None
@@ -119,11 +119,11 @@ def create(
     )
     search = Search(gpus=(gpu,) if gpu else (), like=workload)
     order = Order(name=name, search=search, lifetime=lifetime, shared_with=shared_with)
-    return stamped(session, plan_create(source, order, cautions))
+    return with_provenance(session, plan_create(source, order, cautions))
 
 
 def resize(session: Session, name: str, *, vms: int, zone: Names = ()) -> Action:
-    from gpuhound.actions.reservation_changes import plan_resize
+    from gpuhound.api.reserving.modify import plan_resize
 
     count = _slot_count(vms)
     return _change(session, session.source(), name, zone, partial(plan_resize, vms=count))
@@ -139,7 +139,7 @@ def extend(
     zone: Names = (),
 ) -> Action:
     """Moves the expiry, or with `keep` removes it. `duration` counts from now, so a repeat buys no more time."""
-    from gpuhound.actions.reservation_changes import plan_extend
+    from gpuhound.api.reserving.modify import plan_extend
 
     if duration is None and until is None and not keep:
         raise InputError("Give --for DURATION, --until TIME or --keep.")
@@ -170,7 +170,7 @@ def _require_extension(held: Reservation, end: datetime) -> None:
 
 
 def delete(session: Session, name: str, *, zone: Names = ()) -> Action:
-    from gpuhound.actions.reservation_changes import plan_delete
+    from gpuhound.api.reserving.modify import plan_delete
 
     return _change(session, session.source(), name, zone, plan_delete)
 
@@ -179,7 +179,7 @@ def _change(
     session: Session, source: Source, name: str, zone: Names, plan: Callable[[Source, Reservation, Snapshot], Action]
 ) -> Action:
     zones = split_list(zone)  # read twice, and an iterator would be empty the second time
-    return stamped(
+    return with_provenance(
         session, rechecked(lambda: plan(source, *reservation_in_context(source, name, zones, to_change=True)))
     )
 

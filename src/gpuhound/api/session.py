@@ -9,26 +9,26 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from gpuhound.actions.several import Common, OneOfSeveral
-from gpuhound.api.prices import Prices
+from gpuhound.api.common.prices import Prices
+from gpuhound.api.common.projects import OneOfProjects, SharedReads
+from gpuhound.cloud.client.settings import Settings
+from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.client.wave import each
 from gpuhound.cloud.interface import Read
 from gpuhound.cloud.project_ids import ProjectIds
 from gpuhound.cloud.reads import READS
-from gpuhound.cloud.settings import Settings
 from gpuhound.cloud.source import Source
-from gpuhound.cloud.transport import Transport
-from gpuhound.cloud.wave import each
 from gpuhound.engine.search.ranking import each_once
 from gpuhound.model import codes
-from gpuhound.model.commands import gcloud, gpuhound
+from gpuhound.model.answers.listings import Listing
+from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, GpuhoundError, InputError
 from gpuhound.model.findings import Answer, Finding, note, unique, warning
-from gpuhound.model.listings import Listing
-from gpuhound.model.names import project_id, region_name
 from gpuhound.model.places import split_list
-from gpuhound.model.plans import Event
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.times import Clock, SystemClock
+from gpuhound.model.text.commands import gcloud, gpuhound
+from gpuhound.model.text.names import project_id, region_name
+from gpuhound.model.text.times import Clock, SystemClock
 
 A = TypeVar("A", bound=Answer)
 T = TypeVar("T")
@@ -120,11 +120,11 @@ class Session:
         if len(self.projects) == 1:
             return [read(self.source())], []
         self.transport.credentials.token()  # one clear error, not one for each project
-        common, finished = Common(), itertools.count(1)
+        common, finished = SharedReads(), itertools.count(1)
 
         def attempt(project: str) -> T | GpuhoundError:
             try:
-                return read(OneOfSeveral(**vars(self.source(project)), common=common))
+                return read(OneOfProjects(**vars(self.source(project)), common=common))
             except (CloudError, InputError) as error:
                 kind = InputError if isinstance(error, InputError) else CloudError
                 return kind(error.message, error.next_step)  # without the frames that it holds
@@ -149,7 +149,7 @@ class Session:
         results, failures = self.across(read_all)
         rows = each_once(row for found, _ in results for row in found)
         findings = unique([*failures, *(each for _, found in results for each in found)])
-        return self.stamped(Listing(project=",".join(self.projects), rows=rows, findings=findings))
+        return self.with_provenance(Listing(project=",".join(self.projects), rows=rows, findings=findings))
 
     def labelled(self, findings: Iterable[Finding], source: Source) -> tuple[Finding, ...]:
         """Among several projects, each finding says which one it is about."""
@@ -161,7 +161,7 @@ class Session:
         self._prices.wanted = True
         self._prices.needed |= needed
 
-    def stamped(self, answer: A) -> A:
+    def with_provenance(self, answer: A) -> A:
         """The answer, saying where it came from, and why it lacks prices that were asked for."""
         saved, lack = self._saved, self._prices.failure
         if saved and self._prices.wanted and not saved.prices:

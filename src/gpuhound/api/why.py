@@ -3,21 +3,22 @@
 import contextlib
 import re
 
-from gpuhound.actions.pipeline import Pipeline
-from gpuhound.api.inventory import reservation_in_context
+from gpuhound.api.common.inventory import reservation_in_context
+from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.session import Names, Session
-from gpuhound.cloud import instances
+from gpuhound.cloud.compute import instances
 from gpuhound.cloud.source import Source
 from gpuhound.engine import explain
 from gpuhound.engine.lookup import only_one
 from gpuhound.engine.needs import workload_needs
-from gpuhound.model.commands import gcloud
+from gpuhound.model.answers.listings import Explanation
 from gpuhound.model.errors import CloudError, InputError
-from gpuhound.model.listings import Explanation
-from gpuhound.model.names import region_name, resource_name
+from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
 from gpuhound.model.resources import Vm
-from gpuhound.model.snapshot import Gap, Needs, Part
+from gpuhound.model.snapshot import Gap, Part
+from gpuhound.model.text.commands import gcloud
+from gpuhound.model.text.names import region_name, resource_name
 from gpuhound.services.batch import explain_job
 from gpuhound.services.workbench import closed_to_apps
 
@@ -31,7 +32,7 @@ def vm(session: Session, name: str, *, zone: Names = ()) -> Explanation:
     needs = workload_needs(explain.vm_workload(found))
     if found.holds_hardware and not found.consumes:  # its peers show whose the slots in use are
         needs |= Needs.vms([found.shape.machine_type or ""])
-    return session.stamped(explain.explain_vm(found, Pipeline(source).read(needs)))
+    return session.with_provenance(explain.explain_vm(found, Pipeline(source).read(needs)))
 
 
 def job(session: Session, name: str, *, location: str | None = None) -> Explanation:
@@ -54,7 +55,7 @@ def job(session: Session, name: str, *, location: str | None = None) -> Explanat
     if submitted.state in explain_job.TROUBLED:
         with contextlib.suppress(CloudError, InputError):  # the events still tell their part
             answer = pipeline.assess(submitted.workload)
-    return session.stamped(explain_job.explain_job(submitted, answer, source.project, pipeline.last_read))
+    return session.with_provenance(explain_job.explain_job(submitted, answer, source.project, pipeline.last_read))
 
 
 def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation:
@@ -64,7 +65,7 @@ def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation
     source = session.source()
     held, snapshot = reservation_in_context(source, name, zone, every_vm=True)
     of_services = [*jobs_waiting_for(held, source, snapshot), *closed_to_apps(held, snapshot)]
-    return session.stamped(explain.explain_reservation(held, snapshot, of_services))
+    return session.with_provenance(explain.explain_reservation(held, snapshot, of_services))
 
 
 def error(text: str) -> Explanation:

@@ -7,10 +7,10 @@ import click
 
 import gpuhound
 from gpuhound.cli.run import Run
+from gpuhound.model.answers.plans import Outcome, Plan
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Verdict
-from gpuhound.model.plans import Outcome, Plan
-from gpuhound.render.plans import outcome_lines, plan_lines
+from gpuhound.render.text.plans import outcome_lines, plan_lines
 
 _VERDICTS = {True: None, False: Verdict.BLOCKED, None: Verdict.UNKNOWN}
 _UNCHANGED = "Nothing was changed."

@@ -35,7 +35,7 @@ def check(run: Run, words: tuple[str, ...], require_reserved: bool, **how: Any) 
       gpuhound check -- gcloud compute instances create vm --zone us-central1-a \\
         --machine-type g2-standard-8 --reservation l4-pool
     """
-    from gpuhound.render.checks import checked_lines
+    from gpuhound.render.text.checks import checked_lines
 
     if words == ("-",):
         answer = gpuhound.check(run.session, run.read_input(), **how)

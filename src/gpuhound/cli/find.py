@@ -28,14 +28,14 @@ def find(run: Run, gpu: str, everything: bool, emit: Any, **wanted: Any) -> int:
       gpuhound find h100 --demo
       gpuhound find l4:2 --region 'us-*' --emit gcloud
     """
-    from gpuhound.render.search import find_lines
+    from gpuhound.render.text.search import find_lines
 
     screen = run.screen._replace(everything=everything)
     if not emit:
         answer = gpuhound.find(run.session, gpu, **wanted)
         return run.show(answer, lambda: find_lines(answer, screen), answer.verdict)
-    from gpuhound.render.emitted import emitted_notes
-    from gpuhound.render.layout import plain
+    from gpuhound.render.text.emitted import emitted_notes
+    from gpuhound.render.text.layout import plain
 
     written = gpuhound.emit(run.session, gpu, emit, **wanted)
     if run.output == "table":  # standard output holds only what can be pasted or piped

@@ -48,7 +48,7 @@ def show(run: Run, name: str, zone: tuple[str, ...]) -> int:
     Example:
       gpuhound future show b200-sprint --demo
     """
-    from gpuhound.render.holdings import future_lines
+    from gpuhound.render.text.holdings import future_lines
 
     answer = gpuhound.future.show(run.session, name, zone=zone)
     return run.show(answer, lambda: future_lines(answer, run.screen))

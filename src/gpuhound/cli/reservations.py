@@ -50,7 +50,7 @@ def show(run: Run, name: str, zone: tuple[str, ...]) -> int:
     Example:
       gpuhound reservations show t4-pool --demo
     """
-    from gpuhound.render.holdings import reservation_lines
+    from gpuhound.render.text.holdings import reservation_lines
 
     answer = gpuhound.reservations.show(run.session, name, zone=zone)
     return run.show(answer, lambda: reservation_lines(answer, run.screen))

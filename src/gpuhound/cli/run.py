@@ -12,12 +12,12 @@ from typing import Any
 import click
 
 import gpuhound
+from gpuhound.model.answers.listings import Listing
+from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, GpuhoundError
 from gpuhound.model.findings import Answer, Severity, Verdict
-from gpuhound.model.listings import Listing
-from gpuhound.model.plans import Event
-from gpuhound.render.findings import finding_lines, provenance
-from gpuhound.render.layout import Lines, Screen, coloured, plain, remedy, wrapped
+from gpuhound.render.text.findings import finding_lines, provenance
+from gpuhound.render.text.layout import Lines, Screen, coloured, plain, remedy, wrapped
 
 _SESSION_OPTIONS = ("project", "all_projects", "reservation_projects", "demo", "snapshot", "prices", "refresh")
 _RUN_OPTIONS = ("output", "verbose", "dry_run", "yes", "commit")
@@ -98,7 +98,7 @@ class Run:
     def show_list(self, listing: Listing[Any], key: str) -> int:
         """A list that may lack rows exits 3."""
         if self.output in ("table", "json"):
-            from gpuhound.render.listings import listing_lines
+            from gpuhound.render.text.listings import listing_lines
 
             self.show(listing, lambda: listing_lines(listing, key, self.screen), key=key)
         else:

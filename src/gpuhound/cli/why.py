@@ -11,7 +11,7 @@ from gpuhound.cli import options
 
 if TYPE_CHECKING:
     from gpuhound.cli.run import Run
-    from gpuhound.model.listings import Explanation
+    from gpuhound.model.answers.listings import Explanation
 
 
 @click.group(short_help="Explain a VM, a job, a reservation or an error.")
@@ -25,7 +25,7 @@ def why() -> None:
 
 
 def _show(run: Run, answer: Explanation) -> int:
-    from gpuhound.render.checks import explanation_lines
+    from gpuhound.render.text.checks import explanation_lines
 
     return run.show(answer, lambda: explanation_lines(answer, run.screen), answer.verdict)
 

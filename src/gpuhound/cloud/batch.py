@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
-from gpuhound.cloud.transport import Transport
-from gpuhound.cloud.wire import Paged
-from gpuhound.model.plans import Call
+from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.client.wire import Paged
+from gpuhound.model.answers.plans import Call
 
 Job = dict[str, Any]
 

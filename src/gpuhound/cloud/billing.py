@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from gpuhound.cloud import store
-from gpuhound.cloud.transport import Transport
-from gpuhound.cloud.wire import Paged, Wire
+from gpuhound.cloud.client import store
+from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.client.wire import Paged, Wire
+from gpuhound.model.answers.plans import Call, Event
 from gpuhound.model.hardware import GPUS, SERIES
-from gpuhound.model.plans import Call, Event
 from gpuhound.model.prices import CALENDAR, PriceList, rate_key
 from gpuhound.model.shape import Provisioning
 

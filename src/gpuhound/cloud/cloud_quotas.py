@@ -5,9 +5,9 @@ from datetime import datetime
 
 import msgspec
 
-from gpuhound.cloud.transport import Transport
-from gpuhound.cloud.wire import Paged, Wire, quota_limit
-from gpuhound.model.plans import Call
+from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.client.wire import Paged, Wire, quota_limit
+from gpuhound.model.answers.plans import Call
 from gpuhound.model.resources import LimitRule, QuotaRequest
 from gpuhound.model.shape import last_segment
 

@@ -9,7 +9,7 @@ from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
-from gpuhound.cloud import store
+from gpuhound.cloud.client import store
 from gpuhound.model.errors import InputError
 
 MOST_OUTPUT_BYTES = 256 * 2**20

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from gpuhound.cloud.compute import Compute
-from gpuhound.cloud.transport import Transport
-from gpuhound.model.snapshot import Needs, Snapshot
+from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.compute.project import Compute
+from gpuhound.model.needs import Needs
+from gpuhound.model.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

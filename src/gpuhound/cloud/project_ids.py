@@ -1,9 +1,9 @@
 """A project's id and its number are one project. gpuhound calls it by its id."""
 
-from gpuhound.cloud import store
-from gpuhound.cloud.compute import Compute
-from gpuhound.cloud.compute_quota import read_project
-from gpuhound.cloud.transport import Transport
+from gpuhound.cloud.client import store
+from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.compute.compute_quota import read_project
+from gpuhound.cloud.compute.project import Compute
 from gpuhound.model.failures import ApiError
 
 

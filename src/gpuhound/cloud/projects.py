@@ -1,8 +1,8 @@
 """The projects that the caller can see."""
 
-from gpuhound.cloud.transport import Transport
-from gpuhound.cloud.wire import Paged, Wire
-from gpuhound.model.plans import Call
+from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.client.wire import Paged, Wire
+from gpuhound.model.answers.plans import Call
 
 
 class _Project(Wire):

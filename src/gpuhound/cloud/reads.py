@@ -6,11 +6,11 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from gpuhound.cloud import catalog, compute_quota, futures, instances
 from gpuhound.cloud.cloud_quotas import READ_PERMISSION, CloudQuotas
-from gpuhound.cloud.compute import Listed
+from gpuhound.cloud.compute import catalog, compute_quota, futures, instances
+from gpuhound.cloud.compute.project import Listed
+from gpuhound.cloud.compute.reservations import list_reservations
 from gpuhound.cloud.interface import Read, Scope, whole
-from gpuhound.cloud.reservations import list_reservations
 from gpuhound.model.places import GLOBAL
 from gpuhound.model.resources import FutureReservation, MachineType, Reservation, Vm
 from gpuhound.model.snapshot import Part, Snapshot, listed_twin

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from gpuhound.cloud.compute import Compute
+from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.client.wave import Pending, each
+from gpuhound.cloud.compute.project import Compute
 from gpuhound.cloud.interface import Read, Scope
 from gpuhound.cloud.project_ids import ProjectIds
 from gpuhound.cloud.survey import survey
-from gpuhound.cloud.transport import Transport
-from gpuhound.cloud.wave import Pending, each
-from gpuhound.model.commands import gpuhound
+from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import InputError
-from gpuhound.model.plans import Event
+from gpuhound.model.needs import Needs
 from gpuhound.model.prices import PriceList
-from gpuhound.model.snapshot import Gap, Needs, Part, Snapshot
-from gpuhound.model.times import Clock
+from gpuhound.model.snapshot import Gap, Part, Snapshot
+from gpuhound.model.text.commands import gpuhound
+from gpuhound.model.text.times import Clock
 
 
 @dataclass(frozen=True)

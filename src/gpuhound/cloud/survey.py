@@ -6,13 +6,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from gpuhound.cloud.compute import Listed
+from gpuhound.cloud.client.wave import Pending
+from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.interface import Read, Scope
-from gpuhound.cloud.wave import Pending
-from gpuhound.model.commands import Remedy
 from gpuhound.model.failures import ApiError, Cause
+from gpuhound.model.needs import Needs
 from gpuhound.model.remedies import remedy
-from gpuhound.model.snapshot import Gap, Needs, Snapshot
+from gpuhound.model.snapshot import Gap, Snapshot
+from gpuhound.model.text.commands import Remedy
 
 
 def survey(scope: Scope, reads: Sequence[Read]) -> Snapshot:

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from gpuhound.cloud import programs
+from gpuhound.cloud.client import programs
 
 
 class _Property(Struct, frozen=True):

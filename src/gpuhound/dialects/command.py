@@ -20,9 +20,9 @@ from gpuhound.dialects.syntax.shell import Statement, statements
 from gpuhound.dialects.wb import DIALECT as WB, edit_app, read_app
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, Finding
-from gpuhound.model.names import region_name
 from gpuhound.model.places import Places
 from gpuhound.model.shape import Provisioning
+from gpuhound.model.text.names import region_name
 from gpuhound.model.workload import Workload
 
 MAX_CHARACTERS = 1024 * 1024

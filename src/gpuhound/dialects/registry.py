@@ -4,7 +4,7 @@ from importlib import import_module
 
 from gpuhound.dialects.interface import Dialect, Document, Input
 from gpuhound.model.errors import InputError
-from gpuhound.model.words import either
+from gpuhound.model.text.words import either
 
 DIALECTS = (
     ("shell", "gpuhound.dialects.command"),

@@ -12,15 +12,15 @@ from gpuhound.engine.reservations.claims import has_slot, why_not_ready
 from gpuhound.engine.reservations.match import all_differences
 from gpuhound.engine.reservations.near_misses import is_near, missed, nearest_reservations, paying_twice, would_take
 from gpuhound.model import codes
+from gpuhound.model.answers.listings import Explanation
 from gpuhound.model.failures import Cause, Failure, classify
 from gpuhound.model.findings import Finding, Verdict, error, note, unique, with_remedy
-from gpuhound.model.listings import Explanation
 from gpuhound.model.places import Places
 from gpuhound.model.remedies import meaning, remedy
 from gpuhound.model.resources import Reservation, Vm
 from gpuhound.model.scope import settings_command
 from gpuhound.model.snapshot import Part, Snapshot
-from gpuhound.model.words import counted, some
+from gpuhound.model.text.words import counted, some
 from gpuhound.model.workload import Setting, Workload
 
 NEAREST = 3

@@ -12,10 +12,11 @@ from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model.findings import Finding, Option, Severity
+from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.snapshot import Needs, Snapshot
+from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Workload
 
 

@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from gpuhound.model.errors import InputError, UndecidedError
-from gpuhound.model.patterns import did_you_mean
 from gpuhound.model.places import Places
 from gpuhound.model.resources import FutureReservation, Reservation, Vm
 from gpuhound.model.snapshot import Gap, Part, Snapshot
+from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.model.workload import ReservationRef
 
 T = TypeVar("T", Reservation, FutureReservation, Vm)

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.runner import check_needs
 from gpuhound.model.errors import InputError
-from gpuhound.model.names import project_id
-from gpuhound.model.patterns import did_you_mean, matching_gpus, split_count
+from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.search import Search
-from gpuhound.model.snapshot import CATALOG, Needs, Part, Snapshot
+from gpuhound.model.snapshot import CATALOG, Part, Snapshot
+from gpuhound.model.text.names import project_id
+from gpuhound.model.text.patterns import did_you_mean, matching_gpus, split_count
 from gpuhound.model.workload import Workload
 
 

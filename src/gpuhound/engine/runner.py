@@ -9,7 +9,8 @@ from gpuhound.engine.checks import booking, offering, quota, reservations, sched
 from gpuhound.engine.interface import Case, Check, Unread, service_of
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, note
-from gpuhound.model.snapshot import Gap, Needs, Snapshot
+from gpuhound.model.needs import Needs
+from gpuhound.model.snapshot import Gap, Snapshot
 from gpuhound.model.workload import Workload
 
 CHECKS: tuple[Check[Any], ...] = (

@@ -1,6 +1,6 @@
 """The errors that gpuhound raises on purpose."""
 
-from gpuhound.model.commands import Remedy
+from gpuhound.model.text.commands import Remedy
 
 
 class GpuhoundError(Exception):

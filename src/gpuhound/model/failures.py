@@ -7,9 +7,9 @@ from enum import StrEnum
 from msgspec import Struct
 
 from gpuhound.model.codes import Code
-from gpuhound.model.commands import Remedy
 from gpuhound.model.errors import CloudError
 from gpuhound.model.places import region_of
+from gpuhound.model.text.commands import Remedy
 
 
 class Cause(StrEnum):

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from gpuhound.model import codes
 from gpuhound.model.codes import Code
-from gpuhound.model.commands import Command, Remedy
 from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.text.commands import Command, Remedy
 from gpuhound.model.workload import ReservationRef, Setting
 
 NO_SUCH_VM = (codes.INVALID_SHAPE, codes.MODEL_UNSUPPORTED)

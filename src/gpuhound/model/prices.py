@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from gpuhound.model.times import Moment
+from gpuhound.model.text.times import Moment
 
 CALENDAR = "CALENDAR"
 

@@ -3,10 +3,10 @@
 import re
 from functools import partial
 
-from gpuhound.model.commands import Command, Remedy, gcloud, gpuhound
 from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.hardware import GPUS
 from gpuhound.model.shape import short_gpu
+from gpuhound.model.text.commands import Command, Remedy, gcloud, gpuhound
 from gpuhound.model.workload import SKIP_QUOTA_LABEL
 
 _ADVICE = {

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from gpuhound.model.places import GLOBAL
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.times import Moment, local_and_utc
-from gpuhound.model.words import counted
+from gpuhound.model.text.times import Moment, local_and_utc
+from gpuhound.model.text.words import counted
 from gpuhound.model.workload import ReservationRef
 
 

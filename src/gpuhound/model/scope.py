@@ -1,8 +1,8 @@
 """The commands that follow from an answer. Each asks about the same project, and keeps what was asked for."""
 
-from gpuhound.model.commands import Command, gpuhound
 from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.text.commands import Command, gpuhound
 
 
 def command_in(snapshot: Snapshot, verb: str, *operands: object, **flags: object) -> Command:

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 from icalendar import Alarm, Calendar, Event
 
-from gpuhound.model.listings import FutureRow, Listing
+from gpuhound.model.answers.listings import FutureRow, Listing
 from gpuhound.model.resources import CAME_TO_NOTHING, cancel_deadline
-from gpuhound.render.layout import plain
+from gpuhound.render.text.layout import plain
 
 _REMINDERS = {
     "lock": ("locks", [timedelta(days=7), timedelta(days=1)]),

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
+from gpuhound.model.answers.listings import ROW_TYPES, Listing
+from gpuhound.model.answers.plans import Plan
 from gpuhound.model.findings import Answer
-from gpuhound.model.listings import ROW_TYPES, Listing
-from gpuhound.model.plans import Plan
-from gpuhound.render.layout import plain
+from gpuhound.render.text.layout import plain
 
 
 def to_json(value: object) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
+from gpuhound.model.answers.listings import Listing
 from gpuhound.model.findings import Severity
-from gpuhound.model.listings import Listing
-from gpuhound.render.layout import plain
+from gpuhound.render.text.layout import plain
 
 _Gauges = dict[str, tuple[str, Callable[[Any], float | None]]]
 _QUOTA: _Gauges = {

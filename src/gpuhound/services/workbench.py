@@ -9,7 +9,6 @@ from gpuhound.engine.interface import Check, RequestCase, Service, ZoneCase, che
 from gpuhound.engine.reservations.match import model_for
 from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
-from gpuhound.model.commands import Remedy
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Severity, error, graded, note, with_remedy
 from gpuhound.model.places import Places, region_of
@@ -17,6 +16,7 @@ from gpuhound.model.resources import Reservation
 from gpuhound.model.scope import command_about, command_in, settings_command
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.text.commands import Remedy
 from gpuhound.model.workload import Disk, Setting, Workload
 
 APP_DISKS = (Disk(100, boot=True), Disk(500))

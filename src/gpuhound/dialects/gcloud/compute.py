@@ -9,7 +9,7 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import Places, split_list
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
-from gpuhound.model.times import parse_duration, parse_time
+from gpuhound.model.text.times import parse_duration, parse_time
 from gpuhound.model.workload import Booking, Disk, ReservationRef, Setting, Workload
 
 CUSTOM_MACHINE = ("--custom-cpu", "--custom-memory", "--custom-vm-type", "--custom-extensions")

@@ -3,7 +3,7 @@
 from gpuhound.model import codes
 from gpuhound.model.places import region_of
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.times import duration_text
+from gpuhound.model.text.times import duration_text
 from gpuhound.model.vm import VmSpec
 
 

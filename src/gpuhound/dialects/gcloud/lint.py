@@ -7,8 +7,8 @@ from gpuhound.dialects.syntax.common import excerpt, placeholder_in
 from gpuhound.dialects.syntax.flags import Flags
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
-from gpuhound.model.names import NAME_RULE, is_resource_name
 from gpuhound.model.shape import last_segment
+from gpuhound.model.text.names import NAME_RULE, is_resource_name
 from gpuhound.model.workload import Booking, Workload
 
 _MACHINE = ("--machine-type", TEMPLATE)

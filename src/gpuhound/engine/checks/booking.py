@@ -8,15 +8,16 @@ from gpuhound.engine.quota.needs import vms_with
 from gpuhound.engine.reservations.match import differences
 from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
-from gpuhound.model.commands import Remedy
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import Series, series_of
+from gpuhound.model.needs import Needs
 from gpuhound.model.resources import Vm
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Needs, Part, Snapshot
-from gpuhound.model.times import duration_text, local_and_utc
-from gpuhound.model.words import counted, some
+from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.text.commands import Remedy
+from gpuhound.model.text.times import duration_text, local_and_utc
+from gpuhound.model.text.words import counted, some
 from gpuhound.model.workload import Booking, Setting, Workload
 
 MOST_VMS = 1000

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from gpuhound.engine.interface import Unread, ZoneCase, check
 from gpuhound.model import codes
-from gpuhound.model.commands import gcloud
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import gpu_facts
-from gpuhound.model.patterns import did_you_mean
 from gpuhound.model.places import Places, is_glob, region_of
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.snapshot import CATALOG, Part, Snapshot
+from gpuhound.model.text.commands import gcloud
+from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.model.workload import Setting
 
 BY_CONTRACT = {"me-central2": "Dammam needs a contract: https://cloud.google.com/docs/dammam-region-access"}

@@ -11,14 +11,15 @@ from gpuhound.engine.quota.ledger import Pool
 from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model import codes
-from gpuhound.model.commands import Remedy
 from gpuhound.model.findings import Finding, Severity, graded, note
 from gpuhound.model.hardware import series_of
+from gpuhound.model.needs import Needs
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.remedies import quota_page
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import short_gpu
-from gpuhound.model.snapshot import QUOTA, Needs, Part, Snapshot
+from gpuhound.model.snapshot import QUOTA, Part, Snapshot
+from gpuhound.model.text.commands import Remedy
 from gpuhound.model.workload import Setting, Workload
 
 

@@ -10,7 +10,7 @@ from gpuhound.model.findings import Edit, Finding, error, warning
 from gpuhound.model.hardware import series_of, series_with
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Part
-from gpuhound.model.words import either
+from gpuhound.model.text.words import either
 from gpuhound.model.workload import Setting, Workload
 
 

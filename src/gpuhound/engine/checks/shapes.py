@@ -10,7 +10,7 @@ from gpuhound.model.resources import MachineType
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.snapshot import CUSTOM_MACHINE, Part, Snapshot
-from gpuhound.model.words import either
+from gpuhound.model.text.words import either
 from gpuhound.model.workload import PREFERRED_DISK, Setting, Workload
 
 

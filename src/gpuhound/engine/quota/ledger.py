@@ -118,7 +118,7 @@ class Ledger:
         """GPUs that reservations hold with no VM on them; of any type for None."""
         if self.snapshot.gap(Part.RESERVATIONS, None if region == GLOBAL else region, self.snapshot.project):
             return None
-        return self._tally["idle", gpu, region]
+        return self._counts["idle", gpu, region]
 
     def _by_metric(self, gpu: str, metric: str, region: str, *, preemptible: bool) -> Pool:
         reported = self.reported(metric, region)
@@ -149,12 +149,12 @@ class Ledger:
         """Usage from reservations and VMs, and what may be missing from it."""
         snapshot = self.snapshot
         gap = snapshot.gap(Part.VMS, region) or (
-            snapshot.machine_gap(None) if self._tally["unsized", gpu, region] else None
+            snapshot.machine_gap(None) if self._counts["unsized", gpu, region] else None
         )
-        usage = self._tally["preemptible" if preemptible else "standard", gpu, region]
+        usage = self._counts["preemptible" if preemptible else "standard", gpu, region]
         if not preemptible:
             gap = gap or snapshot.gap(Part.RESERVATIONS, region, snapshot.project)
-            if spot_usage := self._tally["preemptible", gpu, region]:
+            if spot_usage := self._counts["preemptible", gpu, region]:
                 spot = self.spot(gpu, region)
                 usage += spot_usage if spot.limit == 0 else 0
                 gap = gap or spot.limit_gap
@@ -164,22 +164,22 @@ class Ledger:
         return rule_in_force(self.snapshot.limits.get(metric, ()), family, region)
 
     @cached_property
-    def _tally(self) -> Counter[tuple[str, str | None, str]]:
+    def _counts(self) -> Counter[tuple[str, str | None, str]]:
         """GPUs by what holds them, type and region."""
         snapshot = self._as_read
-        tally: Counter[tuple[str, str | None, str]] = Counter()
+        counts: Counter[tuple[str, str | None, str]] = Counter()
         own = [each for each in snapshot.reservations if each.project == snapshot.project]
         for held in own:
             gpu, count, region = held.shape.gpu, held.shape.gpu_count, region_of(held.zone)
             if gpu and not held.dense:
-                tally["standard", gpu, region] += held.count * count
-                tally["idle", gpu, region] += held.idle * count
-                tally["idle", None, GLOBAL] += held.idle * count
-                tally["unsized", gpu, region] += not count
+                counts["standard", gpu, region] += held.count * count
+                counts["idle", gpu, region] += held.idle * count
+                counts["idle", None, GLOBAL] += held.idle * count
+                counts["unsized", gpu, region] += not count
         for vm in _charged_vms(own, snapshot):
-            tally[_pool_of(vm), vm.shape.gpu, region_of(vm.zone)] += vm.shape.gpu_count
-            tally["unsized", vm.shape.gpu, region_of(vm.zone)] += not vm.shape.gpu_count
-        return tally
+            counts[_pool_of(vm), vm.shape.gpu, region_of(vm.zone)] += vm.shape.gpu_count
+            counts["unsized", vm.shape.gpu, region_of(vm.zone)] += not vm.shape.gpu_count
+        return counts
 
 
 def _charged_vms(own: list[Reservation], snapshot: Snapshot) -> Iterator[Vm]:

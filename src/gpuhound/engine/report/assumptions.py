@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from gpuhound.engine.checks.offering import gpu_zones
 from gpuhound.engine.lookup import consumers
 from gpuhound.engine.quota.ledger import Ledger
+from gpuhound.model.answers.listings import Probe
 from gpuhound.model.hardware import FAMILY_METRIC, GLOBAL_GPU_METRIC, GPUS, gpu_facts, series_of
-from gpuhound.model.listings import Probe
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.snapshot import Part, Snapshot
-from gpuhound.model.words import some
+from gpuhound.model.text.words import some
 
 _REPORT = "Please report this output."
 

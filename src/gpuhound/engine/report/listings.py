@@ -7,14 +7,14 @@ from gpuhound.engine.checks.shapes import gpu_counts
 from gpuhound.engine.pricing import idle_cost_per_day
 from gpuhound.engine.quota.ledger import Ledger, Pool
 from gpuhound.engine.reservations.claims import is_shared_with
+from gpuhound.model.answers.listings import FutureRow, GpuRow, QuotaRow, ReservationRow, ZoneRow
 from gpuhound.model.findings import Finding, Severity, unique
 from gpuhound.model.hardware import GLOBAL_GPU_METRIC, GPUS, base_gpu, gpu_facts, series_with
-from gpuhound.model.listings import FutureRow, GpuRow, QuotaRow, ReservationRow, ZoneRow
-from gpuhound.model.patterns import require_gpus
 from gpuhound.model.places import GLOBAL, Places, region_of
 from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.text.patterns import require_gpus
 
 
 def listed_gpus(pattern: str | None, snapshot: Snapshot) -> list[str]:

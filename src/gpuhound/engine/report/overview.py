@@ -13,13 +13,14 @@ from gpuhound.engine.report.listings import listed_gpus, quota_rows, reservation
 from gpuhound.engine.search.commands import find_command
 from gpuhound.engine.search.ranking import each_once
 from gpuhound.engine.search.search import find
+from gpuhound.model.answers.report import Cell, CellKey, Offer, Report
 from gpuhound.model.findings import Finding, Option, Severity, Verdict, unique
 from gpuhound.model.hardware import GPUS, base_gpu
+from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
-from gpuhound.model.report import Cell, CellKey, Offer, Report
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, short_gpu
-from gpuhound.model.snapshot import VERDICT, Needs, Part, Snapshot
+from gpuhound.model.snapshot import VERDICT, Part, Snapshot
 from gpuhound.model.workload import ReservationRef, Workload
 
 MOST_OFFERS = 4

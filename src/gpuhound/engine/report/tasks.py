@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 
 from gpuhound.engine.pricing import idle_cost_per_day
-from gpuhound.model.listings import QuotaRow
-from gpuhound.model.report import Cell, Task
+from gpuhound.model.answers.listings import QuotaRow
+from gpuhound.model.answers.report import Cell, Task
 from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.scope import command_about, command_in
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.words import counted, dollars
+from gpuhound.model.text.words import counted, dollars
 
 MOST_TASKS = 5
 SOON = timedelta(days=7)

@@ -17,14 +17,14 @@ from gpuhound.engine.reservations.match import (
     shape_differences,
 )
 from gpuhound.model import codes
-from gpuhound.model.commands import gcloud
 from gpuhound.model.findings import Edit, Finding, Severity, error, graded, warning
 from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.scope import command_about, settings_command
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Gap, Part, Snapshot
-from gpuhound.model.times import local_text
-from gpuhound.model.words import counted
+from gpuhound.model.text.commands import gcloud
+from gpuhound.model.text.times import local_text
+from gpuhound.model.text.words import counted
 from gpuhound.model.workload import Setting, Workload
 
 ENDS_SOON = timedelta(hours=48)

@@ -9,12 +9,12 @@ from gpuhound.engine.reservations.match import all_differences
 from gpuhound.engine.reservations.near_misses import missed, paying_twice, would_take
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Severity, error, note, warning
-from gpuhound.model.patterns import did_you_mean
 from gpuhound.model.remedies import missing_reservation
 from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.scope import command_about, command_in
 from gpuhound.model.snapshot import Part, Snapshot
-from gpuhound.model.times import local_text
+from gpuhound.model.text.patterns import did_you_mean
+from gpuhound.model.text.times import local_text
 from gpuhound.model.workload import ReservationRef, Setting, Workload
 
 

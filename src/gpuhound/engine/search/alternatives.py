@@ -10,14 +10,14 @@ from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.search.commands import find_command
 from gpuhound.engine.search.search import find, wanted_gpus
 from gpuhound.model import codes
-from gpuhound.model.commands import Command
 from gpuhound.model.findings import Assessment, Finding, Verdict, note, warning
-from gpuhound.model.patterns import split_count
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.words import counted, some
+from gpuhound.model.text.commands import Command
+from gpuhound.model.text.patterns import split_count
+from gpuhound.model.text.words import counted, some
 
 
 def advice(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[Finding]:

@@ -3,12 +3,12 @@
 from datetime import timedelta
 
 from gpuhound.engine.interface import service_of
-from gpuhound.model.commands import Command
 from gpuhound.model.scope import command_in
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.times import duration_text
+from gpuhound.model.text.commands import Command
+from gpuhound.model.text.times import duration_text
 from gpuhound.model.workload import Workload
 
 WEEK = timedelta(days=7)

@@ -25,7 +25,7 @@ from gpuhound.model.resources import Reservation
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.snapshot import Part
-from gpuhound.model.words import counted, dollars
+from gpuhound.model.text.words import counted, dollars
 from gpuhound.model.workload import ReservationRef, Workload
 
 MOST_IDLE_NOTES = 3

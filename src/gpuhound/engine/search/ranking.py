@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+from gpuhound.model.answers.listings import ReservationRow
 from gpuhound.model.findings import Option
-from gpuhound.model.listings import ReservationRow
 from gpuhound.model.search import Order
 
 T = TypeVar("T")

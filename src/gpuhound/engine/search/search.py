@@ -11,10 +11,10 @@ from gpuhound.engine.search.finder import Finder
 from gpuhound.engine.search.ranking import order_key
 from gpuhound.model.findings import Assessment, unique
 from gpuhound.model.hardware import gpu_facts
-from gpuhound.model.patterns import require_gpus, split_count
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.text.patterns import require_gpus, split_count
 
 
 def find(search: Search, snapshot: Snapshot, ledger: Ledger | None = None) -> Assessment:

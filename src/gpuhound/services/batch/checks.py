@@ -10,7 +10,7 @@ from gpuhound.model.hardware import series_of
 from gpuhound.model.resources import MachineType
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Part
-from gpuhound.model.words import counted
+from gpuhound.model.text.words import counted
 from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, Setting, Workload
 from gpuhound.services.batch.job import (
     BatchJob,

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from gpuhound.engine.explain import failure_finding, reservation_to_match
 from gpuhound.engine.reservations.match import is_attached, model_for
 from gpuhound.model import codes
-from gpuhound.model.commands import Command, gcloud, gpuhound
+from gpuhound.model.answers.listings import Explanation
 from gpuhound.model.failures import Cause, Failure, classify
 from gpuhound.model.findings import Assessment, Finding, Severity, Verdict, note, unique, with_remedy, worst_verdict
-from gpuhound.model.listings import Explanation
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.text.commands import Command, gcloud, gpuhound
 from gpuhound.model.workload import SKIP_QUOTA_LABEL, ReservationRef
 from gpuhound.services.batch.job import SubmittedJob, job_of
 

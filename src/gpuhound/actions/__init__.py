@@ -1,1 +1,0 @@
-"""What spends money or changes a project: plan, then apply."""

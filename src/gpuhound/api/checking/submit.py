@@ -1,0 +1,160 @@
+"""Submitting a Batch job that has been checked and mended."""
+
+import contextlib
+import random
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gpuhound.api.checking.checker import Checker
+from gpuhound.api.common.pipeline import Pipeline
+from gpuhound.changes import sending
+from gpuhound.changes.action import Action, blockers, cost_of, no_op, refused
+from gpuhound.changes.job_request import JobRequest
+from gpuhound.changes.recheck import rechecked
+from gpuhound.cloud.client.wave import Pending
+from gpuhound.cloud.source import Source
+from gpuhound.dialects.batch.dialect import JobDocument
+from gpuhound.dialects.batch.job_file import JobFile
+from gpuhound.model import codes
+from gpuhound.model.answers.plans import Event, Outcome, Plan
+from gpuhound.model.errors import CloudError, InputError
+from gpuhound.model.findings import Assessment, Severity, Verdict, note, unique
+from gpuhound.model.text.names import region_name, resource_name
+from gpuhound.model.text.times import duration_text
+from gpuhound.model.text.words import counted
+from gpuhound.services.batch.job import job_of
+
+POLL_SECONDS = 30
+_SHORTEST_PAUSE_SECONDS = 5
+_SLOTS_LACKING = {codes.RESERVATION_FULL, codes.RESERVATION_NOT_READY}
+
+
+class _Fixed(NamedTuple):
+    job: JobFile
+    fixes: list[str]
+    answer: Assessment
+
+    @property
+    def lacks_slots(self) -> bool:
+        """Whether free slots in its reservation are all that it waits for."""
+        best, findings = self.answer.best, self.answer.deciding_findings
+        errors = {each.code for each in findings if each.severity is Severity.ERROR}
+        # Too few slots are worth waiting for only while something else holds some.
+        held = any(each.code == codes.RESERVATION_FULL and each.usage for each in findings)
+        names_one = best is not None and best.specific
+        return (
+            names_one
+            and errors <= {*_SLOTS_LACKING, codes.BATCH_QUOTA_PRECHECK}
+            and (held or bool(errors & _SLOTS_LACKING))
+        )
+
+
+def plan_submit(
+    source: Source,
+    name: str,
+    document: JobDocument,
+    *,
+    use_reservation: str | None,
+    force: bool,
+    wait: timedelta | None,
+) -> Action:
+    resource_name(name, "a job")
+    region = region_name(job_of(Pipeline(source).with_defaults(document.job.workload)).region or "")
+    request = JobRequest(source, name, region, (document.job.body(), use_reservation))
+
+    def fixed() -> _Fixed:
+        checker = Checker(lambda _: source, use_reservation=use_reservation)
+        edited, fixes = checker.fix(document)
+        return _Fixed(edited.job, fixes, checker.assess(edited.items)[0])
+
+    def send(state: _Fixed, deadline: datetime | None = None) -> Outcome:
+        outcome = request.send(state.job.body(), deadline)
+        notes = (note(codes.MENDED, f"In what was sent, gpuhound {fix}.") for fix in state.fixes)
+        return replace(outcome, findings=unique(notes)) if outcome.done else outcome
+
+    def send_when_free(first: _Fixed, wait: timedelta) -> Outcome:
+        deadline = source.clock.now() + wait
+        with sending.on_interrupt(f"{name} was not submitted."):
+            state = _await_slots(source, first, fixed, deadline)
+        if why := _why_not(first, state, late=source.clock.now() >= deadline, force=force):
+            message, findings = f"{name} was not submitted: {why}.", state.answer.deciding_findings
+            return Outcome(project=source.project, done=False, message=message, findings=findings)
+        return send(state, deadline)
+
+    def make_plan() -> Action:
+        existing = Pending(request.existing)
+        state = fixed()
+        if not state.job.body().get("taskGroups"):
+            raise InputError("The job has no task group, so there is nothing to run.", "Add taskGroups.")
+        if there := existing.result():
+            return no_op(there)
+        answer, held_back = state.answer, wait if state.lacks_slots else None
+        if answer.verdict is Verdict.BLOCKED and not (force or held_back):
+            return _blocked(source, name, state, in_flight=request.in_flight())
+        facts = _facts(answer)
+        if state.fixes:
+            facts["Mended"] = f"{'; '.join(state.fixes)} (in what is sent; the file stays as it is)"
+        if held_back:
+            facts["Held back"] = f"until its reservation has the slots, for up to {duration_text(held_back)}"
+        plan = Plan(
+            project=source.project,
+            title=f"Submit {name} to Batch in {region} ({source.project})",
+            facts=facts,
+            findings=answer.deciding_findings,
+            requests=(request.call(state.job.body()),),
+        )
+        basis = {"each VM": state.job.workload.shape, "the number of VMs": answer.vms}
+        if not (held_back or answer.verdict is Verdict.RESERVED):  # a job that has gained a slot costs nothing more
+            basis["the verdict"] = answer.verdict.value
+        return Action(plan, lambda: send_when_free(state, held_back) if held_back else send(state), basis)
+
+    return rechecked(make_plan)
+
+
+def _why_not(planned: _Fixed, state: _Fixed, *, late: bool, force: bool) -> str | None:
+    if late:
+        return "its reservation did not get the slots in time"
+    if state.job.workload.shape != planned.job.workload.shape:
+        return "its reservation has another shape than in the plan"
+    return None if state.answer.verdict.usable or force else "it is blocked now"
+
+
+def _blocked(source: Source, name: str, state: _Fixed, *, in_flight: bool) -> Action:
+    findings = blockers(state.answer)
+    if in_flight:
+        message = f"{name} is not in Batch, but an earlier request may yet arrive. It is blocked now, so none was sent."
+        return refused(source, message, findings, Verdict.UNKNOWN)
+    if not state.lacks_slots:
+        return refused(source, f"{name} was not submitted, because it is blocked; --force submits it anyway.", findings)
+    step = "Add --wait DURATION, which holds the job back until the slots are free."
+    causes = [replace(each, remedy=step) for each in findings if each.code in _SLOTS_LACKING]
+    message = f"{name} was not submitted: its reservation has too few free slots, and --wait was not given."
+    return refused(source, message, causes or findings)
+
+
+def _facts(answer: Assessment) -> dict[str, str]:
+    facts = {"Verdict": answer.verdict.value}
+    if best := answer.best:
+        facts["Runs on"] = f"{counted(answer.vms, 'VM')} at once, each {best.shape}"
+        facts["Cost"] = cost_of([each for each in answer.options if each.verdict is answer.verdict], answer.vms, None)
+        if answer.verdict is Verdict.RESERVED:
+            facts["Cost"] = f"its VMs are paid for by {best.reservation} in {best.zone}"
+    return facts
+
+
+def _await_slots(source: Source, state: _Fixed, fixed: Callable[[], _Fixed], deadline: datetime) -> _Fixed:
+    clock = source.clock
+    while (state.lacks_slots or state.answer.verdict is Verdict.UNKNOWN) and (
+        left := deadline - clock.now()
+    ) > timedelta(0):
+        source.report(Event(f"Waiting for free slots; {duration_text(left)} left"))
+        # Shorter towards the end, so that a short wait also looks again while there is time to send.
+        pause = min(POLL_SECONDS * random.uniform(0.75, 1.25), max(left.total_seconds() / 2, _SHORTEST_PAUSE_SECONDS))
+        clock.sleep(min(left.total_seconds(), pause))
+        if clock.now() < deadline:
+            with contextlib.suppress(CloudError):  # a bad minute must not end a long wait
+                state = fixed()
+    return state

@@ -1,0 +1,45 @@
+"""Reading one reservation together with the VMs in its region."""
+
+import re
+
+from msgspec.structs import replace
+
+from gpuhound.api.session import Names
+from gpuhound.cloud.source import Source
+from gpuhound.engine.lookup import require_certain, reservation_named
+from gpuhound.engine.quota.needs import quota_needs
+from gpuhound.model.hardware import series_of
+from gpuhound.model.needs import Needs
+from gpuhound.model.places import Places, region_of
+from gpuhound.model.resources import Reservation
+from gpuhound.model.snapshot import CATALOG, VERDICT, Part, Snapshot
+from gpuhound.model.text.names import project_id, resource_name
+from gpuhound.model.workload import ReservationRef
+
+HOLDINGS = Needs(parts=CATALOG | {Part.RESERVATIONS, Part.FUTURE_RESERVATIONS})
+
+
+def reservation_in_context(
+    source: Source, name: str, zone: Names, *, to_change: bool = False, every_vm: bool = False
+) -> tuple[Reservation, Snapshot]:
+    """Two waves, since which VMs and quotas matter depends on the reservation's shape.
+
+    `every_vm` reads the VMs of that shape in other regions too.
+    """
+    places = Places.parse(zones=zone or re.findall(r"/zones/([^/]+)/", name))
+    ref = ReservationRef.parse(name)
+    owners = (project_id(ref.project),) if ref.project else ()
+    every = Needs(parts=frozenset({Part.RESERVATIONS, Part.ZONES}), owners=owners)
+    first = source.survey(replace(every, reservation_name=resource_name(ref.name, "a reservation")))
+    if not first.reservations:
+        first = source.survey(every)  # for the names that may have been meant
+    held = reservation_named(name, places, first)
+    shape, siblings = held.shape, (each for each in first.known_zones if region_of(each) == region_of(held.zone))
+    needs = Needs(parts=VERDICT, machine_types=(shape.machine_type,) if shape.machine_type else (), owners=owners)
+    needs |= quota_needs([shape.gpu] if shape.gpu else [])
+    needs |= Needs.vms([series_of(shape.machine_type).machines], None if every_vm else siblings)
+    snapshot = source.survey(needs)
+    held = reservation_named(name, places, snapshot)
+    if to_change:
+        require_certain(held, places, snapshot.gap(Part.RESERVATIONS, key=held.project))
+    return held, snapshot

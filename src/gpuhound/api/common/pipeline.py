@@ -1,0 +1,117 @@
+"""The way from a question to its answer, which every command takes: resolve, read, assess."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gpuhound.api.common.projects import check_places
+from gpuhound.api.common.spot_odds import with_spot_odds
+from gpuhound.cloud.client.wave import Pending
+from gpuhound.cloud.compute import assets
+from gpuhound.cloud.source import Source
+from gpuhound.engine.assess import assess_and_charge
+from gpuhound.engine.interface import service_of
+from gpuhound.engine.needs import search_needs, workload_needs
+from gpuhound.engine.quota.ledger import Ledger
+from gpuhound.engine.search.search import find
+from gpuhound.engine.templates import with_template
+from gpuhound.model import codes
+from gpuhound.model.failures import ApiError
+from gpuhound.model.findings import Assessment, Finding, Verdict, unique, warning, worst_verdict
+from gpuhound.model.needs import Needs
+from gpuhound.model.places import region_of
+from gpuhound.model.search import Search
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.workload import Setting, Workload
+
+
+class Question(Struct, frozen=True):
+    workload: Workload
+    syntax: tuple[Finding, ...] = ()
+    """What its dialect found wrong with it."""
+
+
+class Pipeline:
+    """For one project at one moment: it reads again only for what it has not read yet."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._snapshots: list[tuple[Needs, Snapshot]] = []
+        self._templates: dict[tuple[str, str | None], Pending[Workload]] = {}
+
+    @property
+    def last_read(self) -> Snapshot | None:
+        return self._snapshots[-1][1] if self._snapshots else None
+
+    def with_defaults(self, workload: Workload) -> Workload:
+        return service_of(workload).with_defaults(workload, self.source.transport.settings.get)
+
+    def resolve(self, workload: Workload) -> Workload:
+        """With the user's default place, and what its instance template says. A failed read raises ApiError."""
+        workload = self.with_defaults(workload)
+        template = self._template_of(workload)
+        return with_template(workload, template.result()) if template else workload
+
+    def read(self, needs: Needs) -> Snapshot:
+        for read, snapshot in self._snapshots:
+            has_machines = all(name in read.machine_types or snapshot.machine(name) for name in needs.machine_types)
+            if has_machines and read.covers(replace(needs, machine_types=())):
+                return snapshot
+        self._snapshots.append((needs, self.source.survey(needs)))
+        return self._snapshots[-1][1]
+
+    def assess(self, workload: Workload) -> Assessment:
+        return self.assess_together([Question(workload)])[0]
+
+    def assess_together(self, questions: Sequence[Question], also: Needs | None = None) -> list[Assessment]:
+        """In order, from one wave of reads and on one ledger."""
+        placed = [self.with_defaults(each.workload) for each in questions]
+        for workload in placed:
+            self._template_of(workload)  # all are read side by side
+        resolved = [self._resolved_or_why_not(workload) for workload in placed]
+        readable = (own if isinstance(each, Finding) else each for own, each in zip(placed, resolved, strict=True))
+        ledger = Ledger(self.read(Needs.union([*dict.fromkeys(map(workload_needs, readable)), also or Needs()])))
+        return [
+            self._unassessed([*question.syntax, each])
+            if isinstance(each, Finding)
+            else assess_and_charge(each, ledger, [*question.syntax, *_unplaced(each)])
+            for question, each in zip(questions, resolved, strict=True)
+        ]
+
+    def read_for(self, search: Search) -> Snapshot:
+        snapshot = self.read(search_needs(search))
+        check_places(self.source, search.like.places, snapshot)
+        return snapshot
+
+    def find(self, search: Search, snapshot: Snapshot | None = None) -> Assessment:
+        """The best option in each zone, for a question that leaves the machine type open."""
+        return with_spot_odds(self.source, search, find(search, snapshot or self.read_for(search)))
+
+    def _template_of(self, workload: Workload) -> Pending[Workload] | None:
+        if not (name := workload.template):
+            return None
+        regions = workload.places.regions or map(region_of, workload.places.zones)
+        key = name, service_of(workload).home_region or next(iter(regions), None)
+        if key not in self._templates:
+            self._templates[key] = Pending(partial(assets.read_template, self.source.live("instance templates"), *key))
+        return self._templates[key]
+
+    def _resolved_or_why_not(self, workload: Workload) -> Workload | Finding:
+        try:
+            return self.resolve(workload)
+        except ApiError as failure:
+            message = f"Could not read the instance template {workload.template}: {failure.message}"
+            return warning(codes.UNREADABLE, message, failure.next_step)
+
+    def _unassessed(self, findings: list[Finding]) -> Assessment:
+        verdict = worst_verdict(findings) or Verdict.UNKNOWN
+        return Assessment(project=self.source.project, verdict=verdict, findings=unique(findings))
+
+
+def _unplaced(workload: Workload) -> Iterator[Finding]:
+    """The verdict is that of the best zone, where a command without a zone may not go."""
+    if not (workload.places or service_of(workload).chooses_zone):
+        message = "The command names no zone, so the verdict holds only in the first zone listed."
+        yield warning(codes.ZONE_UNSTATED, message, "Add --zone.", setting=Setting.ZONE)

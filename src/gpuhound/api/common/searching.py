@@ -1,0 +1,45 @@
+"""The places that an action may use."""
+
+from msgspec.structs import replace
+
+from gpuhound.cloud.source import Source
+from gpuhound.engine.lookup import reservation_named, reservations_matching
+from gpuhound.engine.needs import search_needs
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Assessment, Option, Verdict
+from gpuhound.model.needs import Needs
+from gpuhound.model.places import Places, region_of
+from gpuhound.model.search import Search
+from gpuhound.model.snapshot import Part
+
+
+def bounded(source: Source, places: Places) -> Places:
+    """Actions stay inside the given places, or else inside gcloud's default region."""
+    if places := places or _default_region(source):
+        return places
+    raise InputError("Say where: there is no default region.", "Pass --region R or --zone Z; --region '*' is anywhere.")
+
+
+def in_reserved_zones(source: Source, search: Search) -> Search:
+    """A reservation that is named says where, unless the user did. Of namesakes, the default region's are meant."""
+    like, default = search.like, _default_region(source)
+    if like.places or not (ref := like.reservation):
+        return search
+    snapshot = source.survey(Needs(parts=frozenset({Part.RESERVATIONS}), owners=search_needs(search).owners))
+    zones = sorted({each.zone for each in reservations_matching(ref, snapshot)})
+    if default and (not zones or any(map(default.allows, zones))):
+        return search
+    zones = zones or [reservation_named(str(ref), Places(), snapshot).zone]  # which says why there is none
+    return replace(search, like=replace(like, places=Places(zones=tuple(zones))))
+
+
+def _default_region(source: Source) -> Places:
+    settings = source.transport.settings
+    region = settings.get("compute/region") or region_of(settings.get("compute/zone") or "")
+    return Places((region,) if region else ())
+
+
+def worth_trying(answer: Assessment) -> list[Option]:
+    if answer.verdict is Verdict.BLOCKED:
+        return []
+    return [option for option in answer.options if option.verdict is not Verdict.BLOCKED and option.machine_type]

@@ -1,0 +1,1 @@
+"""Planning a launch, and telling what came of it."""

@@ -1,0 +1,213 @@
+"""The VMs that a launch is after."""
+
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from gpuhound.api.launching import vm_outcomes, vm_slots
+from gpuhound.api.launching.vm_order import SHORTEST_QUEUE, VmOrder
+from gpuhound.changes import sending
+from gpuhound.changes.attempt_log import tell
+from gpuhound.changes.attempt_order import Candidate
+from gpuhound.changes.interface import UNNOTICED, Change
+from gpuhound.changes.journal import Entry
+from gpuhound.cloud.client.wave import each
+from gpuhound.cloud.compute import instances, operations, vm_requests
+from gpuhound.cloud.compute.operations import Operation
+from gpuhound.cloud.compute.project import Listed
+from gpuhound.cloud.source import Source
+from gpuhound.model import codes
+from gpuhound.model.answers.plans import Call, Outcome
+from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.failures import Cause, Failure
+from gpuhound.model.findings import Finding, Option, error, note, warning
+from gpuhound.model.text.times import duration_text
+from gpuhound.model.text.words import some
+from gpuhound.model.vm import Slots, VmDetail
+
+MOST_SINGLE_READS = 16
+_POLL_SECONDS = 5
+_ROLL_BACK = (1, 2, 4, 8, 15, 30, 60)
+
+
+def search_names(source: Source, names: tuple[str, ...]) -> Listed[VmDetail]:
+    def confirmed(vm: VmDetail) -> VmDetail | None:
+        """The VM of a create that failed stays in lists for a moment."""
+        return vm if vm.status in ("RUNNING", "TERMINATED") else instances.read_vm(source.compute, vm.zone, vm.name)
+
+    listed = instances.vms_named(source.compute, _pattern(names))
+    ours = (vm for vm in listed.items if vm.name in names)
+    return Listed([vm for vm in each(confirmed, ours) if vm], listed.unreachable)
+
+
+def _read_names(source: Source, zone: str, names: tuple[str, ...]) -> list[VmDetail]:
+    if len(names) > MOST_SINGLE_READS:
+        return [vm for vm in instances.vms_in(source.compute, zone, _pattern(names)) if vm.name in names]
+    return [vm for vm in each(lambda name: instances.read_vm(source.compute, zone, name), names) if vm]
+
+
+def _pattern(names: tuple[str, ...]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0].rpartition('-')[0]}-[0-9]+"
+
+
+class VmChange(Change[VmDetail]):
+    collection = "instances"
+    stockout_advice = "Allow more places or GPUs, or keep trying with --wait."
+
+    def __init__(self, source: Source, name: str, intent: str, order: VmOrder) -> None:
+        super().__init__(source, name, intent)
+        self.order = order
+
+    def call(self, option: Option, linger: timedelta) -> Call:
+        return vm_requests.create_call(self.source.compute, self.order.spec(option, self.source.clock.now(), linger))
+
+    def search(self) -> Listed[VmDetail]:
+        return search_names(self.source, self.order.names)
+
+    def read(self, zone: str) -> list[VmDetail]:
+        return _read_names(self.source, zone, self.order.names)
+
+    def requested(self, entry: Entry) -> list[VmDetail]:
+        return _read_names(self.source, entry.zone, vm_requests.requested_names(entry.call))
+
+    def size(self, entry: Entry) -> int:
+        return len(vm_requests.requested_names(entry.call))
+
+    def namesakes(self, own: list[VmDetail]) -> Listed[VmDetail]:
+        return search_names(self.source, tuple(vm.name for vm in own))
+
+    def already_there(self, found: list[VmDetail]) -> Outcome:
+        return self._compared(found, own=False)
+
+    def delete_call(self, own: VmDetail) -> Call:
+        return vm_requests.delete_call(self.source.compute, own)
+
+    def may_be_in_use(self, own: VmDetail) -> bool:
+        return bool(own.started_at and self.source.clock.now() - own.started_at > UNNOTICED)
+
+    @property
+    def send_by(self) -> datetime | None:
+        return self.order.limit.last_start(self.order.search.like.model)
+
+    def too_late(self) -> Finding | None:
+        limit = self.order.limit
+        if not limit.too_late(self.order.search.like.model, self.source.clock.now()):
+            return None
+        message = f"It was to end {limit.when}, which leaves no time to run."
+        return error(codes.PLAN_OUTDATED, message, "Pass a later --until, or --for.")
+
+    def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
+        option = candidate.option
+        if candidate.slots and not vm_slots.still_free(self.source.compute, option.zone, candidate.slots):
+            message = f"{option.reservation} in {option.zone} no longer has room, so nothing was sent."
+            return Failure(cause=Cause.RESERVATION_FULL, message=message)
+        return replace(candidate, call=self.call(option, linger))
+
+    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
+        """The operation is returned also where it failed but left VMs, so that they are reported."""
+        if queued := vm_requests.queued_vm(entry.call):
+            return self._follow_queue(entry, operation, self._end_of_patience(entry, queued[1], linger))
+        ended = sending.finish(self.source, entry, operation)
+        if not (failure := ended.failure):
+            return ended
+        if failure.unexplained:  # a bulk insert that falls short leaves the cause to the operations of its VMs
+            causes = (part.failure for part in operations.parts(self.source.compute, entry.zone, ended))
+            failure = next((cause for cause in causes if cause and not cause.unexplained), failure)
+        may_leave_vms = self.size(entry) > 1 or failure.unexplained or failure.cause is Cause.PREEMPTED
+        return failure if not may_leave_vms or self._cleared(entry, ended, failure) else ended
+
+    def verify(self, candidate: Candidate, own: list[VmDetail]) -> Outcome | Failure:
+        if undone := self._undo_outside(candidate.slots, own):
+            return undone
+        outcome = vm_outcomes.created(self.source.project, self.order, candidate.option, own)
+        start = (own[0].started_at or self.source.clock.now()).astimezone(UTC)
+        return replace(outcome, ends_at=self.order.limit.end(start, candidate.bound_until))
+
+    def recovered(self, entry: Entry, own: list[VmDetail]) -> Outcome | Failure:
+        if undone := self._undo_outside(slots := entry.slots, own):
+            return undone
+        project = self.source.project
+        outside = vm_outcomes.outside_slots(project, own, slots.count, slots.reservations[0].name) if slots else []
+        return self._compared(own, *outside, own=True)
+
+    def withdraw(self, entry: Entry) -> bool:
+        """Deletes only a VM that is still queued, which holds nothing of the user's yet."""
+        if not vm_requests.queued_vm(entry.call):
+            return False
+        operation = sending.operation_of(self.source, entry)
+        vm = self._queued_vm(entry, operation) if operation else None
+        if vm is None or vm.status != "PENDING":
+            return False
+        sending.apply(self.source, vm.zone, self.delete_call(vm))
+        return True
+
+    def _end_of_patience(self, entry: Entry, valid_for: timedelta, linger: timedelta) -> datetime:
+        """An earlier run's request keeps its place in the queue only as far as this run would have asked for it."""
+        now = self.source.clock.now()
+        if entry.intent != self.intent:
+            return now
+        end = min(entry.sent_at + max(valid_for, SHORTEST_QUEUE), now + max(linger, SHORTEST_QUEUE))
+        if valid_for and end > now:
+            tell(self.source, f"  queued, for up to {duration_text(end - now)}")
+        return end
+
+    def _follow_queue(self, entry: Entry, operation: Operation, until: datetime) -> Operation | Failure:
+        """The operation may end when the VM leaves the queue, or as soon as it is in it."""
+        clock = self.source.clock
+        operation = sending.watch(self.source, entry, operation, until)
+        if operation.failure:
+            return operation.failure
+        vm = first = self._queued_vm(entry, operation)
+        while vm and vm.status == "PENDING":
+            if clock.now() >= until and self.withdraw(entry):
+                return Failure(cause=Cause.STOCKOUT, message=f"{vm.name} found no stock in time, and was withdrawn.")
+            clock.sleep(_POLL_SECONDS)
+            vm = self._queued_vm(entry, operation)
+        if first and not vm:
+            return Failure(cause=Cause.STOCKOUT, message=f"{first.name} ran out of time in the queue.")
+        return super().follow(entry, operation, timedelta(0))
+
+    def _queued_vm(self, entry: Entry, operation: Operation) -> VmDetail | None:
+        return next(iter(self.made_by(entry, operation)[0]), None)
+
+    def _cleared(self, entry: Entry, operation: Operation, failure: Failure) -> bool:
+        """Whether nothing is left of a failed create. The next place has to wait for that.
+
+        Google rolls a bulk insert back, but a VM that was preempted as it booted stays, stopped, with its disk.
+        """
+        clock = self.source.clock
+        ended = operation.end_time or clock.now()
+        for pause in (*_ROLL_BACK, 0):
+            if not (left := self.made_by(entry, operation)[0]):
+                return True
+            never_ran = all(vm.status == "TERMINATED" and (vm.started_at or ended) <= ended for vm in left)
+            if never_ran and (failure.cause is Cause.PREEMPTED or not pause):
+                tell(self.source, f"  Deleting {some([vm.name for vm in left])}, which never ran")
+                return self.undo(left)
+            if clock.now() - ended > UNNOTICED:
+                return False
+            clock.sleep(pause)
+        message = f"Google reports failure in {entry.zone}, but {len(left)} of {self.size(entry)} VMs are there."
+        raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
+
+    def _undo_outside(self, slots: Slots | None, own: list[VmDetail]) -> Failure | None:
+        if not (slots and vm_slots.lost(self.source.compute, slots, own) and self.undo(own)):
+            return None
+        message = f"Another VM took the slot in {slots.reservations[0].name} first. The new one was deleted again."
+        return Failure(cause=Cause.RESERVATION_FULL, message=message)
+
+    def _compared(self, vms: list[VmDetail], *findings: Finding, own: bool) -> Outcome:
+        settings, first, faults, notes = self.order.settings, vms[0], [], list(findings)
+        if settings.metadata:
+            try:
+                actual = instances.read_vm_metadata(self.source.compute, first.zone, first.name)
+            except CloudError as problem:
+                notes.append(warning(codes.UNREADABLE, f"Could not compare its metadata: {problem.message}"))
+            else:
+                if keys := [key for key, value in settings.metadata.items() if actual.get(key) != value]:
+                    faults.append(f"{first.name} differs in the metadata {some(keys)}")
+        if settings.image or settings.template:
+            notes.append(
+                note(codes.ALREADY_EXISTS, "A VM does not name its image or template, so they were not compared.")
+            )
+        return vm_outcomes.found(self.source.project, self.order, vms, own=own, faults=faults, notes=notes)

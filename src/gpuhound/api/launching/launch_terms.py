@@ -1,0 +1,84 @@
+"""What a launch commits to, as its plan shows it."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from gpuhound.api.launching.vm_order import VmOrder
+from gpuhound.changes.action import cost_of
+from gpuhound.changes.attempt_order import Candidate
+from gpuhound.model import codes
+from gpuhound.model.findings import Assessment, Finding, Option, Severity
+from gpuhound.model.shape import Provisioning, last_segment, short_gpu
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.text.times import duration_text, local_and_utc
+from gpuhound.model.text.words import counted, either
+from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB
+from gpuhound.services.compute import default_image, driver_findings
+
+_PASSED_BY = (codes.RESERVATION_NOT_NAMED, codes.RESERVATION_IDLE)
+
+
+def facts(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> dict[str, str]:
+    like, settings, options = order.search.like, order.settings, [each.option for each in candidates]
+    model = options[0].provisioning_model if options else like.model
+    images = {settings.image or default_image(option.shape): None for option in options}
+    own_disk = images and (settings.image or not settings.template)
+    size = settings.boot_disk_gb or DEFAULT_BOOT_DISK_GB
+    wait = order.timing.useful_wait(now)
+    ends = [each.bound_until for each in candidates]
+    bound = max(filter(None, ends), default=None) if all(ends) else None
+    end = order.limit.end(now, bound)
+    told = {
+        "Buys": counted(like.vms, f"{model.label} VM") + (", all in one zone or none" if like.vms > 1 else ""),
+        "Template": settings.template,
+        "Boot disk": f"{size} GB, {either(map(last_segment, images))}" if own_disk else None,
+        **_end(order, model, bound if end == bound else None),
+        "Cost": _cost(options, like.vms, end - now if end else None) if options else None,
+        "Keeps trying": f"for {duration_text(wait)}, {scope(order)}" if wait else None,
+    }
+    return {name: text for name, text in told.items() if text}
+
+
+def scope(order: VmOrder) -> str:
+    """What a later survey may lead to."""
+    gpus = either(map(short_gpu, order.search.gpus))
+    return f"with {gpus} in {order.search.like.places}, also in zones and machine types that are not listed here"
+
+
+def bound_until(option: Option, snapshot: Snapshot) -> datetime | None:
+    """When the reservation ends, for a VM that ends with it."""
+    if option.provisioning_model is not Provisioning.RESERVATION_BOUND or not (ref := option.target):
+        return None
+    here = snapshot.reservations_by_zone.get(option.zone, ())
+    return next((each.delete_at for each in here if snapshot.refers_to(ref, each)), None)
+
+
+def _cost(options: Sequence[Option], vms: int, length: timedelta | None) -> str:
+    paid = any(option.reserved_vms and not option.reservation_project for option in options)
+    return cost_of(options, vms, length) + paid * "; slots of the project's own reservation are paid for already"
+
+
+def _end(order: VmOrder, model: Provisioning, reservation_ends: datetime | None) -> dict[str, str]:
+    """`reservation_ends` is given if that comes first."""
+    limit, kept = order.limit, "the boot disk is kept, local SSD is not"
+    if reservation_ends:
+        return {"Stops": f"when the reservation ends, by {local_and_utc(reservation_ends)}; {kept}"}
+    if order.template_limit and not order.timing.limited:
+        # For the other models, the request sets the action.
+        deleted = order.template_limit.deletes and model is Provisioning.STANDARD
+        return {"Is deleted" if deleted else "Stops": f"{limit.when}, as the template says"}
+    if limit.limited:
+        return {"Stops": f"{limit.when}{', instead of the limit in the template' * bool(order.template_limit)}; {kept}"}
+    if model is Provisioning.RESERVATION_BOUND:
+        return {"Stops": f"when the reservation ends; {kept}"}
+    when = "only if it is preempted" if model is Provisioning.SPOT else "never by itself"
+    return {"Stops": f"{when}; it bills until you stop or delete it"}
+
+
+def cautions(order: VmOrder, answer: Assessment, options: Sequence[Option]) -> Iterator[Finding]:
+    yield from answer.findings
+    for option in answer.options:
+        yield from (each for each in option.findings if each.code in _PASSED_BY)
+    for option in options:
+        yield from (each for each in option.findings if each.severity is Severity.WARNING)
+        yield from driver_findings(option.shape, order.settings)

@@ -1,0 +1,195 @@
+"""Planning a launch."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from gpuhound.api.common import searching
+from gpuhound.api.common.pipeline import Pipeline
+from gpuhound.api.launching import launch_terms, vm_settings, vm_slots
+from gpuhound.api.launching.change import VmChange, search_names
+from gpuhound.api.launching.vm_order import Timing, VmOrder
+from gpuhound.changes import journal
+from gpuhound.changes.action import Action, blockers, no_op, refused
+from gpuhound.changes.attempt_log import undecided
+from gpuhound.changes.attempt_order import Candidate
+from gpuhound.changes.retry_loop import RetryLoop
+from gpuhound.cloud.client.wave import Pending
+from gpuhound.cloud.compute.project import Listed
+from gpuhound.cloud.source import Source
+from gpuhound.engine.search.alternatives import advice
+from gpuhound.engine.search.choices import default_shapes
+from gpuhound.engine.search.search import find
+from gpuhound.model import codes
+from gpuhound.model.answers.plans import Plan
+from gpuhound.model.errors import CloudError, InputError, UndecidedError
+from gpuhound.model.findings import Finding, Severity, error, unique, warning
+from gpuhound.model.hardware import series_of
+from gpuhound.model.places import region_of
+from gpuhound.model.search import Search
+from gpuhound.model.shape import short_gpu
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.text.names import resource_name
+from gpuhound.model.text.patterns import require_one_gpu, split_count
+from gpuhound.model.text.words import some
+from gpuhound.model.vm import VmDetail, VmSettings
+from gpuhound.services.compute import vm_names
+
+
+def plan_launch(source: Source, name: str, search: Search, settings: VmSettings, timing: Timing) -> Action:
+    names = vm_names(resource_name(name, "a VM"), search.like.vms)
+    resource_name(names[-1], "a VM")
+    timing.check(search.like.model, source.clock.now())
+    like = replace(search.like, places=searching.bounded(source, search.like.places))
+    search = replace(search, like=like, take_specific=False)
+    intent = journal.intent(
+        gpus=search.gpus,
+        vms=like.vms,
+        machine_type=like.shape.machine_type,
+        model=like.model,
+        regions=like.places.regions,
+        zones=like.places.zones,
+        reservation=like.reservation and str(like.reservation),
+        any_reservation=like.any_reservation,
+        max_price=search.max_price,
+        settings=settings,
+        run_for=timing.run_for,
+        until=timing.until,
+    )
+
+    pipeline = Pipeline(source)
+    first_look = Pending(lambda: Listed[VmDetail]([]) if source.saved else search_names(source, names))
+    resolving = Pending(lambda: vm_settings.resolve(source, settings, search))
+    # Only a template changes what the survey has to read, so nothing else is waited for.
+    snapshot = pipeline.read_for(resolving.result().search if settings.template else search)
+    setup = resolving.result()
+    pinned = replace(setup.search, gpus=tuple(_pinned(text, setup.search, snapshot) for text in setup.search.gpus))
+    order = VmOrder(names, pinned, setup.settings, timing, snapshot.complete, setup.template_limit)
+    order.check_template_limit(source.clock.now())
+    try:
+        return _Launch(VmChange(source, name, intent, order), setup.reaches, pipeline).action(first_look)
+    except UndecidedError as doubt:
+        return no_op(undecided(source.project, doubt))
+
+
+def _pinned(text: str, search: Search, snapshot: Snapshot) -> str:
+    """One GPU type with a count, so that no reservation's shape brings more GPUs than were meant."""
+    pattern, count = split_count(text)
+    gpu, like = require_one_gpu(pattern, snapshot.gpu_zones), search.like
+    fraction = like.shape.machine_type in series_of(like.shape.machine_type).fractions
+    if count is None and not (like.reservation or fraction):
+        count = default_shapes(gpu, None, like, snapshot)[0].gpu_count
+        if count > 1 and not like.shape.machine_type:
+            message = f"The smallest {like.model.label} VM with {gpu} has {count} GPUs."
+            raise InputError(message, f"Pass --gpu {short_gpu(gpu)}:{count} if that is what you want.")
+    return f"{gpu}:{count}" if count else gpu
+
+
+class _Launch:
+    """An order, held against the latest survey."""
+
+    def __init__(self, change: VmChange, reaches: Callable[[str], bool], pipeline: Pipeline) -> None:
+        self._change = change
+        self._order = change.order
+        self._source = dataclasses.replace(change.source, refresh=False)  # the catalogue is dear to list
+        self._reaches = reaches
+        self._wait = change.order.timing.useful_wait(change.source.clock.now())
+        self._assess(pipeline)
+
+    def action(self, first_look: Pending[Listed[VmDetail]]) -> Action:
+        change, live = self._change, not self._source.saved
+        hopeful = bool(self._options or (self._wait and self._may_clear_up()))
+        found = None
+        with contextlib.suppress(CloudError):  # that decides nothing: it is looked for again before any create
+            found = change.already_there(vms) if (vms := first_look.result().items) else None
+        if change.unsettled:
+            then = f"If it made nothing, the next try is {launch_terms.scope(self._order)}."
+            message = f"An earlier run left a request open. It is settled first. {then}"
+            return self._planned(warning(codes.OUTCOME_UNKNOWN, message))
+        # Another run's VM may have been half made at the first look, or be what fills the quota now.
+        if live and not (found.done if found else hopeful):
+            found = change.look()
+        if found:
+            return no_op(found)
+        if hopeful:
+            return self._planned()
+        message = f"{change.name} cannot be created in {self._order.search.like.places}."
+        return refused(self._source, message, self._obstacles(), self._answer.verdict)
+
+    def _planned(self, *warnings: Finding) -> Action:
+        source, order, candidates = self._source, self._order, self._candidates()
+        options = tuple(candidate.option for candidate in candidates)
+        vm_settings.check_default_images(source, order.settings, options)
+        findings = launch_terms.cautions(order, self._answer, options)
+        plan = Plan(
+            project=source.project,
+            title=f"Launch {some(order.names)} in {source.project}",
+            facts=launch_terms.facts(order, candidates, source.clock.now()),
+            options=options,
+            requests=tuple(candidate.call for candidate in candidates[:1]),
+            findings=unique(
+                [*warnings, *findings, *self._passed_by, *(self._advice() if options else self._obstacles())]
+            ),
+        )
+        spread = order.search.order != "price"
+        loop = RetryLoop(
+            self._change, candidates, self._fresh, wait=self._wait, spread=spread, obstacles=self._obstacles
+        )
+        return Action(plan, loop.run)
+
+    def _assess(self, pipeline: Pipeline) -> None:
+        """A reservation's own shape is tried only for a slot that outlasts the run, with the usual one behind it."""
+        search, now = self._order.search, self._source.clock.now()
+        snapshot = pipeline.read_for(search)
+        others, run_ends = vm_slots.other_shapes(search.like, snapshot), self._order.limit.end(now)
+        brief = [held for held in others if vm_slots.ends_first(held, run_ends, now)]
+        wanted = {split_count(text)[0] for text in search.gpus}
+        passed_by = (held for held in brief if held.shape.gpu in wanted and search.like.places.allows(held.zone))
+        self._passed_by = list(map(vm_slots.passed_by, passed_by))
+        self._snapshot = vm_slots.without(snapshot, brief) if brief else snapshot
+        self._answer = pipeline.find(search, self._snapshot)
+        options = searching.worth_trying(self._answer)
+        if for_slots := {each.zone for each in options if vm_slots.needed(each, search.like, self._snapshot)}:
+            listed = {(each.zone, each.shape) for each in options}
+            usual = searching.worth_trying(find(search, vm_slots.without(snapshot, others)))
+            options += [each for each in usual if each.zone in for_slots and (each.zone, each.shape) not in listed]
+        self._options = [each for each in options if self._reaches(region_of(each.zone))]
+
+    def _fresh(self) -> list[Candidate]:
+        self._assess(Pipeline(self._source))
+        return self._candidates()
+
+    def _candidates(self) -> list[Candidate]:
+        linger = self._wait if self._wait and len(self._options) == 1 else timedelta(0)
+        candidates = (
+            Candidate(
+                option,
+                self._change.call(option, linger),
+                self._order.preference(option),
+                launch_terms.bound_until(option, self._snapshot),
+                vm_slots.needed(option, self._order.search.like, self._snapshot),
+            )
+            for option in self._options
+        )
+        return sorted(candidates, key=lambda each: (each.option.verdict.rank, each.preference))
+
+    def _advice(self) -> list[Finding]:
+        return list(advice(self._order.search, self._answer, self._snapshot))
+
+    def _obstacles(self) -> list[Finding]:
+        if regions := sorted({region_of(option.zone) for option in searching.worth_trying(self._answer)}):
+            message = f"The subnet or template does not reach {some(regions)}."
+            return [error(codes.SUBNET, message, "Add --subnet REGION=NAME.")]
+        return [*blockers(self._answer), *self._passed_by, *self._advice()]
+
+    def _may_clear_up(self) -> bool:
+        def passing(findings: tuple[Finding, ...]) -> bool:
+            return all(
+                codes.DECLARED[each.code].clears_with_time for each in findings if each.severity is Severity.ERROR
+            )
+
+        in_reach = (option for option in self._answer.options if self._reaches(region_of(option.zone)))
+        return passing(self._answer.findings) and any(passing(option.findings) for option in in_reach)

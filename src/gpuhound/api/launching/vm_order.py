@@ -1,0 +1,120 @@
+"""What a launch asks for, and the request that would meet it in a place."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Option
+from gpuhound.model.search import Search
+from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.text.patterns import split_count
+from gpuhound.model.text.times import duration_text, local_and_utc
+from gpuhound.model.vm import TimeLimit, VmSettings, VmSpec
+from gpuhound.services.compute import FLEX_START_RUN, vm_spec
+
+SHORTEST_QUEUE, LONGEST_QUEUE = timedelta(seconds=90), timedelta(hours=2)
+_TIME_LIMITS = (timedelta(seconds=30), timedelta(days=120))
+
+
+class Timing(Struct, frozen=True, kw_only=True):
+    run_for: timedelta | None = None
+    until: datetime | None = None
+    keep: bool = False
+    wait: timedelta | None = None
+
+    @property
+    def limited(self) -> bool:
+        return bool(self.run_for or self.until)
+
+    @property
+    def when(self) -> str:
+        return (
+            f"at {local_and_utc(self.until)}" if self.until else f"after {duration_text(self.run_for or timedelta(0))}"
+        )
+
+    def length(self, now: datetime) -> timedelta | None:
+        return self.run_for or (self.until - now if self.until else None)
+
+    def end(self, now: datetime, bound_until: datetime | None = None) -> datetime | None:
+        """A VM that is bound to a reservation ends with it at the latest."""
+        return min(filter(None, [now + self.run_for if self.run_for else self.until, bound_until]), default=None)
+
+    def last_start(self, model: Provisioning) -> datetime | None:
+        """After it, even the shortest run that Google sells would pass the end."""
+        return self.until and self.until - (FLEX_START_RUN if model is Provisioning.FLEX_START else _TIME_LIMITS)[0]
+
+    def too_late(self, model: Provisioning, now: datetime) -> bool:
+        return now > (self.last_start(model) or now)
+
+    def useful_wait(self, now: datetime) -> timedelta | None:
+        """A VM that would stop within minutes is not worth waiting for."""
+        if self.wait and self.until:
+            return max(min(self.wait, self.until - now - FLEX_START_RUN[0]), timedelta(0))
+        return self.wait
+
+    def check(self, model: Provisioning, now: datetime) -> None:
+        length = self.length(now)
+        if model is Provisioning.FLEX_START and not (length and FLEX_START_RUN[0] <= length <= FLEX_START_RUN[1]):
+            raise InputError("A flex-start VM needs --for or --until, from 10 minutes to 7 days.")
+        if length is not None and not _TIME_LIMITS[0] <= length <= _TIME_LIMITS[1]:
+            raise InputError("A VM's time limit is from 30 seconds to 120 days from now.")
+        if self.wait and not (length or self.keep):
+            raise InputError("--wait needs --for, --until or --keep, since nobody may be watching when it succeeds.")
+
+
+@dataclass(frozen=True)
+class VmOrder:
+    names: tuple[str, ...]
+    search: Search
+    """Each of its GPUs is one type, by its full name."""
+    settings: VmSettings
+    timing: Timing
+    complete: Callable[[Shape], Shape]
+    """Fills in what a machine type brings."""
+    template_limit: TimeLimit | None = None
+
+    @property
+    def limit(self) -> Timing:
+        """The user's, or else the template's."""
+        theirs = self.template_limit
+        return Timing(run_for=theirs.run_for, until=theirs.until) if theirs and not self.timing.limited else self.timing
+
+    def check_template_limit(self, now: datetime) -> None:
+        """A request is merged into its template, so it can change a limit but not remove one."""
+        theirs, ours, model = self.template_limit, self.timing, self.search.like.model
+        if theirs is None:
+            return
+        when = Timing(run_for=theirs.run_for, until=theirs.until).when
+        fate = f"{'deletes' if theirs.deletes else 'stops'} its VMs {when}"
+        sends_until = ours.until and model is not Provisioning.FLEX_START
+        if ours.keep or (ours.limited and bool(sends_until) != bool(theirs.until)):
+            flag = "--until, except for flex-start" if theirs.until else "--for"
+            advice = f"Use a template without a limit, or change it with {flag}."
+            raise InputError(f"The template {fate}, and a request cannot remove that limit.", advice)
+        if not ours.limited and self.limit.too_late(model, now):
+            raise InputError(f"The template {fate}, which leaves no time to run.", "Pass a later --until.")
+
+    def preference(self, option: Option) -> int:
+        counts = [split_count(text) for text in self.search.gpus]
+        exact = (option.gpu, option.gpu_count)
+        return counts.index(exact) if exact in counts else [gpu for gpu, _ in counts].index(option.gpu or "")
+
+    def spec(self, option: Option, now: datetime, linger: timedelta) -> VmSpec:
+        run_for, until, queue_for = self.timing.run_for, self.timing.until, timedelta(0)
+        if option.provisioning_model is Provisioning.FLEX_START:
+            # Its run time counts from its start, so a fixed end rules out the queue.
+            if linger >= SHORTEST_QUEUE and not until:
+                queue_for = min(linger, LONGEST_QUEUE)
+            run_for, until = max(self.timing.length(now) or timedelta(0), FLEX_START_RUN[0]), None
+        return vm_spec(
+            option,
+            self.names,
+            self.settings,
+            any_reservation=self.search.like.any_reservation,
+            run_for=run_for,
+            until=until,
+            queue_for=queue_for,
+        )

@@ -1,0 +1,1 @@
+"""Planning reservations and future reservations, and changes to them."""

@@ -1,0 +1,101 @@
+"""What the retry loop has tried: told as it happens, and summed up at the end."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from gpuhound.changes import sending
+from gpuhound.changes.interface import Change
+from gpuhound.cloud.source import Source
+from gpuhound.model import codes
+from gpuhound.model.answers.plans import Attempt, Event, Outcome
+from gpuhound.model.errors import GpuhoundError, UndecidedError
+from gpuhound.model.failures import Cause, Failure
+from gpuhound.model.findings import Finding, Option, error, unique, warning
+from gpuhound.model.remedies import meaning, remedy
+from gpuhound.model.text.times import duration_text
+from gpuhound.model.text.words import counted, some
+
+UNKNOWN = "unknown"
+
+
+def tell(source: Source, text: str) -> None:
+    """A line of progress, with the time for whoever reads it in the morning."""
+    source.report(Event(f"{source.clock.now().astimezone():%H:%M:%S}  {text}"))
+
+
+def undecided(project: str, doubt: UndecidedError) -> Outcome:
+    finding = warning(codes.OUTCOME_UNKNOWN, doubt.message, doubt.next_step)
+    return Outcome(project=project, done=None, message="Stopped, so as not to buy twice.", findings=(finding,))
+
+
+class AttemptLog:
+    def __init__(self, change: Change[Any]) -> None:
+        self._change = change
+        self._source = change.source
+        self._reasons: dict[tuple[Cause, str | None], Finding] = {}
+        self._rounds = 0
+        self._began = self._source.clock.now()
+        self.attempts: list[Attempt] = []
+
+    def trying(self, option: Option) -> None:
+        self._began = self._source.clock.now()
+        self.attempts.append(Attempt(option.zone, UNKNOWN, option.machine_type))
+        tell(self._source, f"Trying {option.zone}: {option.shape}")
+
+    def ended(self, result: Outcome | Failure, *, own: bool) -> None:
+        """`own` is false for an outcome that is about someone else's."""
+        if isinstance(result, Outcome):
+            self.attempts[-1] = replace(self.attempts[-1], outcome="created" if own else Cause.ALREADY_EXISTS.value)
+            return
+        if sending.too_late(result):
+            self.attempts.pop()
+            return
+        self.attempts[-1] = replace(self.attempts[-1], outcome=result.cause.value, message=result.message)
+        self._reasons[result.cause, result.metric] = self._finding(result)
+        hint = f"; Google points to {some(result.zones_available)}" if result.zones_available else ""
+        took = duration_text(self._source.clock.now() - self._began)
+        tell(self._source, f"  {' '.join(filter(None, [result.cause.value, result.metric]))} after {took}{hint}")
+
+    def left_open(self, zone: str) -> None:
+        if not self._in_doubt:
+            self.attempts.append(Attempt(zone, UNKNOWN))
+
+    def settled(self, result: Outcome | Failure, *, own: bool) -> None:
+        """What came of the open request. It counts as an attempt only if this run sent it."""
+        if self._in_doubt:
+            self.ended(result, own=own)
+
+    def round_ended(self, nap: timedelta, left: timedelta, trouble: GpuhoundError | None) -> None:
+        self._rounds += 1
+        if trouble:
+            tell(self._source, f"Cut short: {trouble.message}")
+        so_far = f"{counted(len(self.attempts), 'attempt')} so far" if self.attempts else "no place to try yet"
+        tell(self._source, f"Round {self._rounds}: {so_far}. Next in {duration_text(nap)}; {duration_text(left)} left")
+
+    def gave_up(self, why: str, obstacles: Iterable[Finding], trouble: GpuhoundError | None = None) -> Outcome:
+        """`why` is the reason if nothing was tried."""
+        findings = [*self._reasons.values(), *obstacles]
+        if trouble:
+            findings.append(
+                warning(codes.UNREADABLE, f"The last round was cut short: {trouble.message}", trouble.next_step)
+            )
+        why = f"{counted(len(self.attempts), 'attempt')} failed" if self.attempts else why
+        message = f"{self._change.name} was not created: {why}."
+        return Outcome(project=self._source.project, done=False, message=message, findings=unique(findings))
+
+    @property
+    def _in_doubt(self) -> bool:
+        return bool(self.attempts) and self.attempts[-1].outcome == UNKNOWN
+
+    def _finding(self, failure: Failure) -> Finding:
+        advice = remedy(failure, self._source.project)
+        if failure.cause in (Cause.STOCKOUT, Cause.PREEMPTED) and not failure.zones_available:
+            advice = self._change.stockout_advice
+        elif failure.cause is Cause.VM_LOST:
+            advice = "Find out who deleted it, then run the command again."
+        # A failure that gpuhound saw for itself has no status, and is not Google's text.
+        message = f"{meaning(failure)} Google says: {failure.message}" if failure.status else failure.message
+        return error(failure.cause.code, message, advice, metric=failure.metric, limit=failure.limit)

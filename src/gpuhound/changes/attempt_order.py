@@ -1,0 +1,122 @@
+"""Which place to try next, given what the failures so far have said."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from datetime import datetime
+
+from msgspec import Struct
+
+from gpuhound.model.answers.plans import Call
+from gpuhound.model.failures import Cause, Failure
+from gpuhound.model.findings import Option
+from gpuhound.model.places import region_of
+from gpuhound.model.vm import Slots
+
+_Where = tuple[str, str | None]
+"""A zone or a region, and a GPU or None for all."""
+_ANOTHER_PLACE_MAY_WORK = (
+    Cause.STOCKOUT,
+    Cause.PREEMPTED,
+    Cause.VM_LOST,
+    Cause.QUOTA,
+    Cause.NOT_OFFERED,
+    Cause.LOCATION_POLICY,
+    Cause.SUBNET,
+    Cause.RESERVATION_FULL,
+    Cause.RESERVATION_MISSING,
+    Cause.RESERVATION_NOT_READY,
+)
+
+
+class Candidate(Struct, frozen=True):
+    option: Option
+    call: Call
+    preference: int = 0
+    """The place of its GPU in the user's order."""
+    bound_until: datetime | None = None
+    """The end of the reservation that it would end with."""
+    slots: Slots | None = None
+
+    @property
+    def purchase(self) -> Hashable:
+        """What a person agrees to when a plan lists it."""
+        option = self.option
+        return option.zone, option.shape, option.provisioning_model, option.target
+
+
+def another_place_may_work(failure: Failure) -> bool:
+    return failure.cause in _ANOTHER_PLACE_MAY_WORK and not failure.global_quota
+
+
+class AttemptOrder:
+    def __init__(self, *, spread: bool) -> None:
+        """`spread` leaves a region after a stockout; without it the given order, by price, stands."""
+        self._spread = spread
+        self._never: set[_Where] = set()
+        self.start_round([])
+
+    def start_round(self, candidates: Iterable[Candidate]) -> None:
+        """Stock and quota may have changed since the last round; policies and offerings have not."""
+        self._left = list(candidates)
+        self._not_now: set[_Where] = set()
+        self._hinted: set[_Where] = set()
+        self._setbacks: Counter[_Where] = Counter()
+        self._latest: Failure | None = None
+        self._drop_excluded()
+
+    def next(self) -> Candidate | None:
+        if self.exhausted:
+            return None
+        best = min(self._left, key=self._promise)
+        self._left.remove(best)
+        return best
+
+    @property
+    def exhausted(self) -> bool:
+        return not self._left
+
+    def repeats(self, failure: Failure) -> bool:
+        """Whether the place before this one was refused in the same way."""
+        return bool(self._latest and (self._latest.cause, self._latest.status) == (failure.cause, failure.status))
+
+    def ruled_out(self, candidates: list[Candidate]) -> bool:
+        return bool(candidates) and all(self._excluded(each.option, self._never) for each in candidates)
+
+    def learn(self, option: Option, failure: Failure) -> None:
+        region = region_of(option.zone)
+        match failure.cause:
+            case Cause.STOCKOUT | Cause.PREEMPTED:
+                self._hinted |= {(zone, option.gpu) for zone in failure.zones_available}
+                self._setbacks[region, option.gpu] += self._spread
+            case Cause.QUOTA:
+                of_this_machine = any(word in (failure.metric or "") for word in ("GPU", "CPU"))
+                self._not_now.add((region, option.gpu if of_this_machine else None))
+            case Cause.SUBNET:
+                self._not_now.add((region, None))
+            case Cause.NOT_OFFERED:
+                self._never.add((option.zone, option.gpu))
+            case Cause.LOCATION_POLICY:
+                # A policy may name single zones, but a second refusal shows that it is the region.
+                again = any(region_of(place) == region and gpu is None for place, gpu in self._never)
+                names_zone = option.zone in failure.message
+                self._never.add((option.zone if names_zone and not again else region, None))
+                self._setbacks[region, option.gpu] += 1
+            case _ if failure.unexplained:
+                self._not_now.add((region, None))
+        self._latest = failure
+        self._drop_excluded()
+
+    def _drop_excluded(self) -> None:
+        self._left = [each for each in self._left if not self._excluded(each.option, self._never | self._not_now)]
+
+    def _promise(self, candidate: Candidate) -> tuple[int, int, bool, bool, int]:
+        option = candidate.option
+        hinted = (option.zone, option.gpu) in self._hinted
+        setbacks = self._setbacks[region_of(option.zone), option.gpu]
+        return option.verdict.rank, candidate.preference, not hinted, not option.reserved_vms, setbacks
+
+    @staticmethod
+    def _excluded(option: Option, places: set[_Where]) -> bool:
+        return any(
+            (place, gpu) in places for place in (option.zone, region_of(option.zone)) for gpu in (option.gpu, None)
+        )

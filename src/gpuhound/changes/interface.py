@@ -1,0 +1,142 @@
+"""What the retry loop is to make: VMs, a reservation or a future reservation."""
+
+from abc import ABC, abstractmethod
+from datetime import datetime, timedelta
+from typing import Generic, TypeVar
+
+from gpuhound.changes import sending
+from gpuhound.changes.attempt_order import Candidate
+from gpuhound.changes.journal import Entry, Journal
+from gpuhound.cloud.client.wave import Pending, each
+from gpuhound.cloud.compute import operations
+from gpuhound.cloud.compute.operations import Operation
+from gpuhound.cloud.compute.project import Listed
+from gpuhound.cloud.source import Source
+from gpuhound.model.answers.plans import Call, Outcome
+from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.failures import ApiError, Failure
+from gpuhound.model.findings import Finding
+from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.text.words import some
+from gpuhound.model.vm import VmDetail
+
+R = TypeVar("R", bound=VmDetail | Reservation | FutureReservation)
+# After this long, someone may have found what a request made, and begun to work with it.
+UNNOTICED = timedelta(minutes=15)
+
+
+class Change(ABC, Generic[R]):
+    """How to look for it, and what to make of what is found."""
+
+    collection: str
+    stockout_advice = "Try again later, or allow more places."
+
+    def __init__(self, source: Source, name: str, intent: str) -> None:
+        self.source = source
+        self.name = name
+        self.intent = intent
+        self.journal = Journal(source, self.collection, name)
+
+    @abstractmethod
+    def search(self) -> Listed[R]:
+        """Those of this name, in every zone."""
+
+    @abstractmethod
+    def read(self, zone: str) -> list[R]: ...
+
+    @abstractmethod
+    def already_there(self, found: list[R]) -> Outcome:
+        """Done only if it is what was asked for."""
+
+    @abstractmethod
+    def verify(self, candidate: Candidate, own: list[R]) -> Outcome | Failure:
+        """Judges what this run's request made. `own` is not empty, and each has an id that its operation names."""
+
+    def recovered(self, entry: Entry, own: list[R]) -> Outcome | Failure:
+        """The same for an earlier run's request, which may have asked for something else."""
+        return self.already_there(own)
+
+    def requested(self, entry: Entry) -> list[R]:
+        """Whatever has the names in the request now, whoever made it."""
+        return self.read(entry.zone)
+
+    def size(self, entry: Entry) -> int:
+        """How many the request is for."""
+        return 1
+
+    def made_by(self, entry: Entry, operation: Operation) -> tuple[list[R], list[R]]:
+        """Those of the requested names that the operation made, and those that it did not."""
+        ids = Pending(lambda: operations.targets(self.source.compute, entry.zone, operation))
+        found, own = self.requested(entry), ids.result()
+        return [item for item in found if item.id in own], [item for item in found if item.id not in own]
+
+    def namesakes(self, own: list[R]) -> Listed[R]:
+        """Whatever has their names, in every zone."""
+        return self.search()
+
+    def delete_call(self, own: R) -> Call | None:
+        """By id. None for a kind whose creation is never undone."""
+        return None
+
+    def may_be_in_use(self, own: R) -> bool:
+        return own.created_at is None or self.source.clock.now() - own.created_at > UNNOTICED
+
+    def undo(self, own: list[R]) -> bool:
+        """Deletes what our own request made. False if it stays: it may be in use, or Google refused."""
+        calls = [call for item in own if (call := self.delete_call(item))]
+        if not calls or any(map(self.may_be_in_use, own)):
+            return False
+
+        def delete(call: Call) -> bool:
+            try:
+                sending.apply(self.source, own[0].zone, call)
+            except ApiError as refusal:
+                if refusal.failure.transient:
+                    raise
+                return refusal.failure.status == 404
+            return True
+
+        return False not in list(each(delete, calls))
+
+    @property
+    def send_by(self) -> datetime | None:
+        """The last moment at which a create is wanted."""
+        return None
+
+    def too_late(self) -> Finding | None:
+        """Why it is no longer wanted, if its time has passed."""
+        return None
+
+    @property
+    def unsettled(self) -> bool:
+        """An earlier run left a request in flight, which only the attempt loop can see to its end."""
+        return not self.source.saved and self.journal.read() is not None
+
+    def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
+        """The last word before a request is sent. It may wait for `linger` in Google's queue, where there is one."""
+        return candidate
+
+    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
+        """Waits for the request to end. It returns the operation only if that succeeded."""
+        ended = sending.finish(self.source, entry, operation)
+        return ended.failure or ended
+
+    def withdraw(self, entry: Entry) -> bool:
+        """Takes back a request that is still queued. True if it is gone."""
+        return False
+
+    def look(self) -> Outcome | None:
+        """None only if the name is certainly free."""
+        doubt = f"Could not make sure that {self.name} does not exist yet"
+        try:
+            listed = self.search()
+            if not listed.items and (zone := self.journal.lately_made_in()):  # lists lag behind
+                listed = Listed(self.read(zone), listed.unreachable)
+        except CloudError as problem:
+            raise UndecidedError(f"{doubt}: {problem.message}", problem.next_step) from None
+        if listed.items:
+            return self.already_there(listed.items)
+        if listed.unreachable is not None:
+            silent = some(listed.unreachable) or "some zones"
+            raise UndecidedError(f"{doubt}: {silent} did not answer.", "Run the command again.")
+        return None

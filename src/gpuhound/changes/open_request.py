@@ -1,0 +1,126 @@
+"""The one create that may be in flight: on record before it is sent, and until its end is known."""
+
+import contextlib
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from gpuhound.changes import sending
+from gpuhound.changes.attempt_log import tell
+from gpuhound.changes.attempt_order import Candidate
+from gpuhound.changes.duplicates import leave_one
+from gpuhound.changes.interface import Change
+from gpuhound.changes.journal import Entry
+from gpuhound.cloud.compute.operations import Operation
+from gpuhound.model.answers.plans import Outcome
+from gpuhound.model.errors import CloudError, GpuhoundError, UndecidedError
+from gpuhound.model.failures import Cause, Failure
+
+_NOTHING_THERE = Failure(cause=Cause.NETWORK, message="A request whose reply was lost turned out to have made nothing.")
+_DELETED_SINCE = Failure(cause=Cause.VM_LOST, message="What the request made has been deleted since.")
+# How long Google's records may take to catch up with an operation that has ended.
+_READS_LAG = timedelta(seconds=30)
+_POLL_SECONDS = 2
+
+
+class OpenRequest:
+    """Use it while holding the journal's lock. An UndecidedError leaves `entry` open, here and on disk."""
+
+    def __init__(self, change: Change[Any]) -> None:
+        self._change = change
+        self._source = change.source
+        self._candidate: Candidate | None = None
+        self.entry: Entry | None = None
+        self.made_in: str | None = None
+        """Set only when the outcome is about what our own operation made."""
+
+    def send(self, candidate: Candidate, linger: timedelta, not_after: datetime) -> Outcome | Failure:
+        entry = sending.new_entry(self._source, candidate.option.zone, candidate.call, self._change.intent)
+        entry = replace(entry, slots=candidate.slots)
+        self._change.journal.write(entry)
+        self.entry, self._candidate = entry, candidate
+        with self._in_doubt(f"Could not see the request for {self._change.name} in {entry.zone} to its end."):
+            ended = self._await(entry, sending.deliver(self._source, entry, not_after), linger)
+        return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=True))
+
+    def settle(self, entry: Entry, linger: timedelta, not_after: datetime) -> Outcome | Failure:
+        """Sees the request on record to its end, whether this run sent it or an earlier one."""
+        change, self.entry = self._change, entry
+        tell(self._source, f"Settling an earlier request in {entry.zone}")
+        with self._in_doubt(f"Could not look for {change.name} in {entry.zone}."):
+            sent = sending.recover(self._source, entry, not_after, still_wanted=entry.intent == change.intent)
+            if sent is None:  # with no operation, nothing shows whose they are
+                if not (found := change.requested(entry)):
+                    return self._close(_NOTHING_THERE)
+                elsewhere = [each for each in change.namesakes(found).items if each.zone != entry.zone]
+                return self._close(change.already_there([*found, *elsewhere]))
+            ended = self._await(entry, sent, linger)
+        return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=False))
+
+    def withdraw(self) -> bool:
+        """Takes back the open request if it is only queued, so that it cannot start to bill unwatched."""
+        with contextlib.suppress(GpuhoundError, KeyboardInterrupt):
+            if self.entry and self._change.withdraw(self.entry):
+                self._close(_NOTHING_THERE)
+                return True
+        return False
+
+    def on_interrupt(self) -> str:
+        name, entry = self._change.name, self.entry
+        if self.made_in:
+            return f"{name} was created in {self.made_in}."
+        if entry is None:
+            return "Nothing is in flight, and nothing was created."
+        if self.withdraw():
+            return f"The queued request for {name} in {entry.zone} was withdrawn."
+        return (
+            f"A request to create {name} in {entry.zone} is in flight, and may yet succeed and bill. "
+            "Run the same command again to settle it."
+        )
+
+    def _await(self, entry: Entry, sent: Operation | Failure, linger: timedelta) -> Operation | Failure:
+        if isinstance(sent, Failure):
+            return sent
+        self.entry = entry = replace(entry, operation=sent.name)
+        with contextlib.suppress(CloudError):  # the request id on record finds it too
+            self._change.journal.write(entry)
+        return self._change.follow(entry, sent, linger)
+
+    def _read_back(self, entry: Entry, operation: Operation, *, sure: bool) -> Outcome | Failure:
+        """`sure` is for a success just seen, which a read that finds nothing is not enough to overturn."""
+        change, clock, size = self._change, self._source.clock, self._change.size(entry)
+        caught_up = min(operation.end_time or clock.now(), clock.now()) + _READS_LAG
+        with self._in_doubt(f"Google created {change.name} in {entry.zone}, but it could not be read back."):
+            own, others = change.made_by(entry, operation)
+            while len(own) < size and clock.now() < caught_up:
+                clock.sleep(_POLL_SECONDS)
+                own, others = change.made_by(entry, operation)
+            if sure and len(own) + len(others) < size:
+                message = f"Google reports success in {entry.zone}, but {len(own)} of {size} are there."
+                raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
+            if not own:
+                return change.already_there(others) if others else _DELETED_SINCE
+            whole = self._candidate if len(own) == size else None
+            result = change.verify(whole, own) if whole else change.recovered(entry, own)
+            if isinstance(result, Outcome):
+                result = leave_one(change, own, result)
+        if isinstance(result, Outcome):
+            self.made_in = entry.zone
+            change.journal.note_made_in(entry.zone)
+        return result
+
+    def _close(self, result: Outcome | Failure) -> Outcome | Failure:
+        self._change.journal.clear()
+        self.entry = self._candidate = None
+        return result
+
+    @staticmethod
+    @contextlib.contextmanager
+    def _in_doubt(what: str) -> Iterator[None]:
+        """While a request is open, a failed call is no refusal: something may exist."""
+        try:
+            yield
+        except CloudError as problem:
+            raise UndecidedError(f"{what} {problem.message}", sending.RUN_AGAIN) from None

@@ -1,0 +1,40 @@
+"""Reading again before acting: a plan may have waited at a prompt for days."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from gpuhound.changes.action import Action
+from gpuhound.model import codes
+from gpuhound.model.answers.plans import Outcome
+from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Finding, error, unique
+
+
+def rechecked(make_plan: Callable[[], Action]) -> Action:
+    """An action that plans again when it is applied, and goes on only if the new plan rests on nothing new."""
+    shown = make_plan()
+    if shown.plan.changes_nothing:
+        return shown
+
+    def outdated(why: str, findings: Iterable[Finding] = ()) -> Outcome:
+        cause = error(codes.PLAN_OUTDATED, why, "Run the command again for a new plan.")
+        message = "Nothing was changed: the plan is out of date."
+        return Outcome(project=shown.plan.project, done=False, message=message, findings=unique([cause, *findings]))
+
+    def run() -> Outcome:
+        try:
+            latest = make_plan()
+        except InputError as problem:  # it is gone, or its time has passed
+            return outdated(problem.message)
+        if latest.plan.changes_nothing:
+            outcome = latest.apply()
+            return outdated(outcome.message, outcome.findings) if outcome.done is False else outcome
+        if changes := [
+            f"{name} is now {value}" + (f", not {shown.basis[name]}" if name in shown.basis else "")
+            for name, value in latest.basis.items()
+            if shown.basis.get(name) != value
+        ]:
+            return outdated(f"Since the plan was made: {'; '.join(changes)}.")
+        return latest.apply(commit=True)
+
+    return replace(shown, _run=run)

@@ -1,0 +1,1 @@
+"""How a request reaches Google: settings, credentials, HTTP, retries and the cache."""

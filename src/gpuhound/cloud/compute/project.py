@@ -1,0 +1,102 @@
+"""Compute Engine's URLs and lists, for one project."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache
+from typing import Any, Generic, TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.client.wire import Paged, Wire
+from gpuhound.model.answers.plans import Call
+from gpuhound.model.shape import last_segment
+
+T = TypeVar("T")
+W = TypeVar("W", bound=Wire)
+_DATA_MISSING = ("UNREACHABLE", "PARTIAL_SUCCESS")
+
+
+class ApiWarning(Wire):
+    code: str = ""
+    message: str = ""
+
+
+class _Page(Paged, Generic[T], gc=True):
+    items: T | None = None
+    unreachables: list[str] = []
+    warning: ApiWarning = msgspec.field(default_factory=ApiWarning)
+
+
+class Listed(msgspec.Struct, Generic[T]):
+    items: list[T]
+    unreachable: tuple[str, ...] | None = None
+    """None if the list is whole; else the places that it lacks, or () where Google does not say."""
+
+
+class Compute:
+    def __init__(self, transport: Transport, project: str) -> None:
+        self.transport = transport
+        self.project = project
+
+    def of(self, project: str) -> "Compute":
+        return Compute(self.transport, project)
+
+    def url(self, path: str = "") -> str:
+        resource = quote(f"{self.project}/{path}".rstrip("/"), "/:")
+        return f"{self.transport.settings.endpoint('compute')}/projects/{resource}"
+
+    def send(self, call: Call, kind: type[T], *, not_after: datetime | None = None) -> T:
+        return self.transport.send(call, kind, project=self.project, not_after=not_after)
+
+    def get(self, path: str, kind: type[W]) -> W:
+        return self.send(self._get_call(path, kind), kind)
+
+    def get_or_none(self, path: str, kind: type[W]) -> W | None:
+        return self.transport.send_or_none(self._get_call(path, kind), kind, project=self.project)
+
+    def list(self, path: str, kind: type[W], where: str = "") -> list[W]:
+        call = self._list_call(path, f"items({field_mask(kind)}),nextPageToken", where)
+        permission = f"compute.{last_segment(path)}.list"
+        pages = self.transport.pages(call, _Page[list[kind]], project=self.project, permission=permission)  # type: ignore[valid-type]
+        return [item for page in pages for item in page.items or ()]
+
+    def aggregated(
+        self, collection: str, kind: type[W], convert: Callable[[str, W], T | None], where: str = ""
+    ) -> Listed[T]:
+        """`convert` gets each item with its zone or region, and may drop it."""
+        fields = f"items/*/{collection}({field_mask(kind)}),items/*/warning,nextPageToken,unreachables,warning"
+        call = self._list_call(f"aggregated/{collection}", fields, where)
+        page_type: Any = _Page[dict[str, _scope_type(collection, kind)]]  # type: ignore[misc]
+        items: list[T] = []
+        unreachable: set[str] = set()
+        partial = False
+        permission = f"compute.{collection}.list"
+        for page in self.transport.pages(call, page_type, project=self.project, permission=permission):
+            unreachable.update(map(last_segment, page.unreachables))
+            partial |= page.warning.code in _DATA_MISSING
+            for scope, content in (page.items or {}).items():
+                place = last_segment(scope)
+                if content.warning and content.warning.code in _DATA_MISSING:
+                    unreachable.add(place)
+                items += (item for wire in content.items if (item := convert(place, wire)) is not None)
+        return Listed(items, tuple(sorted(unreachable)) if unreachable or partial else None)
+
+    def _get_call(self, path: str, kind: type[Wire]) -> Call:
+        return Call("GET", self.url(path), {"fields": field_mask(kind), "prettyPrint": "false"})
+
+    def _list_call(self, path: str, fields: str, where: str) -> Call:
+        params = {"fields": fields, "maxResults": "500", "prettyPrint": "false"}
+        return Call("GET", self.url(path), params | ({"filter": where} if where else {}))
+
+
+@cache
+def _scope_type(collection: str, kind: type[Wire]) -> type[msgspec.Struct]:
+    fields: list[Any] = [("items", list[kind], []), ("warning", ApiWarning | None, None)]  # type: ignore[valid-type]
+    return msgspec.defstruct("Scope", fields, rename={"items": collection})
+
+
+def field_mask(kind: type[Wire]) -> str:
+    """Asks for only what is decoded, so that VM metadata and scripts never leave Google."""
+    return ",".join(kind.__struct_encode_fields__)

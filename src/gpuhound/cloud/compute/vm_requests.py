@@ -1,0 +1,164 @@
+"""The requests that create and delete VMs."""
+
+from datetime import timedelta
+from typing import Any
+
+from gpuhound.cloud.compute.project import Compute
+from gpuhound.model.answers.plans import Call
+from gpuhound.model.hardware import LOCAL_SSD_GB
+from gpuhound.model.places import region_of
+from gpuhound.model.resources import Vm
+from gpuhound.model.shape import Provisioning
+from gpuhound.model.text.times import rfc3339
+from gpuhound.model.vm import Nic, VmSpec
+
+RESERVATION_KEY = "compute.googleapis.com/reservation-name"
+_SCOPE_URL = "https://www.googleapis.com/auth/"
+# gcloud's names for scopes, where they differ from the end of the URL.
+_SCOPE_ALIASES = {
+    "default": "devstorage.read_only logging.write monitoring.write pubsub service.management.readonly "
+    "servicecontrol trace.append",
+    "storage-ro": "devstorage.read_only",
+    "storage-rw": "devstorage.read_write",
+    "storage-full": "devstorage.full_control",
+    "compute-ro": "compute.readonly",
+    "compute-rw": "compute",
+    "logging-write": "logging.write",
+    "monitoring-read": "monitoring.read",
+    "monitoring-write": "monitoring.write",
+    "service-control": "servicecontrol",
+    "service-management": "service.management.readonly",
+    "cloud-source-repos": "source.full_control",
+    "cloud-source-repos-ro": "source.read_only",
+    "sql-admin": "sqlservice.admin",
+    "trace": "trace.append",
+    "userinfo-email": "userinfo.email",
+}
+
+
+def create_call(compute: Compute, spec: VmSpec) -> Call:
+    """instances.insert for one VM; for several, a bulk insert that makes all or none."""
+    url = compute.url(f"zones/{spec.zone}/instances")
+    template = {"sourceInstanceTemplate": spec.settings.template} if spec.settings.template else {}
+    if len(spec.names) == 1:
+        body = {"name": spec.names[0], **_properties(spec, zonal=True)}
+        if spec.queue_for is not None:
+            body["params"] = {"requestValidForDuration": {"seconds": str(int(spec.queue_for.total_seconds()))}}
+        return Call("POST", url, template, body)
+    bulk = {
+        "count": str(len(spec.names)),
+        "minCount": str(len(spec.names)),
+        "perInstanceProperties": {name: {} for name in spec.names},
+        "instanceProperties": _properties(spec, zonal=False),
+    }
+    return Call("POST", f"{url}/bulkInsert", body=bulk | template)
+
+
+def requested_names(call: Call) -> tuple[str, ...]:
+    body = call.body or {}
+    return tuple(body.get("perInstanceProperties") or [body["name"]])
+
+
+def queued_vm(call: Call) -> tuple[str, timedelta] | None:
+    """For a create that may wait in Google's queue: the VM's name, and for how long."""
+    match call.body:
+        case {"name": name, "params": {"requestValidForDuration": {"seconds": seconds}}}:
+            return name, timedelta(seconds=int(seconds))
+    return None
+
+
+def delete_call(compute: Compute, vm: Vm) -> Call:
+    """By id, so that it cannot reach a VM that has taken the name since."""
+    return Call("DELETE", compute.url(f"zones/{vm.zone}/instances/{vm.id}"))
+
+
+def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:
+    """A single VM names its types by zonal path; a bulk insert by bare name."""
+
+    def typed(collection: str, name: str | None) -> str | None:
+        return f"zones/{spec.zone}/{collection}/{name}" if zonal and name else name
+
+    shape, settings = spec.shape, spec.settings
+    disks: list[dict[str, Any]] = []
+    if boot := spec.boot_disk:
+        params = {
+            "sourceImage": boot.image,
+            "diskSizeGb": str(boot.size_gb),
+            "diskType": typed("diskTypes", boot.type),
+        }
+        disks.append({"boot": True, "autoDelete": True, "type": "PERSISTENT", "initializeParams": _set(params)})
+        scratch = {"diskType": typed("diskTypes", "local-ssd"), "diskSizeGb": str(LOCAL_SSD_GB)}
+        ssd = {"type": "SCRATCH", "autoDelete": True, "interface": shape.local_ssd_interface}
+        disks += [ssd | {"initializeParams": scratch}] * shape.local_ssds
+    gpu = {"acceleratorType": typed("acceleratorTypes", shape.gpu), "acceleratorCount": shape.gpu_count}
+    policy = f"projects/{spec.project}/regions/{region_of(spec.zone)}/resourcePolicies/" if zonal else ""
+    items = [{"key": key, "value": value} for key, value in settings.metadata.items()]
+    return _set(
+        {
+            "machineType": typed("machineTypes", shape.machine_type),
+            "guestAccelerators": [gpu] if spec.attach_gpu else None,
+            "minCpuPlatform": shape.min_cpu_platform,
+            "resourcePolicies": [policy + name for name in shape.placement.split(",")] if shape.placement else None,
+            "disks": disks or None,
+            "networkInterfaces": [_nic(spec.nic, spec)] if spec.nic else None,
+            "scheduling": _scheduling(spec),
+            "reservationAffinity": _affinity(spec),
+            "serviceAccounts": _service_accounts(spec),
+            "labels": settings.labels or None,
+            "metadata": {"items": items} if items else None,
+        }
+    )
+
+
+def _nic(nic: Nic, spec: VmSpec) -> dict[str, Any]:
+    def path(scope: str, name: str | None) -> str | None:
+        return name if not name or "/" in name else f"projects/{spec.project}/{scope}/{name}"
+
+    return _set(
+        {
+            "network": path("global/networks", nic.network or (None if nic.subnet else "default")),
+            "subnetwork": path(f"regions/{region_of(spec.zone)}/subnetworks", nic.subnet),
+            "nicType": nic.type,
+            "accessConfigs": [{"name": "external-nat", "type": "ONE_TO_ONE_NAT"}] if nic.external_address else None,
+        }
+    )
+
+
+def _scheduling(spec: VmSpec) -> dict[str, Any]:
+    return _set(
+        {
+            "onHostMaintenance": "TERMINATE",
+            "provisioningModel": spec.model.value,
+            "preemptible": spec.model is Provisioning.SPOT or None,
+            "automaticRestart": spec.model is not Provisioning.SPOT,
+            "instanceTerminationAction": spec.termination_action,
+            "maxRunDuration": spec.run_for and {"seconds": str(int(spec.run_for.total_seconds()))},
+            "terminationTime": spec.until and rfc3339(spec.until),
+            "onInstanceStopAction": {"discardLocalSsd": True} if spec.discard_local_ssd else None,
+        }
+    )
+
+
+def _affinity(spec: VmSpec) -> dict[str, Any]:
+    if spec.reservation:
+        named = {"key": RESERVATION_KEY, "values": [str(spec.reservation)]}
+        return {"consumeReservationType": "SPECIFIC_RESERVATION", **named}
+    return {"consumeReservationType": "ANY_RESERVATION" if spec.any_reservation else "NO_RESERVATION"}
+
+
+def _service_accounts(spec: VmSpec) -> list[dict[str, Any]] | None:
+    settings = spec.settings
+    if settings.service_account == "none":
+        return []
+    if settings.template and not (settings.service_account or settings.scopes):
+        return None
+    return [{"email": settings.service_account or "default", "scopes": sorted(scope_urls(settings.scopes))}]
+
+
+def scope_urls(scopes: tuple[str, ...]) -> set[str]:
+    names = [name for scope in scopes or ["default"] for name in _SCOPE_ALIASES.get(scope, scope).split()]
+    return {name if "://" in name else _SCOPE_URL + name for name in names}
+
+
+def _set(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

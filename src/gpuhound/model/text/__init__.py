@@ -1,0 +1,1 @@
+"""Names, times and commands, as people type and read them."""

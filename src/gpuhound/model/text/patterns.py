@@ -1,0 +1,101 @@
+"""From what people type to accelerator names."""
+
+import math
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+from gpuhound.model.errors import InputError
+from gpuhound.model.hardware import GPUS, gpu_facts
+from gpuhound.model.shape import short_gpu
+from gpuhound.model.text.commands import gpuhound
+
+LONGEST_PATTERN = 100
+MOST_WAYS = 10_000
+_REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]|\(\??|\S", re.DOTALL)
+
+
+def matching_gpus(pattern: str, live: Iterable[str] = ()) -> list[str]:
+    """A whole name, else a run of whole words in one, else a regular expression."""
+    if len(pattern) > LONGEST_PATTERN:
+        raise InputError(f"A GPU pattern has at most {LONGEST_PATTERN} characters.")
+    words = re.sub(r"[\s_-]+", "-", pattern.strip().lower())
+    names = sorted(name for name in {*GPUS, *live} if name.endswith("-vws") == ("vws" in words))
+    return (
+        [name for name in names if words == name or words in gpu_facts(name).aliases]
+        or [name for name in names if f"-{words}-" in f"-{name}-"]
+        or _searched(pattern.strip(), names)
+    )
+
+
+def _searched(pattern: str, names: list[str]) -> list[str]:
+    try:
+        expression = re.compile(pattern, re.IGNORECASE)
+    except (re.error, OverflowError) as error:
+        raise InputError(f"{pattern!r} is neither a GPU name nor a regular expression: {error}.") from None
+    if _ways_to_match(pattern) > MOST_WAYS:
+        message = f"The regular expression {pattern!r} could take too long to match."
+        raise InputError(message, "Repeat no group, and use at most four of *, + and {}.")
+    return [name for name in names if expression.search(name)]
+
+
+def _ways_to_match(pattern: str) -> float:
+    """A rough bound on backtracking, since a match cannot be given a time limit. The pattern is valid."""
+    if "#" in pattern:  # a comment could hide the brackets, and no GPU has this in its name
+        return math.inf
+    groups = [[1]]  # for each open group, the ways of each of its alternatives
+    for before, token in pairwise(["", *_REGEX_TOKEN.findall(pattern)]):
+        if token.startswith("("):
+            groups.append([1])
+        elif token == ")":
+            inner = sum(groups.pop())
+            groups[-1][-1] *= inner
+        elif token == "|":
+            groups[-1].append(1)
+        elif token in ("*", "+", "{"):
+            if before == ")":
+                return math.inf
+            groups[-1][-1] *= 10
+        elif token == "?":
+            groups[-1][-1] *= 2
+    return sum(groups[0])
+
+
+def require_gpus(pattern: str, live: Iterable[str] = ()) -> list[str]:
+    live = list(live)
+    if found := matching_gpus(pattern, live):
+        return found
+    spellings = {short_gpu(name) for name in (*GPUS, *live) if not name.endswith("-vws")}
+    spellings |= {spelling.partition("-")[0] for spelling in spellings}
+    hint = did_you_mean(short_gpu(pattern.lower().replace("_", "-")), spellings)
+    raise InputError(f"No GPU type matches {pattern!r}.{hint}", gpuhound("types", project=None))
+
+
+def require_one_gpu(pattern: str, live: Iterable[str] = ()) -> str:
+    first, *others = require_gpus(pattern, live)
+    if others:
+        raise InputError(
+            f"{pattern!r} matches several GPU types: {', '.join([first, *others])}.",
+            f"Name one of them, such as {short_gpu(first)}.",
+        )
+    return first
+
+
+def split_count(gpu: str) -> tuple[str, int | None]:
+    """PATTERN[:COUNT] as its two parts."""
+    pattern, colon, count = gpu.rpartition(":")
+    if not gpu.strip():
+        raise InputError("The GPU is empty.", gpuhound("types", project=None))
+    if not colon or pattern.endswith("(?"):
+        return gpu, None
+    if not pattern.strip() or not re.fullmatch(r"\s*[1-9][0-9]{0,3}\s*", count):
+        raise InputError(f"{gpu!r} is not GPU[:COUNT], where the count is a whole number from 1, as in t4:2.")
+    return pattern, int(count)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(word, sorted(choices), cutoff=0.5)
+    return f" Did you mean {' or '.join(nearest)}?" if nearest else ""

@@ -1,0 +1,77 @@
+"""Text for `check` and `why`."""
+
+from collections.abc import Sequence
+
+import click
+
+from gpuhound.model.answers.checked import CheckedWithFix, CheckedWorkloads, WorkloadAnswer
+from gpuhound.model.answers.listings import Checked, Explanation
+from gpuhound.model.findings import Verdict, unique
+from gpuhound.model.text.words import counted
+from gpuhound.render.text.findings import finding_lines, provenance
+from gpuhound.render.text.layout import Lines, Screen, blocks, bold, coloured, plain, wrapped
+from gpuhound.render.text.options import SHORT_LIST, headline, option_lines
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def checked_lines(answer: Checked, screen: Screen) -> Lines:
+    if isinstance(answer, CheckedWorkloads):
+        return blocks(headline(answer, screen), *(_workload_lines(each, screen) for each in answer.workloads))
+    open_options = [each for each in answer.options if each.verdict is not Verdict.BLOCKED]
+    asked = f"It asks for {counted(answer.vms, 'VM')}: {answer.best.shape}." if answer.best else ""
+    return blocks(
+        headline(answer, screen) + (wrapped(asked, screen) if asked else []),
+        option_lines(open_options, screen, SHORT_LIST),
+        finding_lines(answer.deciding_findings, screen),
+        _mend_lines(answer, screen),
+    )
+
+
+def _workload_lines(workload: WorkloadAnswer, screen: Screen) -> Lines:
+    best = workload.options[0] if workload.options else None
+    asked = f": {counted(workload.vms, 'VM')} of {best.shape} in {best.zone}" if best else ""
+    findings = unique(workload.findings + (best.findings if best else ()))
+    lead = f"{coloured(workload.verdict)} "
+    return wrapped(f"{workload.address}{asked}", screen, lead=lead) + finding_lines(findings, screen)
+
+
+def _mend_lines(answer: Checked, screen: Screen) -> Lines:
+    fixes = [line for fix in answer.fixes for line in wrapped(fix, screen, lead="- ")]
+    if not isinstance(answer, CheckedWithFix):
+        if answer.diff is not None:
+            return ["There is nothing that --fix would change."]
+        return [bold(f"Changed in {answer.source}:"), *fixes] if fixes else []
+    verdict = coloured(answer.fixed_verdict)
+    if answer.diff is None:
+        return blocks(
+            [f"Mended as below, the verdict is {verdict}:", *fixes], _command(answer.fixed_shell_words, screen)
+        )
+    diff = (plain(line.expandtabs()) for line in answer.diff.splitlines())
+    painted = [click.style(line, fg=_DIFF_COLOURS.get(line[:1])) for line in diff]
+    return blocks([f"With --fix, the verdict is {verdict}:", *fixes], painted)
+
+
+def _command(words: Sequence[str], screen: Screen) -> Lines:
+    """Broken before flags only. Line breaks within a word, as in a start-up script, stay."""
+    phrases: list[str] = []
+    for word in words:
+        if not phrases or word.lstrip("'\"").startswith("--"):
+            phrases.append(word)
+        else:
+            phrases[-1] += f" {word}"
+    lines = phrases[:1]
+    for phrase in phrases[1:]:
+        if len(f"{lines[-1]} {phrase} \\") > screen.width:
+            lines[-1] += " \\"
+            lines.append(" ")
+        lines[-1] += f" {phrase}"
+    return lines
+
+
+def explanation_lines(answer: Explanation, screen: Screen) -> Lines:
+    findings = finding_lines(answer.findings, screen._replace(everything=True))
+    if not answer.project:  # a pasted error, of which the finding says all
+        return findings
+    top = [*provenance(answer, screen), *map(bold, wrapped(answer.subject, screen)), *wrapped(answer.summary, screen)]
+    return blocks(top, findings)

@@ -1,0 +1,155 @@
+"""Plain text for a terminal: columns, wrapping and colour.
+
+Whatever a project or a file supplies passes through `plain`, so it cannot move the cursor.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import zip_longest
+from typing import NamedTuple
+
+import click
+
+from gpuhound.model.text.commands import Command, Remedy
+
+Lines = list[str]
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CODE = re.compile("`[^`]+`")
+_COLOURS = {
+    "green": ("reserved", "fits", "ok", "granted"),
+    "yellow": ("unknown", "warning", "idle", "differs", "pending", "partly granted", "not fully granted"),
+    "red": ("blocked", "error", "failed", "denied"),
+    "cyan": ("note",),
+}
+_COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
+_GAP = 2
+
+
+class Screen(NamedTuple):
+    width: int = 80
+    height: int = 24
+    everything: bool = False
+    """List what is otherwise summed up."""
+    terminal: bool = False
+    """Only for a person are the rows of a long listing wrapped; a pipe gets one line for each."""
+
+
+def plain(text: object) -> str:
+    return _CONTROL.sub(lambda match: " " if match[0].isspace() else "?", str(text))
+
+
+def coloured(word: str) -> str:
+    colour = _COLOUR_OF.get(word.strip())
+    return click.style(word, fg=colour) if colour else word
+
+
+def bold(text: str) -> str:
+    return click.style(plain(text), bold=True)
+
+
+def wrapped(text: object, screen: Screen, indent: int = 0, lead: str = "") -> Lines:
+    """`lead` starts the first line. It is our own text, and may be styled."""
+    hang = " " * (indent + min(len(click.unstyle(lead)), 2))
+    first = " " * (indent + len(click.unstyle(lead)))
+    # A command in backticks breaks only before a flag, and with a backslash: half of one would lack its project.
+    # \0 is a space that does not break, and \1\1 keeps room for the backslash.
+    kept = _CODE.sub(lambda code: re.sub(" (?!--)", "\0", code[0]).replace(" ", "\1\1 "), plain(text))
+    lines = textwrap.wrap(
+        kept,
+        screen.width,
+        initial_indent=first,
+        subsequent_indent=hang,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    lines = [re.sub("\1\1$", r" \\", line).replace("\1", "").replace("\0", " ") for line in lines]
+    return [" " * indent + lead + lines[0].lstrip(), *lines[1:]] if lines else [" " * indent + lead]
+
+
+def command(text: str, screen: Screen, indent: int = 0) -> Lines:
+    """Broken before flags and with backslashes, so that it can be pasted."""
+    first, *flags = re.findall(r"(?:'[^']*'|\"[^\"]*\"|(?! --).)+| --(?:'[^']*'|\"[^\"]*\"|(?! --).)*", plain(text))
+    lines = [" " * indent + first]
+    for flag in flags:
+        if len(lines[-1]) + len(flag) + 2 > screen.width:
+            lines[-1] += " \\"
+            lines.append(" " * (indent + 1))
+        lines[-1] += flag
+    return lines
+
+
+def remedy(step: Remedy, screen: Screen, indent: int = 2) -> Lines:
+    if isinstance(step, Command):
+        return command(str(step), screen, indent)
+    return wrapped(step, screen, indent) if step else []
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | None, indent: int = 0) -> list[Lines]:
+    """The lines of the heading, then of each row. Empty columns are dropped, and wide ones wrap to fit."""
+    cells = [["" if value is None else plain(value) for value in row] for row in rows]
+    kept = [index for index in range(len(head)) if any(row[index] for row in cells)]
+    cells = [[row[index] for index in kept] for row in [list(head), *cells]]
+    columns = list(zip(*cells, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    if width and (excess := indent + sum(widths) + _GAP * (len(widths) - 1) - width) > 0:
+        least = [max(len(piece.rstrip()) for cell in set(column) for piece in _pieces(cell)) for column in columns]
+        if sum(widths) - sum(least) < excess:
+            return [[], *(_unaligned(cells[0], row, width, indent) for row in cells[1:])]
+        for _ in range(excess):
+            slack = [have - need for have, need in zip(widths, least, strict=True)]
+            widths[slack.index(max(slack))] -= 1
+    heading, *body = [_aligned(row, widths, indent) for row in cells]
+    return [[click.style(line, bold=True) for line in heading], *body]
+
+
+def flat_table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | None, indent: int = 0) -> Lines:
+    return [line for row in table(head, rows, width, indent) for line in row]
+
+
+def _pieces(cell: str) -> list[str]:
+    """A cell may break after a space, or after a hyphen or comma in a name; never inside a number."""
+    return re.split(r"(?<= )|(?<=[a-z0-9][-,])(?=[a-z])", cell)
+
+
+def _filled(pieces: Iterable[str], width: int) -> Lines:
+    lines = [""]
+    for piece in pieces:
+        if lines[-1] and len(lines[-1]) + len(piece.rstrip()) > width:
+            lines.append("")
+        lines[-1] += piece
+    return [line.strip() for line in lines]
+
+
+def _aligned(cells: list[str], widths: list[int], indent: int) -> Lines:
+    parts = [
+        [cell] if len(cell) <= width else _filled(_pieces(cell), width)
+        for cell, width in zip(cells, widths, strict=True)
+    ]
+    lines = []
+    for texts in zip_longest(*parts, fillvalue=""):
+        padded = (coloured(text) + " " * (width - len(text)) for text, width in zip(texts, widths, strict=True))
+        lines.append((" " * indent + (" " * _GAP).join(padded)).rstrip())
+    return lines
+
+
+def _unaligned(head: list[str], cells: list[str], width: int, indent: int) -> Lines:
+    """For a screen too narrow for columns: each cell with its heading."""
+    first, *rest = _filled(
+        (f"{name.lower()}: {cell}  " for name, cell in zip(head, cells, strict=True) if cell), width - indent - 2
+    )
+    return [" " * indent + first, *(" " * (indent + 2) + line for line in rest)]
+
+
+def blocks(*parts: Lines) -> Lines:
+    """Those that are not empty, with a blank line between them."""
+    return [line for part in parts if part for line in ("", *part)][1:]
+
+
+def facts(pairs: dict[str, str], screen: Screen) -> Lines:
+    return [line for name, value in pairs.items() for line in wrapped(value, screen, 2, bold(f"{name}: "))]
+
+
+def minute(moment: datetime | None) -> str | None:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else None
