@@ -98,3 +98,9 @@ def test_a_bug_is_not_taken_for_a_verdict():
     result = spawn([sys.executable, "-c", broken, "find", "t4", "--demo", "--format", "json"])
     assert result.status == 4
     assert "ZeroDivisionError" in result.json["error"]["message"]
+
+
+def test_find_imports_no_dialect():
+    imported = spawn([sys.executable, "-X", "importtime", "-m", "gpuhound", "find", "l4", "--demo"]).err
+    assert "gpuhound.engine.runner" in imported
+    assert "gpuhound.dialects" not in imported
