@@ -16,9 +16,10 @@ from fakecloud.world import Attachment, Disk, FutureReservation, Job, ProjectSta
 class Project(ProjectState):
     def set_quota(self, metric: str, limit: int | None, region: str = "*") -> None:
         """-1 is unlimited. None removes the row."""
-        if metric not in CAPS and metric not in defaults("none", "us-central1") and "COMMITTED" not in metric:
+        whole_project = metric in (*CAPS, "SNAPSHOTS")
+        if not whole_project and metric not in defaults("none", "us-central1") and "COMMITTED" not in metric:
             raise ValueError(f"no such quota metric: {metric}")
-        self.ledger.set(GLOBAL if metric in CAPS else region, metric, limit)
+        self.ledger.set(GLOBAL if whole_project else region, metric, limit)
 
     def set_family_quota(self, family: str, limit: int | None, region: str = "*") -> None:
         self.ledger.set(region, FAMILY + family, limit)
@@ -173,6 +174,15 @@ class Project(ProjectState):
     def add_disk(self, name: str, zone: str, size_gb: int = 10, kind: str = "pd-balanced") -> Disk:
         with self.world.clock.lock:
             return disks.establish(Disk(project=self, name=name, zone=zone, status="READY", kind=kind, size_gb=size_gb))
+
+    def attach(self, vm: Vm, disk: Disk, device_name: str, auto_delete: bool = False, read_only: bool = False) -> None:
+        vm.disks.append(Attachment(disk, auto_delete, read_only, device_name))
+        disk.users.append(vm)
+
+    def interrupt(self, name: str, event: str = "preempted") -> None:
+        """End a VM's run as Google would. `vms.EVENTS` has the events."""
+        with self.world.clock.lock:
+            vms.terminate(self.vms[name], event)
 
     def add_network(self, name: str, auto: bool = False) -> None:
         self.networks[name] = Network(name, auto)

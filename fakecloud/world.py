@@ -65,6 +65,7 @@ class ProjectState:
         self.nats: Table[Nat] = Table()
         self.images: list[Image] = []
         self.disks: Table[Disk] = Table()
+        self.snapshots: Table[Snapshot] = Table()
         self.accounts = {self.service_account: Account(self.service_account)}
         # Google denies shared reservations unless a policy allows them. This organization does.
         self.policies = {"compute.sharedReservationsOwnerProjects": Policy()}
@@ -79,6 +80,8 @@ class ProjectState:
         self.quota_warning_regions: set[str] = set()
         self.down_zones: set[str] = set()
         self.preempting_zones: set[str] = set()
+        self.zones_out_of_disks: set[str] = set()
+        self.merges_scheduling = True
         self.dammam_access = False
         self.disabled_apis: set[str] = set()
         self.unreachable_regions: set[str] = set()
@@ -147,12 +150,41 @@ class Disk(Zonal):
     size_gb: int
     image: Image | None = None
     users: list[Vm] = field(default_factory=list, repr=False)
+    # Stands for its contents: a number for each time that a VM has run on it. A snapshot carries them over.
+    writes: tuple[int, ...] = ()
+    snapshot: Snapshot | None = field(default=None, repr=False)  # that it was restored from
+    snapshot_times: list[datetime] = field(default_factory=list, repr=False)
 
     collection = "disks"
 
     @property
     def kms_key(self) -> str | None:
         return (self.body.get("diskEncryptionKey") or {}).get("kmsKeyName")
+
+    @property
+    def supplied_key(self) -> str | None:
+        return (self.body.get("diskEncryptionKey") or {}).get("sha256")
+
+    @property
+    def key_as_read(self) -> Json | None:
+        if self.kms_key:
+            return {"kmsKeyName": f"{self.kms_key}/cryptoKeyVersions/1"}
+        return {"sha256": self.supplied_key} if self.supplied_key else None
+
+
+@dataclass(eq=False, kw_only=True)
+class Snapshot(Zonal):
+    """Its zone is "global"."""
+
+    source: Disk = field(repr=False)
+    writes: tuple[int, ...] = ()
+    restore_times: dict[str, list[datetime]] = field(default_factory=dict, repr=False)  # by zone
+
+    collection = "snapshots"
+
+    @property
+    def path(self) -> str:
+        return f"projects/{self.project.id}/global/snapshots/{self.name}"
 
 
 @dataclass
@@ -161,6 +193,7 @@ class Attachment:
     auto_delete: bool = True
     read_only: bool = False
     device_name: str = "persistent-disk-0"
+    interface: str = "SCSI"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -195,6 +228,10 @@ class Vm(Shaped):
     creation: Operation | None = field(default=None, repr=False)
     started: datetime | None = None
     stopped: datetime | None = None
+    deadline: datetime | None = None  # when its time limit ends this run
+    ssd_saved: bool = False
+    groups: list[str] = field(default_factory=list, repr=False)  # the instance groups that it is in
+    bindings: list[Json] = field(default_factory=list, repr=False)  # its own IAM policy
 
     collection = "instances"
 

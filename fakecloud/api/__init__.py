@@ -11,6 +11,7 @@ from fakecloud.api import (
     impersonation,
     instances,
     launches,
+    lifecycle,
     networks,
     offers,
     operations,
@@ -18,6 +19,7 @@ from fakecloud.api import (
     policies,
     quotas,
     reservations,
+    snapshots,
     templates,
 )
 
@@ -32,6 +34,7 @@ __all__ = [
     "impersonation",
     "instances",
     "launches",
+    "lifecycle",
     "networks",
     "offers",
     "operations",
@@ -39,5 +42,6 @@ __all__ = [
     "policies",
     "quotas",
     "reservations",
+    "snapshots",
     "templates",
 ]

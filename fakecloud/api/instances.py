@@ -1,15 +1,13 @@
-"""Reading, stopping, starting and deleting VMs."""
+"""Reading VMs."""
 
-from fakecloud.api import operations, zonal
-from fakecloud.api.operations import mutation
+from fakecloud.api import zonal
 from fakecloud.catalog import API, last, region_of
-from fakecloud.clock import pacific
-from fakecloud.engine import specs, vms
+from fakecloud.clock import pacific, utc
+from fakecloud.engine import iam, specs
 from fakecloud.engine.assets import Subnet
-from fakecloud.engine.records import Operation
-from fakecloud.errors import ApiError, Json, Refusal
+from fakecloud.errors import Json
 from fakecloud.web.pages import Listing
-from fakecloud.web.routes import ZONE, Call
+from fakecloud.web.routes import ZONE, Call, route
 from fakecloud.world import Vm
 
 ONE = ZONE + "/instances/{name}"
@@ -45,11 +43,15 @@ def render(vm: Vm, _: str = "") -> Json:
     }
     base = f"{API}/projects/{vm.project.id}/regions/{region_of(vm.zone)}"
     cards = {"acceleratorType": f"{head['zone']}/acceleratorTypes/{vm.gpu}", "acceleratorCount": vm.gpu_count}
+    status = {
+        "reservationConsumptionInfo": vm.consumed and {"consumedReservation": vm.consumed.path},
+        "scheduling": vm.deadline and {"terminationTimestamp": utc(vm.deadline)},
+    }
     optional = {
         "guestAccelerators": vm.gpu and [cards],
         "minCpuPlatform": shape.min_cpu_platform,
         "resourcePolicies": shape.placement and [f"{base}/resourcePolicies/{shape.placement}"],
-        "resourceStatus": vm.consumed and {"reservationConsumptionInfo": {"consumedReservation": vm.consumed.path}},
+        "resourceStatus": {key: value for key, value in status.items() if value},
         "lastStartTimestamp": vm.started and pacific(vm.started),
         "lastStopTimestamp": vm.stopped and pacific(vm.stopped),
     }
@@ -65,9 +67,10 @@ def _disks(vm: Vm) -> list[Json]:
             "mode": "READ_ONLY" if each.read_only else "READ_WRITE",
             "boot": index == 0,
             "autoDelete": each.auto_delete,
-            "interface": "SCSI",
+            "interface": each.interface,
             "diskSizeGb": str(each.disk.size_gb),
         }
+        | ({"diskEncryptionKey": key} if (key := each.disk.key_as_read) else {})
         for index, each in enumerate(vm.disks)
     ]
     scratch = {
@@ -75,8 +78,8 @@ def _disks(vm: Vm) -> list[Json]:
         "autoDelete": True,
         "interface": vm.shape.ssd_interface,
         "diskSizeGb": "375",
-    }
-    disks += [scratch] * vm.shape.local_ssds
+    } | ({"savedState": "PRESERVED"} if vm.ssd_saved and not vm.holds else {})
+    disks += [{**scratch, "deviceName": f"local-ssd-{index}"} for index in range(vm.shape.local_ssds)]
     return [
         {"kind": "compute#attachedDisk", "index": index, "mode": "READ_WRITE", **disk}
         for index, disk in enumerate(disks)
@@ -102,7 +105,8 @@ def _interfaces(vm: Vm) -> list[Json]:
         }
         if index < vm.addresses:
             address = {"natIP": f"203.0.113.{vm.id % 254 + 1}"} if vm.holds else {}
-            interface["accessConfigs"] = [{"type": "ONE_TO_ONE_NAT", "name": "external-nat", **address}]
+            given_access = (asked.get("accessConfigs") or [{}])[0]  # an address that it names is static
+            interface["accessConfigs"] = [{"type": "ONE_TO_ONE_NAT", "name": "external-nat", **address, **given_access}]
         found.append(interface)
     return found
 
@@ -111,40 +115,17 @@ CHEAP = {"name": lambda vm: vm.name, "status": lambda vm: vm.status, "machineTyp
 zonal.serve_reads(Listing[Vm]("instances", render, CHEAP), lambda project: project.vms)
 
 
-@mutation("compute.instances.delete", "DELETE", ONE)
-def delete(call: Call) -> Operation:
+@route("compute.instances.listReferrers", "GET", ONE + "/referrers")
+def referrers(call: Call) -> Json:
+    iam.require(call.project, "compute.instances.listReferrers", call.path)
     vm = zonal.find(call, call.project.vms)
-    if vm.body.get("deletionProtection"):
-        raise ApiError(400, "Invalid resource usage: 'Resource cannot be deleted if it's protected against deletion.'.")
-    if vm.creation and not vm.creation.ended:
-        vm.creation.ended = call.world.clock.now()
-        vm.creation.error = Refusal(400, "OPERATION_CANCELED_BY_USER", "Operation was canceled by user.")
-    vm.status = "STOPPING"
-    return operations.conclude(call, operations.begin(call, vm), lambda: vms.delete(vm))
+    reference = {"kind": "compute#reference", "referenceType": "MEMBER_OF", "target": vm.link}
+    items = [reference | {"referrer": f"{zonal.head(vm)['zone']}/instanceGroups/{group}"} for group in vm.groups]
+    return {"kind": "compute#instanceListReferrers"} | ({"items": items} if items else {})
 
 
-def _settled(call: Call) -> Vm:
+@route("compute.instances.getIamPolicy", "GET", ONE + "/getIamPolicy")
+def iam_policy(call: Call) -> Json:
+    iam.require(call.project, "compute.instances.getIamPolicy", call.path)
     vm = zonal.find(call, call.project.vms)
-    if vm.status in ("PENDING", "PROVISIONING", "STAGING", "STOPPING"):
-        raise ApiError(400, f"The resource '{vm.path}' is not ready", "resourceNotReady")
-    return vm
-
-
-@mutation("compute.instances.stop", "POST", ONE + "/stop")
-def stop(call: Call) -> Operation:
-    vm = _settled(call)
-    if vm.shape.local_ssds and "discardLocalSsd" not in call.query:
-        raise ApiError(400, "VM has a Local SSD attached but an undefined value for `discard-local-ssd`.")
-    vm.status = "STOPPING"
-    return operations.conclude(call, operations.begin(call, vm), lambda: vms.stop(vm))
-
-
-@mutation("compute.instances.start", "POST", ONE + "/start")
-def start(call: Call) -> Operation:
-    vm = _settled(call)
-    refusal = None if vm.holds else operations.attempt(call, lambda: vms.acquire(vm))
-    if vm.holds and vm.status != "RUNNING":
-        vm.status = "STAGING"
-    return operations.conclude(
-        call, operations.begin(call, vm), lambda: vms.run(vm) if vm.status == "STAGING" else None, refusal
-    )
+    return {"etag": "ACAB"} | ({"version": 1, "bindings": vm.bindings} if vm.bindings else {})

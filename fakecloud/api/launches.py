@@ -73,8 +73,7 @@ def insert(call: Call) -> Operation:
     refusal = operations.attempt(call, lambda: vms.acquire(vm))
     operation = operations.begin(call, vm)
     _register(call, vm, operation)  # even a VM that fails shows up for a moment
-    if not refusal and vm.model == "SPOT" and vm.zone in call.project.preempting_zones:
-        preempted = Refusal(400, "UNSUPPORTED_OPERATION", "Instance failed to start due to preemption.")
+    if not refusal and (preempted := vms.preemption_at_boot(vm)):
         return operations.conclude(call, operation, partial(_preempt, vm), preempted)
     return operations.conclude(call, operation, lambda: vms.delete(vm) if refusal else vms.run(vm), refusal)
 

@@ -1,4 +1,4 @@
-"""Zonal operations, and the rule that a requestId acts once."""
+"""Operations, and the rule that a requestId acts once."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -18,20 +18,21 @@ LONGEST_REAL_WAIT = 2
 
 
 def render(project: Project, operation: Operation) -> Json:
-    zone = f"{API}/projects/{project.id}/zones/{operation.zone}"
+    zonal = operation.zone != "global"
+    place = f"{API}/projects/{project.id}/{'zones/' * zonal}{operation.zone}"
     document: Json = {
         "kind": "compute#operation",
         "id": str(operation.id),
         "name": operation.name,
-        "zone": zone,
+        **({"zone": place} if zonal else {}),
         "operationType": operation.kind,
         "targetLink": operation.target,
         "status": "DONE" if operation.ended else "RUNNING",
-        "user": "user@example.com",
+        "user": operation.user,
         "progress": 100 if operation.ended else 0,
         "insertTime": pacific(operation.started),
         "startTime": pacific(operation.started),
-        "selfLink": f"{zone}/operations/{operation.name}",
+        "selfLink": f"{place}/operations/{operation.name}",
     }
     if operation.target_id:
         document["targetId"] = str(operation.target_id)
@@ -50,10 +51,10 @@ def mutation(name: str, method: str, template: str) -> Callable[[Callable[[Call]
 
     def register(act: Callable[[Call], Operation]) -> Handler:
         def handler(call: Call) -> Json:
-            if call.zone.startswith("me-central2-") and not call.project.dammam_access:
+            if call.place.startswith("me-central2-") and not call.project.dammam_access:
                 message = f"Permission denied on 'locations/{call.zone}' (or it may not exist)."
                 raise ApiError(403, message, info={"reason": "LOCATION_POLICY_VIOLATED"})
-            key = (name, call.zone, call.request_id or "")
+            key = (name, call.place, call.request_id or "")
             operation = call.project.requested.get(key)
             if not isinstance(operation, Operation):
                 operation = act(call)
@@ -69,14 +70,14 @@ def mutation(name: str, method: str, template: str) -> Callable[[Callable[[Call]
 def begin(call: Call, target: Zonal | None) -> Operation:
     operation = Operation(
         id=next(call.world.ids),
-        zone=call.zone,
+        zone=call.place,
         kind=call.request.name.rpartition(".")[2],
         target=target.link if target else f"{API}/projects/{call.project.id}",
         target_id=target.id if target else int(call.project.number),
         request_id=call.request_id,
         started=call.world.clock.now(),
     )
-    return call.project.operations.add(call.zone, operation)
+    return call.project.operations.add(call.place, operation)
 
 
 def conclude(call: Call, operation: Operation, effect: Callable[[], object], error: Refusal | None = None) -> Operation:
@@ -105,17 +106,19 @@ def attempt(call: Call, decide: Callable[[], object]) -> Refusal | None:
 
 
 def _find(call: Call) -> Operation:
-    operation = call.project.operations.get(call.zone, call.name)
+    operation = call.project.operations.get(call.place, call.name)
     if not operation:
         raise not_found(call.path.removesuffix("/wait"))
     return operation
 
 
+@route("compute.globalOperations.get", "GET", COMPUTE + "/global/operations/{name}")
 @route("compute.zoneOperations.get", "GET", ZONE + "/operations/{name}")
 def get(call: Call) -> Json:
     return render(call.project, _find(call))
 
 
+@route("compute.globalOperations.wait", "POST", COMPUTE + "/global/operations/{name}/wait")
 @route("compute.zoneOperations.wait", "POST", ZONE + "/operations/{name}/wait")
 def wait(call: Call) -> Json:
     operation, clock = _find(call), call.world.clock
@@ -133,9 +136,10 @@ def _listing(call: Call) -> Listing[Operation]:
     return Listing("operations", lambda operation, _: render(call.project, operation), {})
 
 
+@route("compute.globalOperations.list", "GET", COMPUTE + "/global/operations")
 @route("compute.zoneOperations.list", "GET", ZONE + "/operations")
-def in_zone(call: Call) -> Json:
-    return _listing(call).page(call.query, call.path, call.zone, call.project.operations.within(call.zone))
+def in_place(call: Call) -> Json:
+    return _listing(call).page(call.query, call.path, call.place, call.project.operations.within(call.place))
 
 
 @route("compute.globalOperations.aggregatedList", "GET", COMPUTE + "/aggregated/operations")

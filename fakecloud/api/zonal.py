@@ -7,7 +7,7 @@ from fakecloud.catalog import API
 from fakecloud.clock import pacific
 from fakecloud.engine.records import Shape
 from fakecloud.engine.table import Table
-from fakecloud.errors import Json, exists, invalid, not_found
+from fakecloud.errors import ApiError, Json, exists, invalid, not_found
 from fakecloud.project import Project
 from fakecloud.web.pages import Listing
 from fakecloud.web.routes import COMPUTE, ZONE, Call, route
@@ -44,8 +44,8 @@ def serve_reads(listing: Listing[T], table: Callable[[Project], Table[T]]) -> No
 
 def find(call: Call, table: Table[T]) -> T:
     """By name or by id."""
-    by_id = (each for each in table.within(call.zone) if str(each.id) == call.name)
-    record = next(by_id, None) if call.name.isdigit() else table.get(call.zone, call.name)
+    by_id = (each for each in table.within(call.place) if str(each.id) == call.name)
+    record = next(by_id, None) if call.name.isdigit() else table.get(call.place, call.name)
     if not record or not record.listed:
         raise not_found("/".join(call.path.split("/")[:6]))
     return record
@@ -54,6 +54,11 @@ def find(call: Call, table: Table[T]) -> T:
 def require_new(record: T, table: Table[T]) -> None:
     if table.get(record.zone, record.name):
         raise exists(record.path)
+
+
+def require_ready(record: Zonal, *statuses: str) -> None:
+    if record.status not in statuses:
+        raise ApiError(400, f"The resource '{record.path}' is not ready", "resourceNotReady")
 
 
 def head(record: Zonal) -> Json:

@@ -55,6 +55,8 @@ def for_vm(vm: Vm, running: bool, reservation: Reservation | None) -> Charges:
     charges[region, "INSTANCES"] = 1
     if running:
         charges[region, "IN_USE_ADDRESSES"] = vm.addresses
+    elif vm.ssd_saved:
+        charges[region, "DISKS_TOTAL_GB"] = vm.shape.local_ssds * hardware.SSD_GB
     for new in (each.disk for each in vm.disks if each.disk.status == "CREATING"):  # once made, it pays for itself
         charges |= {key: charges.get(key, 0) + size for key, size in for_disk(new).items()}
     return charges
@@ -99,6 +101,11 @@ def require_room(holder: Vm | Reservation, charges: Charges, batch: int = 1) -> 
         raise stockout(project, holder.zone, holder.shape, extra[holder.zone, empty[0]] * batch)
     if quota:
         raise _quota_exceeded(project, *quota[0])
+
+
+def require_quota(project: ProjectState, charges: Charges) -> None:
+    if short := short_quota(project, charges):
+        raise _quota_exceeded(project, *short[0])
 
 
 def public_name(metric: str) -> str:

@@ -35,7 +35,8 @@ def read_attachments(
         if disk.kind not in allowed and (not index or disk.kind in (*hardware.PD, *hardware.HYPERDISK)):
             raise ApiError(400, f"{disk.kind} disk type cannot be used by {shape.machine.name} machine type.")
         device = each.get("deviceName") or f"persistent-disk-{index}"
-        found.append(Attachment(disk, bool(each.get("autoDelete")), each.get("mode") == "READ_ONLY", device))
+        read_only, interface = each.get("mode") == "READ_ONLY", each.get("interface", "SCSI")
+        found.append(Attachment(disk, bool(each.get("autoDelete")), read_only, device, interface))
     return found
 
 
@@ -63,6 +64,8 @@ def _existing(project: ProjectState, zone: str, source: str) -> Disk:
         raise invalid("resource.disks[0].source", source, "Disk must be in the same zone as the instance.")
     owner = project.owner_of(source)
     if disk := owner.disks.get(zone, parts[2]):
+        if disk.status != "READY":
+            raise ApiError(400, f"The resource '{disk.path}' is not ready", "resourceNotReady")
         return disk
     raise not_found(f"projects/{owner.id}/zones/{zone}/disks/{parts[2]}")
 

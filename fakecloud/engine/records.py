@@ -38,12 +38,14 @@ class Operation:
     error: Refusal | None = None
     group: str | None = None
     extra: Json = field(default_factory=dict)
+    user: str = "user@example.com"
 
     listed = True
 
     @property
     def name(self) -> str:
-        return f"operation-{int(self.started.timestamp() * 1000)}-{self.id:x}"
+        prefix = "systemevent" if self.user == "system" else "operation"
+        return f"{prefix}-{int(self.started.timestamp() * 1000)}-{self.id:x}"
 
 
 @dataclass(eq=False, kw_only=True)

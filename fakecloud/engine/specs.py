@@ -68,7 +68,7 @@ def read_vm(project: ProjectState, zone: str, name: object, body: Json, by_calle
         addresses=sum(bool(interface.get("accessConfigs")) for interface in interfaces),
     )
     _check_affinity(vm, affinity)
-    _check_scheduling(vm)
+    check_scheduling(vm)
     _check_network(vm, interfaces)
     if 0 < shape.machine.gpu_share < 1 and not any(a.get("scopes") for a in body.get("serviceAccounts", ())):
         raise invalid("resource.serviceAccounts", "", "A fractional GPU needs a service account with scopes.")
@@ -92,7 +92,7 @@ def _check_affinity(vm: Vm, affinity: Json) -> None:
         raise invalid(field, vm.affinity, "RESERVATION_BOUND instances must name a specific reservation.")
 
 
-def _check_scheduling(vm: Vm) -> None:
+def check_scheduling(vm: Vm) -> None:
     field, scheduling = "resource.scheduling", vm.scheduling
     action, duration = scheduling.get("instanceTerminationAction"), scheduling.get("maxRunDuration")
     seconds = integer(f"{field}.maxRunDuration", duration.get("seconds")) if duration else None

@@ -3,8 +3,18 @@
 from datetime import timedelta
 
 from fakecloud.engine import admission, charges, disks, hardware, slots
+from fakecloud.engine.records import Operation
 from fakecloud.errors import Refusal, moment
 from fakecloud.world import Vm
+
+# What Google itself does to a VM, by the last word of the operation's type. The first two texts are recorded.
+EVENTS = {
+    "preempted": "Instance was preempted.",
+    "guestTerminate": "Instance terminated by guest OS shutdown.",
+    "hostError": "Instance terminated by Compute Engine.",
+    "terminateOnHostMaintenance": "Instance terminated during Compute Engine maintenance.",
+    "deferredStop": "Instance reached its time limit.",
+}
 
 
 def acquire(vm: Vm, batch: int = 1) -> None:
@@ -36,30 +46,54 @@ def furnish(vm: Vm) -> None:
         subnet.free -= 1
 
 
+def preemption_at_boot(vm: Vm) -> Refusal | None:
+    if vm.model == "SPOT" and vm.zone in vm.project.preempting_zones:
+        return Refusal(400, "UNSUPPORTED_OPERATION", "Instance failed to start due to preemption.")
+    return None
+
+
 def run(vm: Vm) -> None:
-    clock = vm.project.world.clock
-    vm.status, vm.listed, vm.started = "RUNNING", True, clock.now()
+    world = vm.project.world
+    vm.status, vm.listed, vm.started = "RUNNING", True, world.clock.now()
     vm.epoch += 1
     epoch = vm.epoch
+    for each in vm.disks:
+        each.disk.writes += () if each.read_only else (next(world.ids),)
     if duration := vm.scheduling.get("maxRunDuration"):
-        end = clock.now() + timedelta(seconds=int(duration["seconds"]))
+        vm.deadline = vm.started + timedelta(seconds=int(duration["seconds"]))
     elif "terminationTime" in vm.scheduling:
-        end = moment("resource.scheduling.terminationTime", vm.scheduling["terminationTime"])
+        vm.deadline = moment("resource.scheduling.terminationTime", vm.scheduling["terminationTime"])
     else:
         return
-    clock.at(end, lambda: terminate(vm) if vm.epoch == epoch else None)
+    world.clock.at(vm.deadline, lambda: terminate(vm) if vm.epoch == epoch else None)
 
 
-def terminate(vm: Vm) -> None:
-    if vm.scheduling.get("instanceTerminationAction") == "DELETE":
+def terminate(vm: Vm, event: str = "deferredStop") -> None:
+    """Google ends the run, and leaves an operation that says why."""
+    world = vm.project.world
+    record = Operation(
+        id=next(world.ids),
+        zone=vm.zone,
+        kind=f"compute.instances.{event}",
+        target=vm.link,
+        target_id=vm.id,
+        request_id=None,
+        started=world.clock.now(),
+        ended=world.clock.now(),
+        extra={"statusMessage": EVENTS[event]},
+        user="system",
+    )
+    vm.project.operations.add(vm.zone, record)
+    if event in ("deferredStop", "preempted") and vm.scheduling.get("instanceTerminationAction") == "DELETE":
         delete(vm)
     else:
         stop(vm)
 
 
-def stop(vm: Vm) -> None:
+def stop(vm: Vm, saves_ssd: bool = False) -> None:
     if vm.status != "DELETED":
-        vm.status, vm.stopped = "TERMINATED", vm.project.world.clock.now()
+        vm.status, vm.stopped, vm.deadline = "TERMINATED", vm.project.world.clock.now(), None
+        vm.ssd_saved = saves_ssd
         vm.epoch += 1
         slots.unseat(vm)
 

@@ -59,6 +59,11 @@ class Call:
             raise ApiError(503, f"The zone '{zone}' is currently unreachable. Please try again.")
         return zone
 
+    @property
+    def place(self) -> str:
+        """Its zone, or "global"."""
+        return self.zone if "zone" in self.parts else "global"
+
     @cached_property
     def region(self) -> str:
         region = self.parts["region"]
