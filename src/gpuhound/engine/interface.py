@@ -17,7 +17,7 @@ from gpuhound.model.places import Places
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.workload import Workload
+from gpuhound.model.workload import Setting, Workload
 
 
 class Case(Struct, frozen=True):
@@ -83,6 +83,8 @@ class Check(Struct, Generic[C], frozen=True):
     needs: Callable[[Workload], Needs]
     unread: Unread
     applies: Callable[[Workload], object]
+    about: frozenset[Setting] = frozenset()
+    also: Callable[[Workload], Needs] | None = None
 
 
 def check(
@@ -91,11 +93,16 @@ def check(
     reads: Reads = (),
     unread: Unread = Unread.UNKNOWN,
     applies: Callable[[Workload], object] = lambda workload: True,
+    about: Iterable[Setting] = (),
+    also: Callable[[Workload], Needs] | None = None,
 ) -> Callable[[Callable[[C], Iterable[Finding]]], Check[C]]:
-    """`reads` are parts of a snapshot, or a function that says which parts and keys a workload needs."""
+    """`reads` are parts of a snapshot, or a function that says which parts and keys a workload needs.
+
+    It is skipped if a setting that it is `about` is not known. What it `also` reads adds detail, if it is there.
+    """
     fixed = None if callable(reads) else Needs(parts=frozenset(reads))
     needs = reads if callable(reads) else lambda workload: cast(Needs, fixed)
-    return lambda run: Check(scope, run, needs, unread, applies)
+    return lambda run: Check(scope, run, needs, unread, applies, frozenset(about), also)
 
 
 class Service(Struct, frozen=True, kw_only=True):
@@ -109,6 +116,10 @@ class Service(Struct, frozen=True, kw_only=True):
     """It finds a zone that works among those allowed."""
     exact_placement: ClassVar[bool] = False
     """A placement policy keeps its VMs out of a reservation that has none."""
+    create_permission: ClassVar[str | None] = None
+    """What the caller needs on the project, if the service creates the VMs with permissions of its own."""
+    image_project: ClassVar[str | None] = None
+    """Where its own boot images are, for a boot disk that names none by path."""
     full_reservation_hint: ClassVar[str] = ""
 
     @property

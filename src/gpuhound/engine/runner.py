@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from gpuhound.engine.checks import booking, offering, quota, reservations, scheduling, shapes
 from gpuhound.engine.interface import Case, Check, Unread, service_of
 from gpuhound.model import codes
-from gpuhound.model.findings import Finding, note
+from gpuhound.model.findings import Finding, Severity, note, warning
 from gpuhound.model.needs import Needs
 from gpuhound.model.snapshot import Gap, Snapshot
-from gpuhound.model.workload import Workload
+from gpuhound.model.workload import Setting, Workload
 
 CHECKS: tuple[Check[Any], ...] = (
     reservations.name_takes_effect,
@@ -32,38 +32,57 @@ def run_checks(case: Case) -> list[Finding]:
     workload, scope = case.workload, type(case)
     findings: list[Finding] = []
     for each in _declared(workload):
-        if each.scope is not scope or not each.applies(workload):
+        if each.scope is not scope or not each.applies(workload) or each.about & workload.unknown:
             continue
         gaps = [] if each.unread is Unread.PARTIAL else _gaps(each.needs(workload), case.snapshot, case.place)
         if not gaps:
-            findings += each.run(case)
+            findings += _forced(each.run(case)) if workload.forced and each.unread is Unread.NOTE else each.run(case)
         elif each.unread is Unread.UNKNOWN:
             findings += (gap.finding() for gap in gaps)
     return findings
 
 
+def _forced(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Google refuses what these checks rightly block, except a leftover disk, which it would boot and later delete."""
+    for finding in findings:
+        if finding.severity is Severity.ERROR and finding.code != codes.ALREADY_EXISTS:
+            yield replace(finding, severity=Severity.WARNING)
+            yield warning(codes.FORCED, "--force tries places that a check rules out, after all others.")
+        else:
+            yield finding
+
+
 def check_needs(workload: Workload) -> Iterator[Needs]:
     """An answer does not wait long for a read that only a note would miss."""
     for each in _declared(workload):
-        if each.applies(workload):
-            needs = each.needs(workload)
-            yield replace(needs, optional=needs.parts) if each.unread is Unread.NOTE else needs
+        if each.applies(workload) and not each.about & workload.unknown:
+            yield _optional(each.needs(workload)) if each.unread is Unread.NOTE else each.needs(workload)
+            if each.also:
+                yield _optional(each.also(workload))
+
+
+def _optional(needs: Needs) -> Needs:
+    return replace(needs, optional=needs.parts)
 
 
 def not_checked(workloads: Iterable[Workload], snapshot: Snapshot) -> list[Finding]:
     """One note for all the checks that were skipped without changing the verdict."""
-    gaps = dict.fromkeys(
-        gap
-        for workload in workloads
-        for each in _declared(workload)
-        if each.unread is Unread.NOTE and each.applies(workload)
-        for gap in _gaps(each.needs(workload), snapshot, None)
-    )
-    if not gaps:
-        return []
-    parts = ", ".join(dict.fromkeys(gap.part for gap in gaps))
-    remedy = " ".join(dict.fromkeys(gap.remedy for gap in gaps if gap.remedy))
-    return [note(codes.NOT_CHECKED, f"Not checked, because they could not be read: {parts}.", remedy)]
+    gaps: dict[Gap, None] = {}
+    unknown: set[Setting] = set()
+    for workload in workloads:
+        for each in _declared(workload):
+            if each.unread is Unread.NOTE and each.applies(workload):
+                unknown |= (skipped := each.about & workload.unknown)
+                gaps |= dict.fromkeys([] if skipped else _gaps(each.needs(workload), snapshot, None))
+    reasons = {
+        "could not be read": [gap.part for gap in gaps if gap in snapshot.gaps],
+        "not in this snapshot": [gap.part for gap in gaps if gap not in snapshot.gaps],
+        "not known yet": [setting.replace("_", " ") for setting in sorted(unknown)],
+    }
+    if skipped_for := [f"{', '.join(dict.fromkeys(what))} ({why})" for why, what in reasons.items() if what]:
+        remedies = dict.fromkeys(f"Run `{gap.remedy}`." if gap.command else gap.remedy for gap in gaps if gap.remedy)
+        return [note(codes.NOT_CHECKED, f"Not checked: {'; '.join(skipped_for)}.", " ".join(remedies))]
+    return []
 
 
 def _declared(workload: Workload) -> tuple[Check[Any], ...]:

@@ -16,9 +16,15 @@ _WORKLOAD_FIELDS = {
     Setting.RESERVATION: ("reservation", "any_reservation"),
     Setting.MAINTENANCE: ("maintenance",),
     Setting.TERMINATION_ACTION: ("termination_action",),
-    Setting.DISKS: ("disks",),
-    Setting.ADDRESS: ("external_address",),
 }
+_SETUP_FIELDS: dict[Setting, tuple[str, ...]] = {
+    Setting.ACCOUNT: ("service_account",),
+    Setting.SECURE_BOOT: ("secure_boot",),
+    Setting.METADATA: ("metadata",),
+}
+# A request replaces a template's lists whole.
+_OF_DISKS = {Setting.DISKS, Setting.IMAGE, Setting.BOOT_DISK_SIZE, Setting.KMS_KEY, Setting.EXISTING_DISKS}
+_OF_NICS = {Setting.NETWORK, Setting.ADDRESS}
 
 
 def with_template(workload: Workload, template: Workload) -> Workload:
@@ -32,4 +38,23 @@ def with_template(workload: Workload, template: Workload) -> Workload:
     if workload.booking:
         return replace(workload, shape=shape)
     timed = workload.time_limited or template.time_limited
-    return replace(workload, shape=shape, time_limited=timed, **inherited(_WORKLOAD_FIELDS, template))
+    own, theirs = workload.vm_setup, template.vm_setup
+    disks_from = workload if _OF_DISKS & workload.stated.keys() else template
+    nics_from = workload if _OF_NICS & workload.stated.keys() else template
+    setup = replace(
+        own,
+        nics=nics_from.vm_setup.nics,
+        existing_disks=disks_from.vm_setup.existing_disks,
+        confidential=own.confidential or theirs.confidential,
+        resource_tags=own.resource_tags or theirs.resource_tags,
+        **inherited(_SETUP_FIELDS, theirs),
+    )
+    return replace(
+        workload,
+        shape=shape,
+        time_limited=timed,
+        disks=disks_from.disks,
+        external_address=nics_from.external_address,
+        setup=setup if template.setup else workload.setup,
+        **inherited(_WORKLOAD_FIELDS, template),
+    )

@@ -37,7 +37,8 @@ UNREADABLE = _hardware(
 REGION_ACCESS = _hardware(
     "region-access", "The region is open only by contract, and nothing shows that the project has access"
 )
-UNDECIDED = (UNREADABLE, REGION_ACCESS)
+FORCED = _hardware("forced", "`--force` tries a place that a check rules out")
+UNDECIDED = (UNREADABLE, REGION_ACCESS, FORCED)
 """A warning with one of these makes the verdict unknown."""
 NOT_CHECKED = _hardware(
     "not-checked", "Checks were skipped, because what they need could not be read. The verdict stands"
@@ -140,7 +141,13 @@ STOCKOUT = _creating("stockout", "The zone has no capacity now")
 PREEMPTED = _creating("preempted", "A Spot VM was preempted")
 LOCATION_POLICY = _creating("location-policy", "A policy forbids the region or zone")
 ORG_POLICY = _creating("org-policy", "An organization policy forbids part of the request")
-SUBNET = _creating("subnet", "The subnet is missing from the region, not ready, or out of addresses")
+SUBNET = _creating("subnet", "The network or subnet is missing, is in another region, or is out of addresses")
+NO_NAT = _creating("no-nat", "The VM has neither an external address nor Cloud NAT, so it cannot reach the internet")
+IMAGE = _creating(
+    "image", "The image or family is missing, obsolete, larger than the disk, or does not suit the machine"
+)
+DISK = _creating("disk", "A disk to attach is missing, elsewhere or in use, or a disk's key is in another region")
+SETTING_CHOSEN = _creating("setting-chosen", "Only one value of a setting is allowed, and it was taken")
 ALREADY_EXISTS = _creating("already-exists", "The name is taken by something else")
 VM_NOT_RUNNING = _creating("vm-not-running", "The VM exists but is not running")
 PLAN_OUTDATED = _creating("plan-outdated", "What the plan showed has changed, or its time has passed")

@@ -1,5 +1,6 @@
 """What the rules answer."""
 
+import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from enum import StrEnum
@@ -45,6 +46,12 @@ class Severity(StrEnum):
 
 
 _GRAVITY = {severity: rank for rank, severity in enumerate(Severity)}
+_FLAGS = {
+    Setting.BOOT_DISK_SIZE: "--boot-disk-size={}GB",
+    Setting.NETWORK: "--subnet={}",
+    Setting.ACCOUNT: "--service-account={}",
+    Setting.KMS_KEY: "--boot-disk-kms-key={}",
+}
 
 
 class Edit(Struct, frozen=True):
@@ -55,6 +62,16 @@ class Edit(Struct, frozen=True):
     safe: bool = True
 
     def __str__(self) -> str:
+        """A VM's settings are given as the flags that gcloud and `launch` share."""
+        match self.setting, self.value:
+            case Setting.IMAGE, str(path) if family := re.fullmatch(r"projects/(.+)/global/images/family/(.+)", path):
+                return f"Set --image-project={family[1]} --image-family={family[2]}"
+            case Setting.ADDRESS, False:
+                return "Add --no-address"
+            case Setting.SECURE_BOOT, True:
+                return "Add --shielded-secure-boot"
+            case setting, value if value and setting in _FLAGS:
+                return f"Set {_FLAGS[setting].format(value)}"
         what = self.setting.replace("_", " ")
         return f"Remove the {what}" if self.value is None else f"Set the {what} to {self.value}"
 
@@ -82,6 +99,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     needed: int | None = None
     request: str | None = None
     """The state of an earlier request for more of this quota."""
+    constraint: str | None = None
+    """Of organization policy, without `constraints/`."""
     field: str | None = None
     wanted: str | int | None = None
     reserved: str | int | None = None

@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 import msgspec
 from msgspec import Struct
@@ -111,6 +111,8 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     project_number: str | None = None
     project_ids: dict[str, str] = {}
     """The ids of other projects that were named by number."""
+    global_dns: bool = False
+    """Whether VMs get global DNS names, unless metadata says otherwise."""
     demo: bool = False
     parts: frozenset[str] = _FIRST_PARTS
     """What was read, or tried. Nothing is known of any other part."""
@@ -151,12 +153,17 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
 
     def entry(self, part: Entries[T], key: str = "") -> T | None:
         """None with no gap means that Google has no such thing."""
-        value = self.entries.get(part, {}).get(key)
-        return None if value is None else msgspec.convert(value, part.kind)
+        if (part, key) not in self._decoded:
+            value = self.entries.get(part, {}).get(key)
+            self._decoded[part, key] = None if value is None else msgspec.convert(value, part.kind)
+        return cast("T | None", self._decoded[part, key])
+
+    def with_entries(self, part: str, values: dict[str, Any]) -> Self:
+        merged = self.entries.get(part, {}) | {str(key): msgspec.to_builtins(value) for key, value in values.items()}
+        return replace(self, entries=self.entries | {str(part): merged})
 
     def with_entry(self, part: str, key: str, value: object) -> Self:
-        values = self.entries.get(part, {}) | {key: msgspec.to_builtins(value)}
-        return replace(self, entries=self.entries | {str(part): values})
+        return self.with_entries(part, {key: value})
 
     def machine_gap(self, name: str | None, zone: str | None = None) -> Gap | None:
         for gap in self.gaps_in(Part.MACHINE_TYPES):
@@ -219,6 +226,10 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
         for reservation in self.reservations:
             by_zone.setdefault(reservation.zone, []).append(reservation)
         return by_zone
+
+    @cached_property
+    def _decoded(self) -> dict[tuple[str, str], object]:
+        return {}
 
     def _has(self, part: str, key: str | None) -> bool:
         if not isinstance(part, Entries):

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from gpuhound.model.resources import Vm
+from gpuhound.model.setup import Nic
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import ReservationRef
 
@@ -67,13 +68,6 @@ class BootDisk(Struct, frozen=True):
     image: str
     size_gb: int
     type: str | None
-
-
-class Nic(Struct, frozen=True, kw_only=True):
-    network: str | None = None
-    subnet: str | None = None
-    type: str | None = None
-    external_address: bool = True
 
 
 class VmSpec(Struct, frozen=True, kw_only=True):

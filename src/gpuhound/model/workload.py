@@ -7,12 +7,16 @@ from enum import StrEnum
 from msgspec import Struct
 
 from gpuhound.model.places import Places
+from gpuhound.model.setup import VmSetup
 from gpuhound.model.shape import Provisioning, Shape
 
 SKIP_QUOTA_LABEL = "goog-batch-skip-quota-check"
 NO_RESERVATION = "NO_RESERVATION"
 PREFERRED_DISK = "preferred"
 """As a disk type: the one that gpuhound picks for the series."""
+PREFERRED_IMAGE = "preferred"
+"""As an image: the one that gpuhound picks for the machine."""
+_NO_SETUP = VmSetup(nics=(), service_account=None)
 _RESERVATION_PATH = re.compile(r"projects/([^/]+)/(?:zones/[^/]+/)?reservations/([^/]+)")
 
 
@@ -32,10 +36,27 @@ class Setting(StrEnum):
     TERMINATION_ACTION = "termination_action"
     TIME_LIMIT = "time_limit"  # a duration
     DISKS = "disks"  # never edited
-    ADDRESS = "external_address"  # never edited
+    ADDRESS = "external_address"  # False
+    NAME = "name"  # never edited
+    IMAGE = "image"  # a path
+    BOOT_DISK_SIZE = "boot_disk_size"  # GB
+    NETWORK = "subnet"  # the network too; a subnet's name or path
+    EXISTING_DISKS = "existing_disks"  # never edited
+    ACCOUNT = "service_account"  # an email address
+    SECURE_BOOT = "secure_boot"  # True
+    KMS_KEY = "kms_key"  # a key's path
+    METADATA = "metadata"  # never edited
     PARALLELISM = "parallelism"  # never edited
     DRIVERS = "install_gpu_drivers"  # True
     SKIP_QUOTA_CHECK = "skip_quota_check"  # True: a string at the top level, and nowhere else
+
+
+class Purpose(StrEnum):
+    """Why a workload is assessed, which decides what the caller's own permissions count for."""
+
+    SEARCH = "search"
+    CHECK = "check"
+    ACT = "act"
 
 
 class ReservationRef(Struct, frozen=True):
@@ -59,6 +80,13 @@ class Disk(Struct, frozen=True):
     size_gb: int
     type: str | None = None
     boot: bool = False
+    image: str | None = None
+    """A name, a path or a URL."""
+    name: str | None = None
+    """Only if the input gives one."""
+    kms_key: str | None = None
+    sized: bool = True
+    """False if `size_gb` is a guess, for a disk that takes the size of its image."""
 
 
 class Booking(Struct, frozen=True, kw_only=True):
@@ -73,6 +101,7 @@ class Booking(Struct, frozen=True, kw_only=True):
     expires: bool = False
     """It is deleted by itself when its time is up."""
     draft: bool = False
+    shared_with: tuple[str, ...] = ()
 
 
 class Workload(Struct, frozen=True, kw_only=True):
@@ -106,6 +135,24 @@ class Workload(Struct, frozen=True, kw_only=True):
     stated: dict[Setting, int] = {}
     """The settings that the input spells out, each with its line (0 in a command)."""
     booking: Booking | None = None
+    names: tuple[str, ...] = ()
+    """Of its VMs or its job, where the input spells them out."""
+    setup: VmSetup | None = None
+    """None if the input says nothing of these settings."""
+    unknown: frozenset[Setting] = frozenset()
+    """Settings whose values cannot be known yet. Their checks are skipped, and a note says so."""
+    planned: frozenset[Setting] = frozenset()
+    """Settings that name something which the input itself creates first. For NAME, it frees the name first."""
+    project: str = ""
+    """The project that bare names are in. The pipeline sets it."""
+    purpose: Purpose = Purpose.CHECK
+    forced: bool = False
+    """It is to be tried even where a check that may be wrong forbids it."""
+
+    @property
+    def vm_setup(self) -> VmSetup:
+        """With no interface and no account, if the input says nothing of them."""
+        return self.setup or _NO_SETUP
 
     @property
     def fewest_vms(self) -> int:

@@ -10,8 +10,9 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, note, warning
 from gpuhound.model.hardware import IMAGES, gpu_facts, series_of
 from gpuhound.model.places import region_of
+from gpuhound.model.setup import Nic
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, BootDisk, Nic, VmSettings, VmSpec
+from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, BootDisk, VmSettings, VmSpec
 from gpuhound.model.workload import PREFERRED_DISK, Disk, ReservationRef, Workload
 
 FLEX_START_RUN = (timedelta(minutes=10), timedelta(days=7))

@@ -46,6 +46,7 @@ class Pipeline:
         return self._snapshots[-1][1] if self._snapshots else None
 
     def with_defaults(self, workload: Workload) -> Workload:
+        workload = replace(workload, project=self.source.project)
         return service_of(workload).with_defaults(workload, self.source.transport.settings.get)
 
     def resolve(self, workload: Workload) -> Workload:
@@ -81,13 +82,16 @@ class Pipeline:
         ]
 
     def read_for(self, search: Search) -> Snapshot:
-        snapshot = self.read(search_needs(search))
+        snapshot = self.read(search_needs(self._here(search)))
         check_places(self.source, search.like.places, snapshot)
         return snapshot
 
     def find(self, search: Search, snapshot: Snapshot | None = None) -> Assessment:
         """The best option in each zone, for a question that leaves the machine type open."""
-        return with_spot_odds(self.source, search, find(search, snapshot or self.read_for(search)))
+        return with_spot_odds(self.source, search, find(self._here(search), snapshot or self.read_for(search)))
+
+    def _here(self, search: Search) -> Search:
+        return replace(search, like=replace(search.like, project=self.source.project))
 
     def _template_of(self, workload: Workload) -> Pending[Workload] | None:
         if not (name := workload.template):

@@ -8,9 +8,10 @@ from gpuhound.model.answers.plans import Call
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import Vm
+from gpuhound.model.setup import Nic
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.times import rfc3339
-from gpuhound.model.vm import Nic, VmSpec
+from gpuhound.model.vm import VmSpec
 
 RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 _SCOPE_URL = "https://www.googleapis.com/auth/"
