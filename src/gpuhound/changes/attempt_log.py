@@ -12,9 +12,10 @@ from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Attempt, Event, Outcome
 from gpuhound.model.errors import GpuhoundError, UndecidedError
+from gpuhound.model.failure_finding import failure_finding
 from gpuhound.model.failures import Cause, Failure
-from gpuhound.model.findings import Finding, Option, error, unique, warning
-from gpuhound.model.remedies import meaning, remedy
+from gpuhound.model.findings import Finding, Option, unique, warning, with_remedy
+from gpuhound.model.remedies import meaning
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.text.words import counted, some
 
@@ -68,12 +69,12 @@ class AttemptLog:
         if self._in_doubt:
             self.ended(result, own=own)
 
-    def round_ended(self, nap: timedelta, left: timedelta, trouble: GpuhoundError | None) -> None:
+    def round_ended(self, wait: timedelta, left: timedelta, trouble: GpuhoundError | None) -> None:
         self._rounds += 1
         if trouble:
             tell(self._source, f"Cut short: {trouble.message}")
         so_far = f"{counted(len(self.attempts), 'attempt')} so far" if self.attempts else "no place to try yet"
-        tell(self._source, f"Round {self._rounds}: {so_far}. Next in {duration_text(nap)}; {duration_text(left)} left")
+        tell(self._source, f"Round {self._rounds}: {so_far}. Next in {duration_text(wait)}; {duration_text(left)} left")
 
     def gave_up(self, why: str, obstacles: Iterable[Finding], trouble: GpuhoundError | None = None) -> Outcome:
         """`why` is the reason if nothing was tried."""
@@ -91,11 +92,11 @@ class AttemptLog:
         return bool(self.attempts) and self.attempts[-1].outcome == UNKNOWN
 
     def _finding(self, failure: Failure) -> Finding:
-        advice = remedy(failure, self._source.project)
+        finding = failure_finding(failure, self._source.project)
         if failure.cause in (Cause.STOCKOUT, Cause.PREEMPTED) and not failure.zones_available:
-            advice = self._change.stockout_advice
+            finding = with_remedy(finding, self._change.stockout_advice)
         elif failure.cause is Cause.VM_LOST:
-            advice = "Find out who deleted it, then run the command again."
+            finding = with_remedy(finding, "Find out who deleted it, then run the command again.")
         # A failure that gpuhound saw for itself has no status, and is not Google's text.
         message = f"{meaning(failure)} Google says: {failure.message}" if failure.status else failure.message
-        return error(failure.cause.code, message, advice, metric=failure.metric, limit=failure.limit)
+        return replace(finding, message=message, region=None)  # it stands for every region that failed alike

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from gpuhound.changes import sending
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.journal import Entry, Journal
+from gpuhound.cloud.client.transport import not_found
 from gpuhound.cloud.client.wave import Pending, each
 from gpuhound.cloud.compute import operations
 from gpuhound.cloud.compute.operations import Operation
@@ -93,7 +94,7 @@ class Change(ABC, Generic[R]):
             except ApiError as refusal:
                 if refusal.failure.transient:
                     raise
-                return refusal.failure.status == 404
+                return not_found(refusal)
             return True
 
         return False not in list(each(delete, calls))

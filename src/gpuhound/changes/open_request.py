@@ -13,6 +13,7 @@ from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.duplicates import leave_one
 from gpuhound.changes.interface import Change
 from gpuhound.changes.journal import Entry
+from gpuhound.changes.polling import poll
 from gpuhound.cloud.compute.operations import Operation
 from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.errors import CloudError, GpuhoundError, UndecidedError
@@ -93,10 +94,14 @@ class OpenRequest:
         change, clock, size = self._change, self._source.clock, self._change.size(entry)
         caught_up = min(operation.end_time or clock.now(), clock.now()) + _READS_LAG
         with self._in_doubt(f"Google created {change.name} in {entry.zone}, but it could not be read back."):
-            own, others = change.made_by(entry, operation)
-            while len(own) < size and clock.now() < caught_up:
-                clock.sleep(_POLL_SECONDS)
-                own, others = change.made_by(entry, operation)
+            own, others = poll(
+                clock,
+                change.made_by(entry, operation),
+                lambda _: change.made_by(entry, operation),
+                pending=lambda found: len(found[0]) < size,
+                until=caught_up,
+                pause=_POLL_SECONDS,
+            )
             if sure and len(own) + len(others) < size:
                 message = f"Google reports success in {entry.zone}, but {len(own)} of {size} are there."
                 raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")

@@ -94,14 +94,14 @@ class _Run:
                 return self._give_up()
             if self._trouble:
                 pause = max(pause, PAUSE_AFTER_TROUBLE_SECONDS)
-            nap = min(self._left - LAST_ROUND, timedelta(seconds=pause * random.uniform(0.75, 1.25)))
-            self._log.round_ended(nap, self._left, self._trouble)
-            self._clock.sleep(nap.total_seconds())
+            delay = min(self._left - LAST_ROUND, timedelta(seconds=pause * random.uniform(0.75, 1.25)))
+            self._log.round_ended(delay, self._left, self._trouble)
+            self._clock.sleep(delay.total_seconds())
             pause, self._first_round = min(pause * 1.5, LONGEST_PAUSE_SECONDS), False
         return outcome
 
     def _guarded_round(self) -> Outcome | None:
-        """A bad minute must not end a night's wait. What no wait can mend, or what spoils the start, ends it."""
+        """A passing failure must not end a long wait. One that waiting cannot fix, or one in the first round, does."""
         self._trouble = None
         try:
             return self._round()

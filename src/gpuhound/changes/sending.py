@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from gpuhound.changes.journal import Entry
+from gpuhound.changes.polling import poll
 from gpuhound.cloud.compute import operations
 from gpuhound.cloud.compute.operations import Operation
 from gpuhound.cloud.source import Source
@@ -84,19 +85,23 @@ def too_late(failure: Failure) -> bool:
 
 def watch(source: Source, entry: Entry, operation: Operation, until: datetime) -> Operation:
     """The operation when it has ended, or as it is at `until`."""
-    pause, failed_polls, last = 0.25, 0, False
-    while not (operation.done or last):
-        source.clock.sleep(pause)
-        pause, last = min(pause * 1.5, 3), source.clock.now() >= until
+    pause, failed_polls = 0.25, 0
+
+    def read(latest: Operation) -> Operation:
+        nonlocal pause, failed_polls
+        pause = min(pause * 1.5, 3)
         try:
-            operation = source.compute.get(f"zones/{entry.zone}/operations/{operation.name}", Operation)
+            latest = source.compute.get(f"zones/{entry.zone}/operations/{latest.name}", Operation)
             failed_polls = 0
         except CloudError as error:
             if isinstance(error, ApiError) and error.failure.cause is Cause.RATE_LIMIT:
                 pause = RATE_LIMIT_PAUSE_SECONDS
             elif (failed_polls := failed_polls + 1) >= MOST_FAILED_POLLS:
                 raise _unknown(entry, error.message) from None
-    return operation
+        return latest
+
+    until = max(until, source.clock.now() + timedelta(seconds=pause))  # it is read at least once
+    return poll(source.clock, operation, read, pending=lambda each: not each.done, until=until, pause=lambda: pause)
 
 
 def finish(source: Source, entry: Entry, operation: Operation, patience: timedelta = PATIENCE) -> Operation:

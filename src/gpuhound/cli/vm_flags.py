@@ -5,6 +5,7 @@ from typing import IO, Any
 
 from gpuhound.model.errors import InputError
 from gpuhound.model.places import split_list
+from gpuhound.model.text.flag_values import key_values, size_in_mebibytes
 from gpuhound.model.vm import MOST_METADATA_BYTES, VmSettings
 
 
@@ -38,18 +39,17 @@ def _image(image: str | None, family: str | None, project: str | None) -> str | 
 def _gigabytes(size: str | None) -> int | None:
     if size is None:
         return None
-    match = re.fullmatch(r"([0-9]{1,5}) ?(?:(G|T)I?B?)?", size.strip().upper())
-    if not match or not 10 <= (gigabytes := int(match[1]) * (1024 if match[2] == "T" else 1)) <= 65536:
+    gigabytes, rest = divmod(size_in_mebibytes(size.strip()) or 0, 1024)
+    if rest or not 10 <= gigabytes <= 65536:
         raise InputError(f"{size!r} is not a disk size from 10GB to 64TB.")
     return gigabytes
 
 
 def _pairs(flag: str, values: tuple[str, ...]) -> dict[str, str]:
-    """A comma starts a new pair only before KEY=, so that values may hold commas."""
     pairs = {}
-    for text in (pair for value in values for pair in re.split(r",\s*(?=[\w-]+=)", value)):
-        key, equals, value = text.partition("=")
-        if not (equals and re.fullmatch(r"[\w-]{1,128}", key)):
+    for key, value in (pair for text in values for pair in key_values(text, commas_in_values=True) or [(text, None)]):
+        if value is None or not re.fullmatch(r"[\w-]{1,128}", key):
+            text = key if value is None else f"{key}={value}"
             raise InputError(f"{flag} takes KEY=VALUE, not {text!r}.")
         pairs[key] = value
     return pairs

@@ -13,10 +13,11 @@ from gpuhound.engine.reservations.match import all_differences
 from gpuhound.engine.reservations.near_misses import is_near, missed, nearest_reservations, paying_twice, would_take
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Explanation
-from gpuhound.model.failures import Cause, Failure, classify
-from gpuhound.model.findings import Finding, Verdict, error, note, unique, with_remedy
+from gpuhound.model.failure_finding import failure_finding
+from gpuhound.model.failures import Cause, classify
+from gpuhound.model.findings import Finding, Verdict, note, unique, with_remedy
 from gpuhound.model.places import Places
-from gpuhound.model.remedies import meaning, remedy
+from gpuhound.model.remedies import meaning
 from gpuhound.model.resources import Reservation, Vm
 from gpuhound.model.scope import settings_command
 from gpuhound.model.snapshot import Part, Snapshot
@@ -32,18 +33,26 @@ _FIXED_BY_MATCHING = (
 _PROSPECTS = {
     Verdict.RESERVED: "It can start, in reservation {}.",
     Verdict.FITS: "Quota lets it start, if the zone has stock.",
-    Verdict.UNKNOWN: "Whether it can start could not be told.",
+    Verdict.UNKNOWN: "Whether it can start could not be determined.",
     Verdict.BLOCKED: "It cannot start.",
 }
 
 
-def vm_workload(vm: Vm) -> Workload:
+def like_vm(vm: Vm) -> Workload:
+    """Another VM like it, as far as reservations are concerned."""
     return Workload(
         shape=vm.shape,
         places=Places(zones=(vm.zone,)),
         model=vm.model,
         reservation=vm.targets,
         any_reservation=vm.any_reservation,
+    )
+
+
+def vm_workload(vm: Vm) -> Workload:
+    """What starting it again asks for."""
+    return replace(
+        like_vm(vm),
         external_address=vm.external_address,
         termination_action="DELETE" if vm.deleted_on_time else "STOP",
         time_limited=True,
@@ -65,10 +74,10 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
         return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=vm.consumes.name)
     nearest = nearest_reservations(workload, snapshot)[:NEAREST]
     for reservation in nearest:
-        rivals, slots = _unreported_users(reservation, snapshot)
-        if any((each.name, each.zone) == (vm.name, vm.zone) for each in rivals):
-            if len(rivals) > slots:
-                summary = f"{len(rivals)} VMs match {reservation.name}, and Google does not say which consume it."
+        candidates, slots = _unreported_users(reservation, snapshot)
+        if any((each.name, each.zone) == (vm.name, vm.zone) for each in candidates):
+            if len(candidates) > slots:
+                summary = f"{len(candidates)} VMs match {reservation.name}, and Google does not say which consume it."
                 return replace(blank, summary=summary, verdict=Verdict.UNKNOWN)
             summary = f"It consumes reservation {reservation.name}, going by its shape and the slots in use."
             return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=reservation.name)
@@ -82,7 +91,7 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
 
 
 def reservation_to_match(finding: Finding, workload: Workload, snapshot: Snapshot) -> Reservation | None:
-    """The reservation of a finding that is mended by giving the workload that reservation's settings."""
+    """The reservation of a finding that is fixed by giving the workload that reservation's settings."""
     about_its_zone = finding.reservation and finding.setting is Setting.ZONE
     if not (about_its_zone or finding.code in _FIXED_BY_MATCHING) or finding.field == "project":
         return None
@@ -96,7 +105,7 @@ def _for_existing_vm(findings: Iterable[Finding], workload: Workload, snapshot: 
 
     def reworded(finding: Finding) -> Finding:
         if held := reservation_to_match(finding, workload, snapshot):
-            finding = with_remedy(finding, f"Change the VM or make it anew: see `{settings_command(held, snapshot)}`.")
+            finding = with_remedy(finding, f"Change the VM or recreate it: see `{settings_command(held, snapshot)}`.")
         return replace(finding, edits=())
 
     return unique(map(reworded, findings))
@@ -150,18 +159,6 @@ def explain_reservation(
         reservation=reservation.name,
         findings=(*findings, *gaps),
     )
-
-
-def failure_finding(failure: Failure, project: str | None = None) -> Finding:
-    message, facts = meaning(failure), {}
-    if failure.metric:
-        facts = {"limit": failure.limit, "usage": failure.usage, "needed": failure.needed}
-        place = " across all regions" if failure.global_quota else f" in {failure.region}" if failure.region else ""
-        numbers = "".join(f", {name} {value}" for name, value in facts.items() if value is not None)
-        message += f" It is {failure.metric}{place}{numbers}."
-        message += " No zone can work until it is raised." if failure.global_quota else ""
-    advice = remedy(failure, project)
-    return error(failure.cause.code, message, advice, region=failure.region, metric=failure.metric, **facts)
 
 
 def explain_error(text: str) -> Explanation:

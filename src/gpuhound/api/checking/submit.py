@@ -1,6 +1,5 @@
-"""Submitting a Batch job that has been checked and mended."""
+"""Submitting a Batch job that has been checked and fixed."""
 
-import contextlib
 import random
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -13,6 +12,7 @@ from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.changes import sending
 from gpuhound.changes.action import Action, blockers, cost_of, no_op, refused
 from gpuhound.changes.job_request import JobRequest
+from gpuhound.changes.polling import poll
 from gpuhound.changes.recheck import rechecked
 from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.source import Source
@@ -20,7 +20,7 @@ from gpuhound.dialects.batch.dialect import JobDocument
 from gpuhound.dialects.batch.job_file import JobFile
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Event, Outcome, Plan
-from gpuhound.model.errors import CloudError, InputError
+from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Assessment, Severity, Verdict, note, unique
 from gpuhound.model.text.names import region_name, resource_name
 from gpuhound.model.text.times import duration_text
@@ -147,14 +147,20 @@ def _facts(answer: Assessment) -> dict[str, str]:
 
 def _await_slots(source: Source, state: _Fixed, fixed: Callable[[], _Fixed], deadline: datetime) -> _Fixed:
     clock = source.clock
-    while (state.lacks_slots or state.answer.verdict is Verdict.UNKNOWN) and (
-        left := deadline - clock.now()
-    ) > timedelta(0):
+
+    def pause() -> float:
+        left = max(deadline - clock.now(), timedelta(0))
         source.report(Event(f"Waiting for free slots; {duration_text(left)} left"))
         # Shorter towards the end, so that a short wait also looks again while there is time to send.
-        pause = min(POLL_SECONDS * random.uniform(0.75, 1.25), max(left.total_seconds() / 2, _SHORTEST_PAUSE_SECONDS))
-        clock.sleep(min(left.total_seconds(), pause))
-        if clock.now() < deadline:
-            with contextlib.suppress(CloudError):  # a bad minute must not end a long wait
-                state = fixed()
-    return state
+        seconds = left.total_seconds()
+        return min(POLL_SECONDS * random.uniform(0.75, 1.25), max(seconds / 2, _SHORTEST_PAUSE_SECONDS), seconds)
+
+    return poll(
+        clock,
+        state,
+        lambda last: fixed() if clock.now() < deadline else last,
+        pending=lambda each: each.lacks_slots or each.answer.verdict is Verdict.UNKNOWN,
+        until=deadline,
+        pause=pause,
+        ignore_errors=True,
+    )

@@ -13,6 +13,7 @@ from gpuhound.changes.action import Action, blockers, cost, no_op, refused
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.journal import intent
+from gpuhound.changes.polling import poll
 from gpuhound.changes.retry_loop import RetryLoop
 from gpuhound.cloud.compute import futures
 from gpuhound.cloud.compute.project import Listed
@@ -22,7 +23,6 @@ from gpuhound.engine.reservations.match import is_attached
 from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome, Plan
-from gpuhound.model.errors import CloudError
 from gpuhound.model.failures import Cause
 from gpuhound.model.findings import Finding, error, unique
 from gpuhound.model.prices import CALENDAR
@@ -110,19 +110,21 @@ def _decided(source: Source, outcome: Outcome, snapshot: Snapshot) -> Outcome:
     with sending.on_interrupt(
         f"{where} Google may yet approve it: see `{command_about(future, snapshot, 'future show')}`."
     ):
-        while future.awaits_decision and source.clock.now() < until:
-            source.clock.sleep(_POLL_SECONDS)
-            try:
-                latest = futures.read_future(source.compute, future.zone, future.name)
-            except CloudError:
-                continue
-            if latest and latest.id != future.id:
-                message = f"{future.name} was booked in {future.zone}, but another of that name has replaced it."
-                return Outcome(project=source.project, done=False, message=message, attempts=outcome.attempts)
-            future = latest or future
-    declined = (error(codes.FUTURE_DECLINED, "Google did not grant it."),) if future.came_to_nothing else ()
+        latest = poll(
+            source.clock,
+            future,
+            lambda last: futures.read_future(source.compute, last.zone, last.name) or last,
+            pending=lambda each: each.awaits_decision and each.id == future.id,
+            until=until,
+            pause=_POLL_SECONDS,
+            ignore_errors=True,
+        )
+    if latest.id != future.id:
+        message = f"{future.name} was booked in {future.zone}, but another of that name has replaced it."
+        return Outcome(project=source.project, done=False, message=message, attempts=outcome.attempts)
+    declined = (error(codes.FUTURE_DECLINED, "Google did not grant it."),) if latest.came_to_nothing else ()
     return replace(
-        future_outcome(future, where, snapshot), attempts=outcome.attempts, findings=outcome.findings + declined
+        future_outcome(latest, where, snapshot), attempts=outcome.attempts, findings=outcome.findings + declined
     )
 
 

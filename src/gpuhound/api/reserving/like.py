@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpuhound.api.checking.inputs import file_input
+from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.why import vm_named
-from gpuhound.cloud.compute.assets import read_template
 from gpuhound.cloud.source import Source
 from gpuhound.dialects.batch.job_file import read_job
 from gpuhound.engine.assess import resolved
-from gpuhound.engine.templates import with_template
+from gpuhound.engine.explain import like_vm
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, warning
@@ -44,9 +44,7 @@ def obstacles(model: Workload, like: str, name: str, *, specific: bool) -> Itera
 
 
 def _of_job(source: Source, path: Path) -> Workload:
-    job = read_job(file_input(path).data, source=str(path)).workload
-    if job.template:
-        job = with_template(job, read_template(source.live("instance templates"), job.template))
+    job = Pipeline(source).resolve(read_job(file_input(path).data, source=str(path)).workload)
     if not job.shape.machine_type or job.shape.placement:
         raise InputError(f"No reservation can match {path}: it needs a machineType, and no compact placement.")
     # How many VMs the tasks need depends on the size of the machine.
@@ -54,16 +52,10 @@ def _of_job(source: Source, path: Path) -> Workload:
 
 
 def _of_vm(source: Source, name: str, places: Places) -> Workload:
-    """The places tell namesakes apart, but the VM need not be in them."""
+    """The places choose between VMs of one name, but the VM need not be in them."""
     vm = None
     if places:
         with contextlib.suppress(InputError):
             vm = vm_named(source, name, places)
     vm = vm or vm_named(source, name, Places())
-    return Workload(
-        shape=vm.shape,
-        model=vm.model,
-        places=Places(zones=(vm.zone,)),
-        reservation=vm.targets,
-        any_reservation=vm.any_reservation,
-    )
+    return like_vm(vm)

@@ -106,11 +106,11 @@ class Transport:
             raise sending.error or TooLateError() from None
 
     def send_or_none(self, call: Call, kind: type[T], *, project: str, permission: str | None = None) -> T | None:
-        """None if Google, and not a proxy, says that there is no such thing."""
+        """None if there is no such thing."""
         try:
             return self.send(call, kind, project=project, permission=permission)
         except ApiError as error:
-            if error.failure.status == 404 and error.failure.cause is not Cause.NETWORK:
+            if not_found(error):
                 return None
             raise
 
@@ -212,3 +212,8 @@ class Transport:
 
 def _host(call: Call) -> str:
     return "/".join(call.url.split("/")[:3])
+
+
+def not_found(error: ApiError) -> bool:
+    """Google, and not a proxy, says that there is no such thing."""
+    return error.failure.status == 404 and error.failure.cause is not Cause.NETWORK

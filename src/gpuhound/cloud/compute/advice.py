@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from gpuhound.cloud.client.transport import TRIES
+from gpuhound.cloud.client.transport import TRIES, not_found
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.model.answers.plans import Call
@@ -111,6 +111,6 @@ def _ask(
     try:
         return post(url)
     except ApiError as error:
-        if error.failure.status != 404:
+        if not not_found(error):
             raise
     return post(url.replace("/compute/v1/", "/compute/beta/"))  # Google's guides still use beta

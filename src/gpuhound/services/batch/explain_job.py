@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from gpuhound.engine.explain import failure_finding, reservation_to_match
+from gpuhound.engine.explain import reservation_to_match
 from gpuhound.engine.reservations.match import is_attached, model_for
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Explanation
+from gpuhound.model.failure_finding import failure_finding
 from gpuhound.model.failures import Cause, Failure, classify
 from gpuhound.model.findings import Assessment, Finding, Severity, Verdict, note, unique, with_remedy, worst_verdict
 from gpuhound.model.resources import Reservation
