@@ -35,6 +35,16 @@ GPUS = {
 }
 # Invented, since data/prices.toml has none: on demand in us-central1, and scaled by N1's price elsewhere.
 INVENTED = {"t4": 0.35, "p4": 0.60, "v100": 2.48, "h200": 9.31, "b200": 16.11}
+# Dollars for a GiB and month in us-central1. Here they hold in every region.
+STORAGE = {
+    "Storage PD Capacity": 0.04,
+    "Balanced PD Capacity": 0.10,
+    "Regional Balanced PD Capacity": 0.20,
+    "SSD backed PD Capacity": 0.17,
+    "Hyperdisk Balanced Capacity": 0.08,
+    "Storage PD Snapshot": 0.05,
+    "Storage PD Snapshot in US": 0.065,
+}
 SPOT, CALENDAR, FLEX = 0.4, 0.7, 0.5  # the same: shares of the on-demand price
 DWS_CALENDAR = ("a3", "a3plus", "a3ultra", "h100", "h100-mega", "h200", "b200")
 WORDED_AS_RESERVED = ("a3plus", "h100-mega")
@@ -117,6 +127,7 @@ def _skus() -> list[Sku]:
         sku._replace(description=_placed(sku.description, place), regions=tuple(regions))
         for (sku, place), regions in shared.items()
     ]
+    skus += [Sku(text, "Disk", "OnDemand", price, tuple(catalog.regions())) for text, price in STORAGE.items()]
     others = sorted({each.series for each in catalog.machines().values()} - {*SERIES, "a4", "a4x"})
     skus += [
         Sku(f"{series.upper()} Instance {kind} running in {region}", group, "OnDemand", price, (region,))
@@ -132,10 +143,10 @@ def _skus() -> list[Sku]:
 
 
 def _render(index: int, sku: Sku) -> Json:
-    unit = "GiBy.mo" if sku.group == "LocalSSD" else "GiBy.h" if " Ram " in sku.description else "h"
+    unit = "GiBy.mo" if sku.group in ("LocalSSD", "Disk") else "GiBy.h" if " Ram " in sku.description else "h"
     units, nanos = divmod(round(sku.price * 1e9), 10**9)
     sku_id = f"{index * 2:04X}-{index * 7919 % 65536:04X}-{nanos % 65536:04X}"
-    family = {"LocalSSD": "Storage", "Google": "License"}.get(sku.group, "Compute")
+    family = {"LocalSSD": "Storage", "Disk": "Storage", "Google": "License"}.get(sku.group, "Compute")
     names = ("usageUnitDescription", "baseUnit", "baseUnitDescription", "baseUnitConversionFactor")
     rate = {"startUsageAmount": 0, "unitPrice": {"currencyCode": "USD", "units": str(units), "nanos": nanos}}
     expression = {"usageUnit": unit, "displayQuantity": 1, "tieredRates": [rate]}

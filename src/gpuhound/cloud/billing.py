@@ -11,20 +11,27 @@ from gpuhound.cloud.client.transport import Transport
 from gpuhound.cloud.client.wire import Paged, Wire
 from gpuhound.model.answers.plans import Call, Event
 from gpuhound.model.hardware import GPUS, SERIES
-from gpuhound.model.prices import CALENDAR, PriceList, rate_key
+from gpuhound.model.prices import CALENDAR, HOURS_PER_MONTH, SNAPSHOT, PriceList, rate_key
 from gpuhound.model.shape import Provisioning
 
 FRESH_FOR = timedelta(days=7)
-HOURS_PER_MONTH = 730
 _COMPUTE_ENGINE = "6F81-5844-456A"
 _USUAL_PAGES = 8
 _FIELDS = (
     "nextPageToken,skus(description,category/usageType,serviceRegions,"
     "pricingInfo/pricingExpression(usageUnit,tieredRates/unitPrice))"
 )
-_UNITS = {"gpu": "h", "core": "h", "ram": "GiBy.h", "ssd": "GiBy.mo"}
+_UNITS = {"gpu": "h", "core": "h", "ram": "GiBy.h", "ssd": "GiBy.mo", "disk": "GiBy.mo"}
+_STORAGE = {
+    "Storage PD Capacity": "pd-standard",
+    "Balanced PD Capacity": "pd-balanced",
+    "SSD backed PD Capacity": "pd-ssd",
+    "Hyperdisk Balanced Capacity": "hyperdisk-balanced",
+    "Storage PD Snapshot": SNAPSHOT,
+}
 _NOT_LIST_PRICES = re.compile(
-    "Reserved(?!.* Calendar Mode)|Sole Tenancy|Custom|Premium|suspended|Commitment", re.IGNORECASE
+    "Reserved(?!.* Calendar Mode)|Sole Tenancy|Custom|Premium|suspended|Commitment|Snapshot in (?:US|EU|Europe|Asia)$",
+    re.IGNORECASE,
 )
 _MODELS = {"Preemptible": Provisioning.SPOT, "Defined Duration": Provisioning.FLEX_START, "Calendar Mode": CALENDAR}
 _MODEL_WORDS = re.compile(rf"^Reserved| ?(?:attached to )?\(?(?:Spot |DWS )?(?:{'|'.join(_MODELS)})\)?(?: VMs)?")
@@ -115,7 +122,7 @@ def price_list(skus: Iterable[Sku], now: datetime) -> PriceList:
 
 def _parts() -> dict[str, tuple[str, str]]:
     """Each description, less its purchase model and its place, and what it prices."""
-    parts = {"SSD backed Local Storage": ("ssd", "")}
+    parts = {"SSD backed Local Storage": ("ssd", "")} | {text: ("disk", kind) for text, kind in _STORAGE.items()}
     parts |= {rf"(?:{gpu.sku})(?: \(1 gpu slice\))?": ("gpu", name) for name, gpu in GPUS.items() if gpu.sku}
     for sku in sorted({series.sku for series in SERIES if series.sku}):
         name = sku.replace(" Instance", "(?: Instance)?")  # the flex-start rows lack this word
@@ -140,8 +147,9 @@ def _rates(sku: Sku, part: str) -> set[float]:
     expression = sku.pricing_info[-1].pricing_expression if sku.pricing_info else _Expression()
     if expression.usage_unit != _UNITS[part]:
         return {0}
-    hours = HOURS_PER_MONTH if part == "ssd" else 1
-    return {(tier.unit_price.units + tier.unit_price.nanos / 1e9) / hours for tier in expression.tiered_rates}
+    hours = HOURS_PER_MONTH if _UNITS[part].endswith(".mo") else 1
+    tiers = expression.tiered_rates[-1:] if part == "disk" else expression.tiered_rates  # the first GB may be free
+    return {(tier.unit_price.units + tier.unit_price.nanos / 1e9) / hours for tier in tiers}
 
 
 def _cache_name(transport: Transport) -> str:

@@ -2,7 +2,7 @@
 
 from gpuhound.model.hardware import LOCAL_SSD_GB, series_of
 from gpuhound.model.places import region_of
-from gpuhound.model.prices import CALENDAR, rate_key
+from gpuhound.model.prices import CALENDAR, HOURS_PER_MONTH, PriceList, rate_key
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.snapshot import CUSTOM_MACHINE, Snapshot
@@ -45,3 +45,9 @@ def slot_price(reservation: Reservation, snapshot: Snapshot) -> float | None:
 def idle_cost_per_day(reservation: Reservation, snapshot: Snapshot) -> float | None:
     price = slot_price(reservation, snapshot)
     return None if price is None else round(price * reservation.free * 24, 2)
+
+
+def monthly_storage_price(kind: str, size_gb: float, region: str, prices: PriceList | None) -> float | None:
+    """US dollars for the capacity of a disk of this type, or of a SNAPSHOT. Provisioned IOPS come on top."""
+    rate = prices.rates.get(rate_key(Provisioning.STANDARD, "disk", kind), {}).get(region) if prices else None
+    return None if rate is None else round(rate * size_gb * HOURS_PER_MONTH, 2)

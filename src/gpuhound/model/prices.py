@@ -5,6 +5,9 @@ from msgspec import Struct
 from gpuhound.model.text.times import Moment
 
 CALENDAR = "CALENDAR"
+SNAPSHOT = "snapshot"
+"""Priced like a type of disk."""
+HOURS_PER_MONTH = 730
 
 
 class PriceList(Struct, frozen=True):
@@ -14,5 +17,5 @@ class PriceList(Struct, frozen=True):
 
 
 def rate_key(model: str, part: str, of: str = "") -> str:
-    """`model` is a provisioning model or CALENDAR; `part` is gpu, core, ram or ssd."""
+    """`model` is a provisioning model or CALENDAR; `part` is gpu, core, ram, ssd or disk."""
     return f"{model}/{part}/{of}"

@@ -206,6 +206,16 @@ _PLAIN_STATES = {
 }
 
 
+class AttachedDisk(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A persistent disk, as its VM shows it. Only the disk itself tells its type."""
+
+    name: str
+    device: str = ""
+    size_gb: int = 0
+    boot: bool = False
+    auto_delete: bool = False
+
+
 class Vm(Struct, frozen=True, kw_only=True, omit_defaults=True):
     zone: str
     name: str
@@ -220,6 +230,17 @@ class Vm(Struct, frozen=True, kw_only=True, omit_defaults=True):
     time_limited: bool = False
     deleted_on_time: bool = False
     external_address: bool = False
+    internal_ip: str | None = None
+    external_ip: str | None = None
+    """While it is stopped, it has one only if that is static."""
+    disks: tuple[AttachedDisk, ...] = ()
+    ssd_saved: bool = False
+    """It was stopped with the contents of its local SSD kept, which bill."""
+    created_at: Moment | None = None
+    started_at: Moment | None = None
+    stopped_at: Moment | None = None
+    ends_at: Moment | None = None
+    """When its time limit ends this run. None while it is stopped."""
 
     @property
     def holds_hardware(self) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
 from gpuhound.model.hardware import LOCAL_SSD_GB
-from gpuhound.model.resources import Vm
+from gpuhound.model.resources import AttachedDisk, Vm
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.text.times import parse_time
 from gpuhound.model.vm import TimeLimit, VmDetail
@@ -32,6 +32,19 @@ class _Disk(Wire):
     boot: bool = False
     disk_size_gb: int = 0
     initialize_params: _DiskParams | None = None
+    source: str = ""
+    device_name: str = ""
+    auto_delete: bool = False
+    saved_state: str = ""
+
+    def attached(self) -> AttachedDisk:
+        return AttachedDisk(
+            name=last_segment(self.source),
+            device=self.device_name,
+            size_gb=self.disk_size_gb,
+            boot=self.boot,
+            auto_delete=self.auto_delete,
+        )
 
 
 class _Duration(Wire):
@@ -57,17 +70,27 @@ class _Affinity(Wire):
     values: list[str] = []
 
 
+class _Access(Wire):
+    nat_ip: str | None = msgspec.field(default=None, name="natIP")
+
+
 class _Nic(Wire):
     network: str = ""
     subnetwork: str = ""
-    access_configs: list[Wire] = []
+    network_ip: str | None = msgspec.field(default=None, name="networkIP")
+    access_configs: list[_Access] = []
 
 
 class _Consumption(Wire):
     consumed_reservation: str = ""
 
 
+class _Deadline(Wire):
+    termination_timestamp: datetime | None = None
+
+
 class _ResourceStatus(Wire):
+    scheduling: _Deadline | None = None
     reservation_consumption_info: _Consumption | None = None
 
 
@@ -139,9 +162,21 @@ class WireInstance(VmProperties):
     id: str = ""
     status: str = ""
     resource_status: _ResourceStatus | None = None
+    creation_timestamp: datetime | None = None
+    last_start_timestamp: datetime | None = None
+    last_stop_timestamp: datetime | None = None
+
+    def _ends_at(self) -> datetime | None:
+        """Google's own figure, or else what follows from the limit."""
+        stated = self.resource_status and self.resource_status.scheduling
+        if stated and stated.termination_timestamp:
+            return stated.termination_timestamp
+        if self.status != "RUNNING" or not (limit := self.scheduling.time_limit()):
+            return None
+        return self.last_start_timestamp + limit.run_for if limit.run_for and self.last_start_timestamp else limit.until
 
     def vm(self, zone: str) -> Vm:
-        workload = self.workload()
+        workload, nics = self.workload(), self.network_interfaces
         info = self.resource_status and self.resource_status.reservation_consumption_info
         consumed = ReservationRef.parse(info.consumed_reservation) if info and info.consumed_reservation else None
         return Vm(
@@ -157,6 +192,14 @@ class WireInstance(VmProperties):
             time_limited=workload.time_limited,
             deleted_on_time=workload.time_limited and workload.termination_action == "DELETE",
             external_address=workload.external_address,
+            internal_ip=nics[0].network_ip if nics else None,
+            external_ip=next((access.nat_ip for nic in nics for access in nic.access_configs if access.nat_ip), None),
+            disks=tuple(disk.attached() for disk in self.disks if disk.type != "SCRATCH"),
+            ssd_saved=any(disk.saved_state == "PRESERVED" for disk in self.disks),
+            created_at=self.creation_timestamp,
+            started_at=self.last_start_timestamp,
+            stopped_at=self.last_stop_timestamp,
+            ends_at=self._ends_at(),
         )
 
 
@@ -166,8 +209,6 @@ class _Account(Wire):
 
 
 class _WireDetail(WireInstance):
-    creation_timestamp: datetime | None = None
-    last_start_timestamp: datetime | None = None
     service_accounts: list[_Account] = []
     labels: dict[str, str] = {}
 
@@ -175,8 +216,6 @@ class _WireDetail(WireInstance):
         nic, account = next(iter(self.network_interfaces), _Nic()), next(iter(self.service_accounts), _Account())
         return VmDetail(
             **asdict(self.vm(zone)),
-            created_at=self.creation_timestamp,
-            started_at=self.last_start_timestamp,
             limit=self.scheduling.time_limit(),
             boot_disk_gb=next((disk.disk_size_gb for disk in self.disks if disk.boot), 0),
             network=last_segment(nic.network),
