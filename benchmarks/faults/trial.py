@@ -8,7 +8,7 @@ from functools import partial
 
 import gpuhound
 from benchmarks.faults import futures, reservations
-from benchmarks.faults.commands import HOUR, Create
+from benchmarks.faults.commands import HOUR, Command, Create
 from benchmarks.faults.history import INTERRUPTED, KILLED, Flags, History, Run
 from benchmarks.faults.launch import Launch
 from benchmarks.faults.machines import Machine, Turns
@@ -42,7 +42,7 @@ def _raise(stop: type[BaseException]) -> None:
 
 
 class Trial:
-    def __init__(self, cloud: FakeCloud, seed: int) -> None:
+    def __init__(self, cloud: FakeCloud, seed: int, command: type[Command] | None = None) -> None:
         self.seed = seed
         self.broken: set[str] = set()
         self._cloud = cloud
@@ -55,7 +55,7 @@ class Trial:
         cloud.list_pending = chance.random() < 0.5
         self._project = project = cloud.add_project("faults")
         project.direct_errors, project.hints = chance.random() < 0.3, chance.random() < 0.5
-        self.command = COMMANDS[seed % len(COMMANDS)](project, f"n{seed}", chance)
+        self.command = (command or COMMANDS[seed % len(COMMANDS)])(project, f"n{seed}", chance)
         self.hazards = {hazard for hazard, odds in HAZARDS.items() if chance.random() < odds}
         if not isinstance(self.command, Create):
             self.hazards.discard("second machine")
