@@ -108,10 +108,15 @@ class Trial:
         if "colleague" in self.hazards:
             mishaps += [self._colleague] * chance.choice([1, 2, 3])
         if "suspend" in self.hazards:
-            mishaps.append(partial(machine.pause, chance.choice([7, 72]) * 3600))
+            mishaps.append(partial(self._suspend, machine))
         if chance.random() < 0.5:
             mishaps.append(partial(_raise, chance.choice([Killed, KeyboardInterrupt])))
         return {chance.randrange(chance.choice([6, 20, 60])): mishap for mishap in mishaps}
+
+    def _suspend(self, machine: Machine) -> None:
+        if "colleague" in self.hazards:
+            self._colleague()
+        machine.pause(self._chance.choice([7, 72]) * 3600)
 
     def _run(self, run: Run, mishaps: dict[int, Callable[[], None]], *, troubled: bool) -> None:
         machine, clock, chance = run.machine, self._cloud.clock, self._chance
