@@ -4,6 +4,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import combinations
 
 import gpuhound
 from benchmarks.faults.history import KILLED, Flags, History, Record, Run
@@ -15,6 +16,7 @@ HOUR = timedelta(hours=1)
 FIRST_ROUND = HOUR
 # No request can say "only if it is unchanged", so a change this recent may be missed.
 JUST_NOW = timedelta(minutes=5)
+MAY_HOLD_WORK = timedelta(minutes=15)
 
 
 def length(text: str) -> timedelta:
@@ -102,11 +104,24 @@ class Create(Command):
     def broken_in_the_end(self, history: History) -> Iterator[str]:
         for run in {run.machine: run for run in history.runs}.values():
             yield from self._left_behind(run, history)
-        # Nobody can be held to a namesake that a colleague made afterwards.
-        live = [record for record in history.makers if self.bills(record)]
-        for index, record in enumerate(live):
-            if history.makers[record] and any(older.name == record.name for older in live[:index]):
-                yield "surplus"
+        if not all(self._kept_on_purpose(pair, history) for pair in self.duplicates(history)):
+            yield "surplus"
+
+    def duplicates(self, history: History) -> list[tuple[Record, Record]]:
+        """Nobody can be held to a namesake that a colleague made afterwards."""
+        pairs = combinations((record for record in history.makers if self.bills(record)), 2)
+        return [(older, newer) for older, newer in pairs if older.name == newer.name and history.makers[newer]]
+
+    def _kept_on_purpose(self, pair: tuple[Record, Record], history: History) -> bool:
+        """Its maker came back so late that it may hold work, and so named both and exited 1."""
+        for record in pair:
+            if by := history.makers[record]:
+                run = history.runs_on(by[0].machine)[-1]
+                said = " ".join(each.message for each in run.outcome.findings) if run.status == 1 else ""
+                rival = next(each for each in pair if each is not record)
+                if run.ended - record.created > MAY_HOLD_WORK and self.place(rival) in said:
+                    return True
+        return False
 
     def _unfounded(self, run: Run, history: History) -> Iterator[str]:
         reported, own = self.reported(run.outcome), history.made_on(run.machine)

@@ -23,6 +23,7 @@ class Run:
     started: datetime
     planned: datetime | None = None
     applied: datetime | None = None
+    ended: datetime | None = None
     shown: list[Record] = field(default_factory=list)
     """What had the name when the plan was made."""
     creates: list[datetime] = field(default_factory=list)

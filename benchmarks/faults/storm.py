@@ -17,6 +17,7 @@ STEPS = {
     "poll": ("zoneOperations.get",),
     "change, then search for what it did": (*CHANGES, "zoneOperations.list", "jobs.get"),
     "read back": ("instances.get", "eservations.get", "jobs.get"),
+    "second name search": (".aggregatedList",),
     "withdraw": (".delete",),
     "any call": ("",),
 }
@@ -28,12 +29,14 @@ class Storm:
     def __init__(self, chance: random.Random, step: str) -> None:
         self.spoilt = 0
         self._calls = STEPS[step]
+        self._begun = step != "second name search"
         self._skip, self._length = chance.choice([0, 0, 1, 2]), chance.choice([1, 2, 4, 5, 13, 100])
         self._chance = random.Random(chance.random())
         self._kinds = chance.sample([*AMBIGUOUS, *REFUSALS], chance.choice([1, 3]))
 
     def __call__(self, request: Request) -> tuple[Fault, bool] | None:
-        if self.spoilt == self._length or not request.name.endswith(self._calls):
+        self._begun = self._begun or request.name.endswith(CREATES)
+        if not self._begun or self.spoilt == self._length or not request.name.endswith(self._calls):
             return None
         self._skip -= 1
         if self._skip >= 0:

@@ -146,7 +146,7 @@ class Trial:
         except gpuhound.GpuhoundError as error:
             status, run.said = error.exit_status, f"{error.message} {error.remedy}"
         self.history.note()
-        run.status = status
+        run.status, run.ended = status, clock.now()
 
     def _on_request(self, request: Request) -> tuple[Fault, bool] | None:
         with self._cloud.clock.lock:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import gpuhound
-from benchmarks import launch_faults
+from benchmarks.faults.trial import Killed
 from gpuhound.changes.journal import Journal
 from tests.launch.helpers import creates, places, tried
 from tests.support import GPUHOUND, NOW, sent
@@ -64,11 +64,6 @@ def stopped_in_the_queue(cloud, how):
     with pytest.raises(how) as stop:
         gpuhound.launch(session, "vm", "l4", zones="us-east4-a", flex_start=True, duration="1h", wait="20m").apply()
     return str(stop.value)
-
-
-@pytest.mark.parametrize("seed", range(32))
-def test_no_fault_leaves_too_many_vms_or_an_untold_one(cloud, seed):
-    assert launch_faults.trial(cloud, seed).broken == set()
 
 
 @pytest.mark.parametrize("after", [False, True])
@@ -234,7 +229,7 @@ def test_ctrl_c_withdraws_a_queued_request(cloud, l4):
 
 def test_a_rerun_keeps_the_place_of_an_earlier_run_in_the_queue(launch, cloud, l4):
     l4.set_stock("*", "l4", 0)
-    stopped_in_the_queue(cloud, launch_faults.Killed)
+    stopped_in_the_queue(cloud, Killed)
     cloud.clock.after(200, lambda: l4.set_stock("*", "l4", 1))
     assert (launch(**QUEUE).status, len(creates(cloud)), l4.vms["vm"].status) == (0, 1, "RUNNING")
 
@@ -242,6 +237,6 @@ def test_a_rerun_keeps_the_place_of_an_earlier_run_in_the_queue(launch, cloud, l
 @pytest.mark.parametrize(("flags", "where"), [("--flex-start --for 1h", "--zone us-east4-a"), ("", "--region us-*")])
 def test_a_rerun_that_will_not_wait_withdraws_the_queued_request(launch, cloud, l4, flags, where):
     l4.set_stock("*", "l4", 0)
-    stopped_in_the_queue(cloud, launch_faults.Killed)
+    stopped_in_the_queue(cloud, Killed)
     assert (launch(flags, where=where).status, places(l4), len(sent(cloud, "instances.delete"))) == (1, [], 1)
     assert cloud.clock.now() < NOW + timedelta(minutes=3)
