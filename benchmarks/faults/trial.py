@@ -99,7 +99,7 @@ class Trial:
             if troubled and "colleague" in self.hazards and chance.random() < 0.3:
                 self._colleague()
             # A rerun may come at once, while the request is still under way, or much later.
-            delay = chance.choice([0, 0, 30, 300, 4000])
+            delay = chance.choice([0, 0, 30, 300, 4000]) if troubled else 300
         self.broken.add("no answer")
 
     def _mishaps(self, machine: Machine) -> dict[int, Callable[[], None]]:

@@ -131,10 +131,17 @@ def test_a_vm_that_has_run_for_a_while_is_not_deleted_for_a_namesake(launch, clo
     assert "us-west1-b" in result.json["commands"]["delete"]
 
 
-def test_a_second_look_that_fails_is_told(launch, cloud, l4):
-    at_first(cloud, "insert", lambda: cloud.fail("compute.instances.aggregatedList", 503))
-    result = launch()
-    assert (result.status, result.codes) == (0, {"unreadable"})
+def test_a_second_look_that_fails_is_made_up_for_by_the_next_run(launch, cloud, l4):
+    def rival_unseen():
+        l4.add_vm("vm", "us-east4-a", "g2-standard-4")
+        cloud.fail("compute.instances.aggregatedList", 503)
+
+    at_first(cloud, "insert", rival_unseen)
+    result = launch(where=HERE)
+    assert (result.status, result.codes) == (3, {"outcome-unknown"}) and "Created vm in us-west1-b" in result.text
+    cloud.faults.clear()
+    launch(where=HERE)
+    assert [vm.zone for vm in l4.vms] == ["us-east4-a"]
 
 
 def test_two_machines_leave_one_reservation(session, cloud, l4):

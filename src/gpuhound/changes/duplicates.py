@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.interface import Change, R
+from gpuhound.changes.sending import RUN_AGAIN
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome
-from gpuhound.model.errors import CloudError
+from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, error, unique, warning
 from gpuhound.model.text.words import some
@@ -33,8 +34,8 @@ def leave_one(change: Change[R], own: list[R], outcome: Outcome) -> Outcome | Fa
     try:
         rivals = _lasting_rivals(change, own)
     except CloudError as problem:
-        message = f"Could not make sure that nobody else created {name} at the same time: {problem.message}"
-        return _with(outcome, warning(codes.UNREADABLE, message, "Run the command again: it looks in every zone."))
+        doubt = f"could not make sure that nobody else did at the same time: {problem.message}"
+        raise UndecidedError(f"Created {name} in {zone}, but {doubt}", RUN_AGAIN) from None
     if not rivals:
         return outcome
     also = f"Another request created {some([each.name for each in rivals])} in {rivals[0].zone} at the same time."
