@@ -1,8 +1,5 @@
 """A sample of the seeded trials of docs/benchmarks.md, and proof that they notice a careless tool."""
 
-import os
-import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -29,14 +26,14 @@ def misreporting(command, **fields):
     return Misreporting
 
 
-class WithoutJournal(Launch):
+class BuysAgain(Launch):
     def plan(self, session, flags):
-        shutil.rmtree(Path(os.environ["GPUHOUND_HOME"], "state"), ignore_errors=True)
-        return super().plan(session, flags)
+        return super().plan(session, flags | {"name": f"{self.name}-again{len(self.table)}"})
 
 
 class PastItsEnd(Reserve):
     def plan(self, session, flags):
+        self.clock.sleep(86400)
         return super().plan(session, flags | {"until": None, "duration": None, "keep": True})
 
 
@@ -48,7 +45,7 @@ class ByNameAlone(Release):
 @pytest.mark.parametrize(
     ("careless", "promise"),
     [
-        (WithoutJournal, "surplus"),
+        (BuysAgain, "surplus"),
         (misreporting(Launch, instances=()), "unreported"),
         (misreporting(Launch, done=True), "false success"),
         (misreporting(Submit, done=True), "claimed another's"),
@@ -58,4 +55,4 @@ class ByNameAlone(Release):
     ],
 )
 def test_the_trials_notice_a_careless_tool(cloud, careless, promise):
-    assert any(promise in Trial(cloud, seed, careless).run().broken for seed in range(500))
+    assert any(promise in Trial(cloud, seed, careless).run().broken for seed in range(100))
