@@ -97,6 +97,15 @@ def test_a_rerun_finds_its_own_job_in_the_only_slot(submit, cloud, project):
     assert submit(job()).codes == {"already-exists"}
 
 
+def test_a_late_rerun_that_cannot_read_jobs_does_not_deny_its_own(submit, cloud, project):
+    t4_pool(project)
+    cloud.fail("*.jobs.create", "drop", after=True)
+    cloud.fail("*.jobs.get", 503)
+    assert submit(job()).status == 3
+    cloud.clock.sleep(2 * 3600)
+    assert (submit(job()).status, project.jobs["train"].state) == (3, "RUNNING")
+
+
 def test_a_rerun_with_another_file_says_what_the_first_run_made(submit, cloud, project):
     t4_pool(project)
     lose_every_reply(submit, cloud)

@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from gpuhound.changes import sending
 from gpuhound.changes.journal import Entry, Journal
@@ -34,10 +34,10 @@ class JobRequest:
         earlier = self._unsettled()
         self._mark = earlier.request_id if earlier and earlier.intent == self._intent else self._request_id
 
-    def in_flight(self, within: timedelta = sending.ARRIVAL) -> bool:
+    def in_flight(self) -> bool:
         """An earlier run sent a request so lately, and did not see what became of it."""
         earlier = self._unsettled()
-        return earlier is not None and self._source.clock.now() - earlier.sent_at < within
+        return earlier is not None and self._source.clock.now() - earlier.sent_at < sending.ARRIVAL
 
     def call(self, body: Job) -> Call:
         labels = body.get("labels") or {}
@@ -51,7 +51,7 @@ class JobRequest:
         try:
             job = self._batch.job(self._name)
         except CloudError as problem:
-            if self.in_flight(sending.REMEMBERED):
+            if self._unsettled():  # however old, it may have made a job that still runs
                 raise self._unknown(problem) from None
             return None
         return None if job is None else self._whose(job, "was submitted by an earlier run")
