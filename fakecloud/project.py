@@ -6,7 +6,19 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from fakecloud import catalog
-from fakecloud.engine import disks, futures, hardware, jobs, networks, policies, preferences, reservations, slots, vms
+from fakecloud.engine import (
+    disks,
+    futures,
+    hardware,
+    jobs,
+    networks,
+    policies,
+    preferences,
+    reservations,
+    slots,
+    vertex,
+    vms,
+)
 from fakecloud.engine.assets import FEATURES, Account, Image, Nat, Network, Policy, Subnet, Template
 from fakecloud.engine.ledger import CAPS, FAMILY, GLOBAL, STOCK, defaults
 from fakecloud.errors import Json
@@ -23,6 +35,20 @@ class Project(ProjectState):
 
     def set_family_quota(self, family: str, limit: int | None, region: str = "*") -> None:
         self.ledger.set(region, FAMILY + family, limit)
+
+    def set_vertex_quota(self, name: str, limit: int, region: str = "*", used: int = 0) -> None:
+        """`name` is what follows `custom_model_training_` in the metric. Usage needs a region."""
+        if (metric := vertex.PREFIX + name) not in vertex.METRICS.values():
+            raise ValueError(f"no such quota metric: {metric}")
+        self.ledger.set(region, metric, limit)
+        if used:
+            self.ledger.usage[region][metric] = used
+
+    def add_cluster(self, name: str, location: str, zones: Iterable[str] = (), **fields: object) -> None:
+        """A regional one has its region's first three zones, unless told. `fields` go into the cluster as they are."""
+        locations = list(zones) or self.regions().get(location, [location])[:3]
+        cluster = {"name": name, "location": location, "locations": locations, "status": "RUNNING"}
+        self.clusters[location, name] = cluster | fields
 
     def set_stock(self, zone: str, gpu: str, gpus: int | None) -> None:
         """How many more GPUs the zone (or "*") can hand out from now on. None is unlimited."""
@@ -50,6 +76,7 @@ class Project(ProjectState):
         placement: str | None = None,
         commitment: str | None = None,
         description: str = "",
+        open_to_services: bool = False,
     ) -> Reservation:
         gpu = gpu and catalog.gpu_named(gpu)
         shape = hardware.shape(machine_type, gpu, gpu_count, local_ssds, ssd_interface, min_cpu_platform, placement)
@@ -59,7 +86,8 @@ class Project(ProjectState):
             zone=zone,
             shape=shape,
             status=status,
-            body={"description": description} if description else {},
+            body=({"description": description} if description else {})
+            | ({"reservationSharingPolicy": {"serviceShareType": "ALLOW_ALL"}} if open_to_services else {}),
             count=count,
             specific=specific or dense,
             assured=assured,

@@ -56,6 +56,7 @@ class ProjectState:
         self.reservations: Table[Reservation] = Table()
         self.future_reservations: Table[FutureReservation] = Table()
         self.jobs: Table[Job] = Table()
+        self.clusters: dict[tuple[str, str], Json] = {}  # by location and name
         self.preferences: Table[Preference] = Table()
         self.operations: Table[Operation] = Table()
         self.templates: Table[Template] = Table()

@@ -78,7 +78,7 @@ def _document(api, version):
 
 def _method(name, version):
     api, *resources, verb = name.split(".")
-    node = document = _document(api, "v2" if api == "orgpolicy" else version)
+    node = document = _document(api, {"orgpolicy": "v2", "monitoring": "v3"}.get(api, version))
     for resource in resources:
         node = node["resources"][resource]
     return document, node["methods"][verb]

@@ -3,9 +3,10 @@
 import copy
 import re
 from collections import Counter
+from functools import partial
 
 from fakecloud.clock import utc
-from fakecloud.engine import charges, preferences
+from fakecloud.engine import charges, preferences, vertex
 from fakecloud.engine.hardware import FAMILIES
 from fakecloud.engine.ledger import CAPS, FAMILY, GLOBAL, UNLIMITED, defaults
 from fakecloud.engine.records import Preference
@@ -14,9 +15,8 @@ from fakecloud.project import Project
 from fakecloud.web import pages
 from fakecloud.web.routes import Call, route
 
-SERVICE = "compute.googleapis.com"
 BASE = "/v1/projects/{project}/locations/global"
-INFOS = f"{BASE}/services/{SERVICE}/quotaInfos"
+INFOS = f"{BASE}/services/{{service}}/quotaInfos"
 ID = "cloudquotas.projects.locations"
 
 
@@ -27,8 +27,8 @@ def _row(dimensions: dict[str, str], limit: int, places: list[str]) -> Json:
 
 def _regional_rows(project: Project, metric: str, dimensions: dict[str, str]) -> list[Json]:
     """A row for each region that differs, and then one for all the rest."""
-    ledger = project.ledger
-    limits = {name: limit for name in project.regions() if (limit := ledger.limit(name, metric)) is not None}
+    read = partial(vertex.limit, project.ledger) if metric.startswith(vertex.SERVICE) else project.ledger.limit
+    limits = {name: limit for name in project.regions() if (limit := read(name, metric)) is not None}
     if not limits:
         return []
     usual = Counter(limits.values()).most_common(1)[0][0]
@@ -53,13 +53,13 @@ def _info(project: Project, quota_id: str) -> Json | None:
     parsed = preferences.parse_id(quota_id)
     if not parsed or not (rows := _rows(project, quota_id, *parsed)):
         return None
-    metric, dimensions = parsed
+    (metric, dimensions), service = parsed, preferences.service_of(quota_id)
     eligible: Json = {"isEligible": True}
     return {
-        "name": f"projects/{project.number}/locations/global/services/{SERVICE}/quotaInfos/{quota_id}",
+        "name": f"projects/{project.number}/locations/global/services/{service}/quotaInfos/{quota_id}",
         "quotaId": quota_id,
-        "metric": f"{SERVICE}/{metric.lower()}",
-        "service": SERVICE,
+        "metric": f"{service}/{metric.rpartition('/')[2].lower()}",
+        "service": service,
         "isPrecise": True,
         "containerType": "PROJECT",
         **({"dimensions": dimensions} if dimensions else {}),
@@ -75,15 +75,16 @@ def _info(project: Project, quota_id: str) -> Json | None:
 
 @route(f"{ID}.services.quotaInfos.get", "GET", INFOS + "/{name}")
 def get_info(call: Call) -> Json:
-    if info := _info(call.project, call.name):
+    if (info := _info(call.project, call.name)) and info["service"] == call.parts["service"]:
         return info
-    raise ApiError(404, f"Quota {call.name} was not found for service {SERVICE}.")
+    raise ApiError(404, f"Quota {call.name} was not found for service {call.parts['service']}.")
 
 
 @route(f"{ID}.services.quotaInfos.list", "GET", INFOS)
 def list_infos(call: Call) -> Json:
     ids = {charges.quota_id(metric, "region") for metric in defaults("none", "us-central1")}
     ids |= {charges.quota_id(metric, GLOBAL) for metric in CAPS}
+    ids = {each for each in (*ids, *vertex.METRICS) if preferences.service_of(each) == call.parts["service"]}
     infos = [info for each in sorted(ids) if (info := _info(call.project, each))]
     return pages.simple(call.query, "quotaInfos", infos, most=100)
 
@@ -98,7 +99,7 @@ def _render(project: Project, preference: Preference) -> Json:
     }
     document = {
         "name": f"projects/{project.number}/locations/global/quotaPreferences/{preference.name}",
-        "service": SERVICE,
+        "service": preferences.service_of(preference.quota_id),
         "quotaId": preference.quota_id,
         "dimensions": preference.dimensions,
         "quotaConfig": {key: value for key, value in config.items() if value},
@@ -127,7 +128,7 @@ def _new(call: Call, name: str) -> Preference:
     project, body, now = call.project, call.body, call.world.clock.now()
     quota_id, dimensions = body.get("quotaId", ""), body.get("dimensions", {})
     parsed = preferences.parse_id(quota_id)
-    if body.get("service") != SERVICE or not parsed:
+    if body.get("service") != preferences.service_of(quota_id) or not parsed:
         raise ApiError(400, f"Quota {quota_id} was not found for service {body.get('service')}.")
     known_region = "region" not in dimensions or dimensions["region"] in project.regions()
     has_family = ("gpu_family" in dimensions) == ("gpu_family" in parsed[1])

@@ -2,6 +2,7 @@
 
 import re
 
+from fakecloud.engine import vertex
 from fakecloud.engine.ledger import CAPS, FAMILY, GLOBAL, UNLIMITED, defaults
 from fakecloud.engine.records import Preference
 from fakecloud.world import ProjectState
@@ -11,6 +12,8 @@ PER_FAMILY = "GPUS_PER_GPU_FAMILY"
 
 def parse_id(quota_id: str) -> tuple[str, list[str]] | None:
     """The metric and the dimensions of a quota, if there is one with this id."""
+    if quota_id in vertex.METRICS:
+        return vertex.METRICS[quota_id], ["region"]
     parts = re.fullmatch(r"([A-Z0-9-]+)-per-project(?:-(region|zone))?", quota_id)
     if not parts:
         return None
@@ -22,6 +25,10 @@ def parse_id(quota_id: str) -> tuple[str, list[str]] | None:
     return (metric, [place]) if metric in defaults("none", "us-central1") else None
 
 
+def service_of(quota_id: str) -> str:
+    return vertex.SERVICE if quota_id in vertex.METRICS else "compute.googleapis.com"
+
+
 def ledger_key(quota_id: str, dimensions: dict[str, str]) -> tuple[str, str]:
     metric, names = parse_id(quota_id) or ("", [])
     if metric == PER_FAMILY:
@@ -31,6 +38,8 @@ def ledger_key(quota_id: str, dimensions: dict[str, str]) -> tuple[str, str]:
 
 def current(project: ProjectState, quota_id: str, dimensions: dict[str, str]) -> int:
     scope, metric = ledger_key(quota_id, dimensions)
+    if quota_id in vertex.METRICS:
+        return vertex.limit(project.ledger, scope, metric)
     limit = project.ledger.limit(scope, metric)
     if limit is None:
         return 0 if metric.startswith(FAMILY) else UNLIMITED

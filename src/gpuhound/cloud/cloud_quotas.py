@@ -10,6 +10,7 @@ from gpuhound.cloud.client.wire import Paged, Wire, quota_limit
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.resources import LimitRule, QuotaRequest
 from gpuhound.model.shape import last_segment
+from gpuhound.model.vertex_quota import VERTEX
 
 SERVICE = "compute.googleapis.com"
 _LIMIT_BEFORE = "gpuhound-limit-before"
@@ -38,6 +39,8 @@ class _Eligibility(Wire):
 
 
 class QuotaInfo(Wire):
+    quota_id: str = ""
+    metric: str = ""
     dimensions_infos: list[_DimensionsInfo] = []
     quota_increase_eligibility: _Eligibility | None = None
 
@@ -60,6 +63,10 @@ class QuotaInfo(Wire):
             return None
         reason = str(eligibility.ineligibility_reason or "no reason given")
         return f"{_INELIGIBILITY[reason]} ({reason})" if reason in _INELIGIBILITY else reason
+
+
+class _Infos(Paged):
+    quota_infos: list[QuotaInfo] = []
 
 
 class _Config(Wire):
@@ -98,10 +105,10 @@ class Preference(Wire):
     update_time: datetime | None = None
 
     def request(self) -> QuotaRequest:
-        config = self.quota_config
+        config, metric = self.quota_config, self.quota_id.partition("-per-")[0].replace("-", "_")
         return QuotaRequest(
             id=last_segment(self.name),
-            metric=self.quota_id.partition("-per-")[0].replace("-", "_"),
+            metric=metric if self.service == SERVICE else f"{self.service}/{self.quota_id}",
             region=self.dimensions.get("region") or self.dimensions.get("zone"),
             family=self.dimensions.get("gpu_family") or self.dimensions.get("vm_family"),
             requested=config.preferred_value,
@@ -121,6 +128,12 @@ def quota_id(metric: str) -> str:
     return metric.replace("_", "-") + ("-per-project" if "ALL_REGIONS" in metric else "-per-project-region")
 
 
+def _service_and_id(quota: str) -> tuple[str, str]:
+    """A quota is named by its metric in Compute Engine, and as SERVICE/ID elsewhere."""
+    service, _, name = quota.rpartition("/")
+    return (service, name) if service else (SERVICE, quota_id(name))
+
+
 def dimensions(region: str | None, family: str | None) -> dict[str, str]:
     return {key: value for key, value in (("region", region), ("gpu_family", family)) if value}
 
@@ -131,20 +144,29 @@ class CloudQuotas:
         self._project = project
         self._base = f"{transport.settings.endpoint('cloudquotas')}/projects/{project}/locations/global"
 
-    def info(self, metric: str) -> QuotaInfo:
+    def info(self, quota: str) -> QuotaInfo:
         """Empty where Google has no quota of that id: most ids are inferred from a pattern."""
-        call = Call("GET", f"{self._base}/services/{SERVICE}/quotaInfos/{quota_id(metric)}")
+        service, name = _service_and_id(quota)
+        call = Call("GET", f"{self._base}/services/{service}/quotaInfos/{name}")
         found = self._transport.send_or_none(call, QuotaInfo, project=self._project, permission=READ_PERMISSION)
         return found or QuotaInfo()
+
+    def infos(self, service: str) -> list[QuotaInfo]:
+        query = {"pageSize": "1000", "fields": "quotaInfos(quotaId,metric,dimensionsInfos),nextPageToken"}
+        call = Call("GET", f"{self._base}/services/{service}/quotaInfos", query)
+        pages = self._transport.pages(call, _Infos, project=self._project, permission=READ_PERMISSION)
+        return [info for page in pages for info in page.quota_infos]
 
     def requests(self) -> list[QuotaRequest]:
         call = Call("GET", f"{self._base}/quotaPreferences", {"pageSize": "500"})
         pages = self._transport.pages(call, _Preferences, project=self._project, permission=READ_PERMISSION)
-        return [each.request() for page in pages for each in page.quota_preferences if each.service == SERVICE]
+        return [
+            each.request() for page in pages for each in page.quota_preferences if each.service in (SERVICE, VERTEX)
+        ]
 
     def request_call(
         self,
-        metric: str,
+        quota: str,
         where: dict[str, str],
         value: int,
         existing: QuotaRequest | None,
@@ -155,9 +177,10 @@ class CloudQuotas:
     ) -> Call:
         """A new preference gets an id made from its subject, so that repeating the call cannot add another."""
         noted = {"annotations": {_LIMIT_BEFORE: str(limit)}} if limit is not None else {}
+        service, name = _service_and_id(quota)
         body = {
-            "service": SERVICE,
-            "quotaId": quota_id(metric),
+            "service": service,
+            "quotaId": name,
             "dimensions": where,
             "quotaConfig": {"preferredValue": str(value), **noted},
             "justification": reason,
@@ -166,7 +189,8 @@ class CloudQuotas:
         if existing:
             url = f"{self._base}/quotaPreferences/{existing.id}"
             return Call("PATCH", url, body=body | ({"etag": existing.etag} if existing.etag else {}))
-        subject = "-".join([where.get("gpu_family", metric), where.get("region", "global")])
+        short = last_segment(quota).removesuffix("PerProjectPerRegion").replace("CustomModel", "vertex-")
+        subject = "-".join([where.get("gpu_family", short), where.get("region", "global")])
         preference_id = f"gh-{subject}".lower().replace("_", "-").replace("nvidia-", "")[:63]
         return Call("POST", f"{self._base}/quotaPreferences", {"quotaPreferenceId": preference_id}, body)
 

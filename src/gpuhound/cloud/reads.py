@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from gpuhound.cloud import gke, vertex_quota
 from gpuhound.cloud.cloud_quotas import READ_PERMISSION, CloudQuotas
 from gpuhound.cloud.compute import catalog, compute_quota, futures, instances
 from gpuhound.cloud.compute.project import Listed
@@ -148,4 +149,6 @@ READS = (
         store=lambda snapshot, _, booked: replace(snapshot, future_reservations=_completed(snapshot, booked)),
     ),
     Read(Part.VMS, "compute", "compute.instances.list", fetch=_fetch_vms, keys=_vm_lists, store=_store_vms),
+    *gke.READS,
+    *vertex_quota.READS,
 )

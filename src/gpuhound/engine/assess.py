@@ -6,10 +6,11 @@ from msgspec.structs import replace
 
 from gpuhound.engine.charging import charge
 from gpuhound.engine.checks import offering
-from gpuhound.engine.interface import AnswerCase, RequestCase, service_of
+from gpuhound.engine.interface import AnswerCase, Placed, RequestCase, WholeCase, service_of
 from gpuhound.engine.option import assess_zone
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations import targeting
+from gpuhound.engine.reservations.claims import claim
 from gpuhound.engine.runner import not_checked, run_checks
 from gpuhound.engine.search.ranking import rank
 from gpuhound.model import codes
@@ -35,15 +36,26 @@ def assess(workload: Workload, snapshot: Snapshot) -> Assessment:
 
 def assess_and_charge(workload: Workload, ledger: Ledger, syntax: Iterable[Finding] = ()) -> Assessment:
     """What it takes is gone from the ledger afterwards. `syntax` is what its dialect found wrong with it."""
-    service, syntax, answers = service_of(workload), tuple(syntax), []
-    for part in service.parts(workload, ledger.snapshot):
-        variants = (resolved(variant, ledger.snapshot) for variant in service.variants(part, ledger.snapshot))
-        tried = ((variant, _assess(variant, ledger, syntax)) for variant in variants)
+    service, syntax = service_of(workload), tuple(syntax)
+    parts = service.parts(workload, ledger.snapshot)
+    trial, answers, placed = ledger.trial() if len(parts) > 1 else ledger, [], []
+    for part in parts:
+        variants = (resolved(variant, trial.snapshot) for variant in service.variants(part, trial.snapshot))
+        tried = ((variant, _assess(variant, trial, syntax)) for variant in variants)
         chosen, answer = min(tried, key=lambda each: each[1].verdict.rank)
-        if answer.best:
-            charge(chosen, answer.best, ledger, refused=answer.verdict is Verdict.BLOCKED)
         answers.append(answer)
-    return _with_lines(answers[0] if len(answers) == 1 else _all_of(answers), workload)
+        if best := answer.best:
+            demands = service_of(chosen).demands(chosen, region_of(best.zone), trial)
+            placed.append(Placed(chosen, best, claim(chosen, best.zone, trial.snapshot), demands))
+            if trial is not ledger:
+                charge(chosen, best, trial, refused=False)
+    answer = answers[0] if len(answers) == 1 else _all_of(answers)
+    if placed:
+        answer = _with_whole(answer, run_checks(WholeCase(workload, ledger, placed)))
+    for each in placed:
+        charge(each.workload, each.option, ledger, refused=answer.verdict is Verdict.BLOCKED)
+    ledger.snapshot = service.made_in(workload, ledger.snapshot)
+    return _with_lines(answer, workload)
 
 
 def resolved(workload: Workload, snapshot: Snapshot) -> Workload:
@@ -78,6 +90,18 @@ def _all_of(answers: list[Assessment]) -> Assessment:
         findings=unique(finding for answer in answers for finding in answer.deciding_findings),
         options=tuple(answer.best for answer in answers if answer.best),
     )
+
+
+def _with_whole(answer: Assessment, whole: list[Finding]) -> Assessment:
+    def subject(finding: Finding) -> tuple[object, ...]:
+        return finding.code, finding.setting, finding.metric, finding.family, finding.region
+
+    if not whole:
+        return answer
+    said = {subject(finding): finding for finding in whole}
+    answer = answer.with_each_finding(lambda finding: said.get(subject(finding), finding))
+    verdict = max(answer.verdict, worst_verdict(whole) or answer.verdict, key=lambda each: each.rank)
+    return replace(answer, verdict=verdict, findings=unique([*whole, *answer.findings]))
 
 
 def _with_lines(answer: Assessment, workload: Workload) -> Assessment:

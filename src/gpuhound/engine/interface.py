@@ -9,14 +9,16 @@ from msgspec.structs import replace
 
 from gpuhound.engine.quota import demands as compute_quota
 from gpuhound.engine.quota.demands import Demand
-from gpuhound.engine.quota.ledger import Ledger
+from gpuhound.engine.quota.ledger import Ledger, Pool
+from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model.findings import Finding, Option, Severity
+from gpuhound.model.hardware import series_of
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.snapshot import QUOTA, Part, Snapshot
 from gpuhound.model.workload import Setting, Workload
 
 
@@ -63,6 +65,22 @@ class AnswerCase(Case, frozen=True):
 
     options: list[Option]
     """Best first, and never empty."""
+
+
+class Placed(Struct, frozen=True):
+    """One part of a workload, in the zone that it would take."""
+
+    workload: Workload
+    option: Option
+    claim: Claim
+    demands: list[Demand]
+
+
+class WholeCase(Case, frozen=True):
+    """All the parts of a workload together. A finding here takes the place of theirs on the same subject."""
+
+    parts: list[Placed]
+    """Never empty."""
 
 
 class Unread(Enum):
@@ -171,6 +189,26 @@ class Service(Struct, frozen=True, kw_only=True):
 
     def demands(self, workload: Workload, region: str, ledger: Ledger) -> list[Demand]:
         return compute_quota.demands(workload, region, ledger)
+
+    def quota_needs(self, workload: Workload) -> Needs:
+        """What `demands` reads."""
+        gpus = {workload.shape.gpu, *(series_of(name).gpu for name in self.machine_types(workload))}
+        return Needs(parts=QUOTA - {Part.CLOUD_QUOTAS}) | quota_needs(sorted(filter(None, gpus)))
+
+    def quota_flags(self, workload: Workload, gpu_pool: Pool) -> dict[str, object]:
+        """The options with which `quota request` asks for its `demands`."""
+        machine = workload.shape.machine_type
+        # Where Spot draws on standard quota, asking for Spot quota would end that for good.
+        spot = gpu_pool.metric.startswith("PREEMPTIBLE") or (workload.model.preemptible and gpu_pool.limit == 0)
+        return {"spot": spot, "machine_type": machine if series_of(machine).cpu_metric == "CPUS" else None}
+
+    def regraded(self, workload: Workload, finding: Finding) -> Finding:
+        """A check's finding, for a service that one of Compute Engine's rules may not bind."""
+        return finding
+
+    def made_in(self, workload: Workload, snapshot: Snapshot) -> Snapshot:
+        """With what it makes beside VMs, for the later workloads of the same input."""
+        return snapshot
 
     def cannot_ask_for(self, shape: Shape) -> list[str]:
         """The properties of this shape that its VMs cannot have, in words."""

@@ -24,6 +24,7 @@ CHECKS: tuple[Check[Any], ...] = (
     quota.enough_quota,
     booking.slots_stay_free,
     reservations.misses_no_reservation,
+    quota.enough_for_all_parts,
 )
 
 
@@ -39,7 +40,7 @@ def run_checks(case: Case) -> list[Finding]:
             findings += _forced(each.run(case)) if workload.forced and each.unread is Unread.NOTE else each.run(case)
         elif each.unread is Unread.UNKNOWN:
             findings += (gap.finding() for gap in gaps)
-    return findings
+    return [service_of(workload).regraded(workload, finding) for finding in findings]
 
 
 def _forced(findings: Iterable[Finding]) -> Iterator[Finding]:

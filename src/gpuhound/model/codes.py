@@ -38,7 +38,10 @@ REGION_ACCESS = _hardware(
     "region-access", "The region is open only by contract, and nothing shows that the project has access"
 )
 FORCED = _hardware("forced", "`--force` tries a place that a check rules out")
-UNDECIDED = (UNREADABLE, REGION_ACCESS, FORCED)
+GKE_RANDOM_ZONES = _hardware(
+    "gke-random-zones", "GKE picks a new cluster's zones at random, and some of the region's lack the hardware"
+)
+UNDECIDED = (GKE_RANDOM_ZONES, UNREADABLE, REGION_ACCESS, FORCED)
 """A warning with one of these makes the verdict unknown."""
 NOT_CHECKED = _hardware(
     "not-checked", "Checks were skipped, because what they need could not be read. The verdict stands"
@@ -128,6 +131,18 @@ BATCH_AGENT = _batch("batch-agent", "Batch's agent on the VM could not report ba
 VM_LOST = _batch("vm-lost", "A task's VM rebooted or stopped reporting")
 TIMED_OUT = _batch("timed-out", "A task ran past its time limit")
 MENDED = _batch("mended", "What `submit` fixed in the job that it sent")
+
+_gke = Topic("GKE and Vertex AI").declare
+GKE_INVALID = _gke("gke-invalid", "The node pool's settings do not go together, or do not suit its cluster")
+GKE_NODE_COUNT = _gke("gke-node-count", "How many nodes the pool starts with, over all its zones")
+GKE_MAXIMUM = _gke("gke-maximum", "Quota or the reservation would stop the pool short of its maximum")
+GKE_UPGRADE = _gke("gke-upgrade", "There would be no room for the extra nodes that an upgrade makes")
+GKE_CLUSTER_LIMIT = _gke("gke-cluster-limit", "The cluster's own resource limits would stop the pool's growth")
+FLAG_IGNORED = _gke("flag-ignored", "The tool accepts a flag and does nothing with it")
+VERTEX_INVALID = _gke("vertex-invalid", "A value or the structure of the custom job is wrong")
+VERTEX_NOT_SHARED = _gke("vertex-not-shared", "The reservation is not shared with Vertex AI")
+VERTEX_QUOTA = _gke("vertex-quota", "A job in a reservation has too little Vertex AI quota, which it may need too")
+VERTEX_AVAILABILITY = _gke("vertex-availability", "Vertex AI may lack a GPU that Compute Engine has in the region")
 
 _commands = Topic("Commands and Workbench").declare
 COMMAND_INVALID = _commands("command-invalid", "gcloud would refuse the flags")

@@ -12,6 +12,11 @@ def region_of(zone: str) -> str:
     return zone.rpartition("-")[0]
 
 
+def is_zone(place: str) -> bool:
+    """As against a region."""
+    return place.count("-") > 1
+
+
 def is_glob(text: str) -> bool:
     return any(char in text for char in "*?[")
 

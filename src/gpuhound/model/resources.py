@@ -78,6 +78,8 @@ class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Calendar mode or a capacity block: consumed with RESERVATION_BOUND, and holds no quota."""
     shared_with: tuple[str, ...] = ()
     """Project ids or numbers; "*" is the whole organization."""
+    open_to_services: bool | None = None
+    """Whether Vertex AI may consume it. None in a snapshot that did not record it."""
     commitment: bool = False
     created_at: Moment | None = None
     delete_at: Moment | None = None

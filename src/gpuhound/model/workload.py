@@ -29,7 +29,7 @@ class Setting(StrEnum):
     LOCAL_SSD = "local_ssd"  # Shape.local_ssd: "2 x NVME" or "none"
     MIN_CPU_PLATFORM = "min_cpu_platform"  # None removes it
     PLACEMENT = "placement"  # None removes it
-    ZONE = "zone"  # the one zone to run in
+    ZONE = "zone"  # the one zone to run in; for a node pool, its zones with commas
     MODEL = "provisioning_model"
     RESERVATION = "reservation"  # a name or path to target, NO_RESERVATION, or None for any automatic one
     MAINTENANCE = "maintenance_policy"
@@ -47,6 +47,9 @@ class Setting(StrEnum):
     KMS_KEY = "kms_key"  # a key's path
     METADATA = "metadata"  # never edited
     PARALLELISM = "parallelism"  # never edited
+    NODES = "nodes"  # never edited
+    MAX_NODES = "max_nodes"  # never edited
+    UPGRADE = "upgrade"  # "unavailable": a node pool replaces one node at a time, and makes none extra
     DRIVERS = "install_gpu_drivers"  # True
     SKIP_QUOTA_CHECK = "skip_quota_check"  # True: a string at the top level, and nowhere else
 

@@ -40,6 +40,10 @@ class _Sharing(Wire):
     project_map: dict[str, Wire] = {}
 
 
+class _ServiceSharing(Wire):
+    service_share_type: str = ""
+
+
 class Seconds(Wire):
     seconds: int = 0
 
@@ -51,6 +55,7 @@ class WireReservation(Wire):
     specific_reservation: _Slots | None = None
     specific_reservation_required: bool = False
     share_settings: _Sharing = msgspec.field(default_factory=_Sharing)
+    reservation_sharing_policy: _ServiceSharing = msgspec.field(default_factory=_ServiceSharing)
     resource_policies: dict[str, str] = {}
     deployment_type: str = ""
     commitment: str = ""
@@ -79,6 +84,7 @@ class WireReservation(Wire):
             specific=self.specific_reservation_required,
             dense=self.deployment_type == "DENSE",
             shared_with=("*",) if sharing.share_type == "ORGANIZATION" else tuple(sharing.project_map),
+            open_to_services=self.reservation_sharing_policy.service_share_type == "ALLOW_ALL",
             commitment=bool(self.commitment or self.linked_commitments),
             created_at=self.creation_timestamp,
             delete_at=delete_at,

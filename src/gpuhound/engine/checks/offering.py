@@ -51,7 +51,7 @@ def zone_offers_it(case: ZoneCase) -> list[Finding]:
     if any(not each.planned for each in case.claim.reservations):  # a slot proves that the zone has the hardware
         return [finding for finding in findings if finding.code != codes.UNREADABLE]
     if zone in snapshot.zones or not any(finding.code == codes.NOT_OFFERED for finding in findings):
-        findings += _hardware_findings(case.workload.shape, zone, snapshot)
+        findings += hardware_findings(case.workload.shape, zone, snapshot)
     return findings
 
 
@@ -82,7 +82,7 @@ def _in_use(region: str, snapshot: Snapshot) -> bool:
     return any(metric in quotas and quotas[metric].usage for metric in _TAKEN_BY_USE)
 
 
-def _hardware_findings(shape: Shape, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
+def hardware_findings(shape: Shape, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
     def lacks(what: str) -> Finding:
         remedy = command_in(snapshot, "zones", short_gpu(shape.gpu)) if shape.gpu else "Use another zone."
         return error(codes.NOT_OFFERED, f"The zone does not offer {what}.", remedy, setting=Setting.ZONE)

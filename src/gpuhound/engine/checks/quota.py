@@ -5,31 +5,22 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from gpuhound.engine.interface import CapacityCase, Unread, check, service_of
+from gpuhound.engine.interface import CapacityCase, Placed, Unread, WholeCase, check, service_of
 from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Pool
-from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model import codes
-from gpuhound.model.findings import Finding, Severity, graded, note
-from gpuhound.model.hardware import series_of
-from gpuhound.model.needs import Needs
+from gpuhound.model.findings import Finding, Severity, graded, note, unique
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.remedies import quota_page
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import short_gpu
-from gpuhound.model.snapshot import QUOTA, Part, Snapshot
+from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.workload import Setting, Workload
 
 
-def _reads(workload: Workload) -> Needs:
-    machines = service_of(workload).machine_types(workload)
-    gpus = {workload.shape.gpu, *(series_of(name).gpu for name in machines)}
-    return Needs(parts=QUOTA - {Part.CLOUD_QUOTAS}) | quota_needs(sorted(filter(None, gpus)))
-
-
-@check(CapacityCase, reads=_reads, unread=Unread.PARTIAL)
+@check(CapacityCase, reads=lambda workload: service_of(workload).quota_needs(workload), unread=Unread.PARTIAL)
 def enough_quota(case: CapacityCase) -> Iterator[Finding]:
     workload, zone, claim, demands, snapshot = case.workload, case.zone, case.claim, case.demands, case.snapshot
     vms = min(workload.vms, claim.slots) if claim.exclusive and claim.slots else workload.vms
@@ -56,6 +47,26 @@ def enough_quota(case: CapacityCase) -> Iterator[Finding]:
         elif pool.instead_of and demand.binding:
             message = "With no preemptible quota in the region, the VM should draw on standard quota."
             yield note(codes.SPOT_FALLBACK, message)
+
+
+@check(WholeCase)
+def enough_for_all_parts(case: WholeCase) -> Iterator[Finding]:
+    """Each part was checked on what the others left. The shortage is told once, with their sum."""
+    if len(case.parts) == 1:
+        return
+    found = unique(each for part in case.parts for each in part.option.findings if each.code == codes.QUOTA_SHORT)
+    gravest = {(each.metric, each.family, each.region): each.severity for each in reversed(found)}
+    for key, severity in reversed(gravest.items()):
+        drawing = [(part, demand) for part in case.parts for demand in part.demands if demand.pool.key == key]
+        needed = sum(demand.of(part.workload.vms, part.claim.prepaid) for part, demand in drawing)
+        part, demand = max(drawing, key=lambda each: bool(each[0].workload.shape.gpu))
+        # The first part's pool is the one that no other part has been charged to.
+        yield short(part, replace(demand, pool=drawing[0][1].pool), needed, severity, case.snapshot)
+
+
+def short(part: Placed, demand: Demand, needed: int, severity: Severity, snapshot: Snapshot) -> Finding:
+    remedy = _remedy(part.workload, part.option.zone, demand, part.demands[0].pool, needed, snapshot)
+    return _short(part.workload, demand, needed, severity, snapshot, remedy)
 
 
 def most_vms(claim: Claim, demands: list[Demand]) -> int | None:
@@ -116,14 +127,11 @@ def _short(
 def _remedy(workload: Workload, zone: str, demand: Demand, gpu_pool: Pool, needed: int, snapshot: Snapshot) -> Remedy:
     shape = workload.shape
     if shape.gpu and demand.setting in (Setting.GPU, Setting.MACHINE_TYPE):
-        # Where Spot draws on standard quota, asking for Spot quota would end that for good.
-        spot = gpu_pool.metric.startswith("PREEMPTIBLE") or (workload.model.preemptible and gpu_pool.limit == 0)
-        machine = shape.machine_type if series_of(shape.machine_type).cpu_metric == "CPUS" else None
-        gpu = short_gpu(shape.gpu) + (f":{shape.gpu_count}" if machine and shape.gpu_count > 1 else "")
+        flags = service_of(workload).quota_flags(workload, gpu_pool)
+        gpu = short_gpu(shape.gpu) + (f":{shape.gpu_count}" if flags["machine_type"] and shape.gpu_count > 1 else "")
         total = needed + demand.pool.planned + demand.pool.refused
         more = math.ceil(total * (shape.gpu_count or 1) / demand.per_vm)
-        region = region_of(zone)
-        return command_in(snapshot, "quota request", gpu, more=more, region=region, spot=spot, machine_type=machine)
+        return command_in(snapshot, "quota request", gpu, more=more, region=region_of(zone), **flags)
     ways = {Setting.ADDRESS: "Do without external addresses", Setting.DISKS: "Use smaller disks"}
     first = ways.get(demand.setting, "Free some") if demand.setting else "Delete VMs (stopped ones count too)"
     return f"{first}, or raise the limit at {quota_page(snapshot.project)}"

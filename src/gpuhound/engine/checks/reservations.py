@@ -45,7 +45,7 @@ def misses_no_reservation(case: AnswerCase) -> Iterator[Finding]:
     will_run = best.verdict is Verdict.FITS
     if name := workload.ignored_reservation:
         yield from targeting.beyond_ignored_name(workload, name, snapshot, will_run=will_run)
-    elif best.reserved_vms < workload.vms:
+    elif best.reserved_vms < max(workload.vms, 1):
         missed = list(near_miss(workload, snapshot, will_run=will_run))
         yield from missed
 

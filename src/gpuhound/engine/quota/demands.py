@@ -27,6 +27,10 @@ class Demand(Struct, frozen=True):
     binding: bool = True
     """False where it is not certain that Google enforces it."""
 
+    def of(self, vms: int, prepaid: int) -> int:
+        """What so many VMs take, given the slots that hold their quota already."""
+        return (max(0, vms - prepaid) if self.reservable else vms) * self.per_vm
+
 
 def demands(workload: Workload, region: str, ledger: Ledger) -> list[Demand]:
     """The GPU's own pool comes first. A quota that the project has no row for is left out, but for the GPU's own."""

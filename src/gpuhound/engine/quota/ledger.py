@@ -1,8 +1,10 @@
 """Which quota a resource is charged to, and how much of it is left."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, partial
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +21,8 @@ class Pool(Struct, frozen=True, kw_only=True):
     metric: str
     region: str
     family: str | None = None
+    quota_id: str | None = None
+    """SERVICE/ID, for a quota that is not Compute Engine's."""
     limit: int | None = None
     """None is unlimited, unless there is a `limit_gap`."""
     usage: int = 0
@@ -50,8 +54,13 @@ class Pool(Struct, frozen=True, kw_only=True):
     def label(self) -> str:
         return f"{self.metric} ({self.family})" if self.family else self.metric
 
+    @property
+    def requested_as(self) -> str:
+        return self.quota_id or self.metric
+
     def is_subject_of(self, request: QuotaRequest) -> bool:
-        return (request.metric, request.family, request.region or GLOBAL) == (self.metric, self.family, self.region)
+        subject = request.metric, request.family, request.region or GLOBAL
+        return subject == (self.requested_as, self.family, self.region)
 
 
 class Ledger:
@@ -60,9 +69,15 @@ class Ledger:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         """With the reservations as those workloads leave them."""
-        self._as_read = snapshot
+        self._counts = cache(partial(_count_gpus, snapshot))
         self._planned: Counter[tuple[str, str | None, str]] = Counter()
         self._refused: Counter[tuple[str, str | None, str]] = Counter()
+
+    def trial(self) -> Self:
+        """A copy, whose charges leave this one as it is."""
+        other = copy.copy(self)
+        other._planned, other._refused = self._planned.copy(), self._refused.copy()
+        return other
 
     def charge(self, pool: Pool, amount: int, *, refused: bool = False) -> None:
         """A negative amount gives quota back."""
@@ -76,7 +91,7 @@ class Ledger:
     def reported(self, metric: str, region: str) -> Pool | None:
         """A row of Compute Engine's own. None if the place was read and has no such row."""
         if quota := self.snapshot.quotas.get(region, {}).get(metric):
-            return self._with_charges(Pool(metric=metric, region=region, limit=quota.limit, usage=quota.usage))
+            return self.with_charges(Pool(metric=metric, region=region, limit=quota.limit, usage=quota.usage))
         part = Part.GLOBAL_QUOTA if region == GLOBAL else Part.REGIONAL_QUOTA
         if region in self.snapshot.quotas:
             return None
@@ -118,7 +133,7 @@ class Ledger:
         """GPUs that reservations hold with no VM on them; of any type for None."""
         if self.snapshot.gap(Part.RESERVATIONS, None if region == GLOBAL else region, self.snapshot.project):
             return None
-        return self._counts["idle", gpu, region]
+        return self._counts()["idle", gpu, region]
 
     def _by_metric(self, gpu: str, metric: str, region: str, *, preemptible: bool) -> Pool:
         reported = self.reported(metric, region)
@@ -138,9 +153,9 @@ class Ledger:
             )
             return replace(pool, limit_gap=snapshot.gap(Part.CLOUD_QUOTAS, key=metric) or unsourced)
         usage, gap = self.count(gpu, region, preemptible=preemptible)
-        return self._with_charges(replace(pool, limit=rule.limit, usage=usage, usage_gap=gap))
+        return self.with_charges(replace(pool, limit=rule.limit, usage=usage, usage_gap=gap))
 
-    def _with_charges(self, pool: Pool) -> Pool:
+    def with_charges(self, pool: Pool) -> Pool:
         if not (self._planned or self._refused):
             return pool
         return replace(pool, planned=self._planned[pool.key], refused=self._refused[pool.key])
@@ -149,12 +164,12 @@ class Ledger:
         """Usage from reservations and VMs, and what may be missing from it."""
         snapshot = self.snapshot
         gap = snapshot.gap(Part.VMS, region) or (
-            snapshot.machine_gap(None) if self._counts["unsized", gpu, region] else None
+            snapshot.machine_gap(None) if self._counts()["unsized", gpu, region] else None
         )
-        usage = self._counts["preemptible" if preemptible else "standard", gpu, region]
+        usage = self._counts()["preemptible" if preemptible else "standard", gpu, region]
         if not preemptible:
             gap = gap or snapshot.gap(Part.RESERVATIONS, region, snapshot.project)
-            if spot_usage := self._counts["preemptible", gpu, region]:
+            if spot_usage := self._counts()["preemptible", gpu, region]:
                 spot = self.spot(gpu, region)
                 usage += spot_usage if spot.limit == 0 else 0
                 gap = gap or spot.limit_gap
@@ -163,23 +178,22 @@ class Ledger:
     def _rule(self, metric: str, family: str | None, region: str) -> LimitRule | None:
         return rule_in_force(self.snapshot.limits.get(metric, ()), family, region)
 
-    @cached_property
-    def _counts(self) -> Counter[tuple[str, str | None, str]]:
-        """GPUs by what holds them, type and region."""
-        snapshot = self._as_read
-        counts: Counter[tuple[str, str | None, str]] = Counter()
-        own = [each for each in snapshot.reservations if each.project == snapshot.project]
-        for held in own:
-            gpu, count, region = held.shape.gpu, held.shape.gpu_count, region_of(held.zone)
-            if gpu and not held.dense:
-                counts["standard", gpu, region] += held.count * count
-                counts["idle", gpu, region] += held.idle * count
-                counts["idle", None, GLOBAL] += held.idle * count
-                counts["unsized", gpu, region] += not count
-        for vm in _charged_vms(own, snapshot):
-            counts[_pool_of(vm), vm.shape.gpu, region_of(vm.zone)] += vm.shape.gpu_count
-            counts["unsized", vm.shape.gpu, region_of(vm.zone)] += not vm.shape.gpu_count
-        return counts
+
+def _count_gpus(snapshot: Snapshot) -> Counter[tuple[str, str | None, str]]:
+    """GPUs by what holds them, type and region."""
+    counts: Counter[tuple[str, str | None, str]] = Counter()
+    own = [each for each in snapshot.reservations if each.project == snapshot.project]
+    for held in own:
+        gpu, count, region = held.shape.gpu, held.shape.gpu_count, region_of(held.zone)
+        if gpu and not held.dense:
+            counts["standard", gpu, region] += held.count * count
+            counts["idle", gpu, region] += held.idle * count
+            counts["idle", None, GLOBAL] += held.idle * count
+            counts["unsized", gpu, region] += not count
+    for vm in _charged_vms(own, snapshot):
+        counts[_pool_of(vm), vm.shape.gpu, region_of(vm.zone)] += vm.shape.gpu_count
+        counts["unsized", vm.shape.gpu, region_of(vm.zone)] += not vm.shape.gpu_count
+    return counts
 
 
 def _charged_vms(own: list[Reservation], snapshot: Snapshot) -> Iterator[Vm]:

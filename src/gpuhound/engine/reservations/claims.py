@@ -48,6 +48,7 @@ def claim(workload: Workload, zone: str, snapshot: Snapshot, *, name_as_needed: 
         if each.shape.machine_type == workload.shape.machine_type
         and (not each.specific or (name_as_needed and model_for(each) is workload.model))
         and not shape_differences(workload, each)
+        and not service_of(workload).unusable(workload, each, snapshot, Severity.ERROR)
     ]
     taken = [each for each in matching if has_slot(each, snapshot)]
     doubts = filter(None, (status_gap(each, snapshot) for each in matching))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gpuhound.engine.interface import service_of
 from gpuhound.engine.reservations.claims import availability, has_slot, is_shared_with, mismatches
 from gpuhound.engine.reservations.match import all_differences, naming_edits
 from gpuhound.model import codes
@@ -70,7 +71,8 @@ def near_miss(workload: Workload, snapshot: Snapshot, *, will_run: bool) -> Iter
     """The nearest reservation that is idle and passed by, and the first that matches but has too few slots."""
     told_of_match = False
     for reservation in nearest_reservations(workload, snapshot):
-        if has_slot(reservation, snapshot) and not would_take(workload, reservation):
+        closed = service_of(workload).unusable(workload, reservation, snapshot, Severity.ERROR)
+        if has_slot(reservation, snapshot) and (closed or not would_take(workload, reservation)):
             yield from missed(workload, reservation, snapshot)
             if will_run:
                 yield paying_twice(reservation, snapshot)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from gpuhound.engine.reservations.claims import has_slot, named_findings
-from gpuhound.engine.reservations.match import all_differences
+from gpuhound.engine.reservations.match import all_differences, model_for
 from gpuhound.engine.reservations.near_misses import missed, paying_twice, would_take
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Severity, error, note, warning
 from gpuhound.model.remedies import missing_reservation
 from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.scope import command_about, command_in
+from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.model.text.times import local_text
@@ -108,3 +109,9 @@ def meant_by(workload: Workload, ref: ReservationRef, snapshot: Snapshot) -> Res
     """A name can stand in several zones."""
     named = (each for each in snapshot.reservations if snapshot.refers_to(ref, each))
     return min(named, key=lambda each: len(all_differences(workload, each)), default=None)
+
+
+def bound_if_need_be(workload: Workload, snapshot: Snapshot) -> Workload:
+    """For a service that makes its VMs reservation-bound by itself, where the named reservation takes no others."""
+    meant = workload.reservation and meant_by(workload, workload.reservation, snapshot)
+    return replace(workload, model=model_for(meant)) if meant and workload.model is Provisioning.STANDARD else workload

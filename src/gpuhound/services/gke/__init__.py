@@ -1,0 +1,1 @@
+"""GKE, which makes the nodes of a pool in each of its zones."""
