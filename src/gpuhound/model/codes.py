@@ -146,7 +146,8 @@ VERTEX_AVAILABILITY = _gke("vertex-availability", "Vertex AI may lack a GPU that
 
 _commands = Topic("Commands and Workbench").declare
 COMMAND_INVALID = _commands("command-invalid", "gcloud would refuse the flags")
-GCLOUD_VERSION = _commands("gcloud-version", "The emitted command needs a newer gcloud than 528")
+GCLOUD_VERSION = _commands("gcloud-version", "The command needs another track, or a newer gcloud than 528")
+SCRIPT_ASSUMED = _commands("script-assumed", "What was assumed about a script, such as the default of a variable")
 WORKBENCH_REGION = _commands("workbench-region", "The zone is outside the workspace's region")
 WORKBENCH_RESERVATION = _commands("workbench-reservation", "No app can consume the reservation")
 WORKSPACE_UNKNOWN = _commands("workspace-unknown", "The workspace's region is not known")
