@@ -21,7 +21,7 @@ from gpuhound.model.remedies import meaning
 from gpuhound.model.resources import Reservation, Vm
 from gpuhound.model.scope import settings_command
 from gpuhound.model.snapshot import Part, Snapshot
-from gpuhound.model.text.words import counted, some
+from gpuhound.model.text.words import counted, some, status_text
 from gpuhound.model.workload import Setting, Workload
 
 NEAREST = 3
@@ -32,7 +32,7 @@ _FIXED_BY_MATCHING = (
 )
 _PROSPECTS = {
     Verdict.RESERVED: "It can start, in reservation {}.",
-    Verdict.FITS: "Quota lets it start, if the zone has stock.",
+    Verdict.FITS: "It can start, if the zone has stock.",
     Verdict.UNKNOWN: "Whether it can start could not be determined.",
     Verdict.BLOCKED: "It cannot start.",
 }
@@ -66,7 +66,7 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
     if not vm.holds_hardware:
         answer = assess(workload, snapshot)
         name = answer.best.reservation if answer.best and answer.verdict is Verdict.RESERVED else None
-        summary = f"It is {vm.status}. {_PROSPECTS[answer.verdict].format(name)}"
+        summary = f"It is {status_text(vm.status)}. {_PROSPECTS[answer.verdict].format(name)}"
         findings = _for_existing_vm(answer.deciding_findings, workload, snapshot)
         return replace(blank, summary=summary, verdict=answer.verdict, reservation=name, findings=findings)
     if vm.consumes:
@@ -143,7 +143,7 @@ def explain_reservation(
     for vm, workload in near[: NEAREST * 2]:
         reasons = list(missed(workload, reservation, snapshot))
         if not vm.holds_hardware:
-            reasons.append(note(codes.VM_NOT_RUNNING, f"It is {vm.status}, and holds no slot until it starts."))
+            reasons.append(note(codes.VM_NOT_RUNNING, f"It is {status_text(vm.status)}, so it holds no slot yet."))
         findings += [
             with_remedy(replace(each, message=f"{vm.name}: {each.message}", vm=vm.name, edits=()), "")
             for each in reasons

@@ -9,7 +9,7 @@ from gpuhound.model.answers.plans import Instance, Outcome
 from gpuhound.model.codes import Code
 from gpuhound.model.findings import Finding, Option, error, warning
 from gpuhound.model.text.commands import gcloud, gpuhound
-from gpuhound.model.text.words import some
+from gpuhound.model.text.words import some, status_text
 from gpuhound.model.vm import VmDetail
 
 _STARTING = ("PROVISIONING", "STAGING")
@@ -57,9 +57,9 @@ def found(
 
 def _state(vms: list[VmDetail], halted_code: Code) -> tuple[bool | None, list[Finding]]:
     """Done if all run, not done if one has stopped, and otherwise too early to tell."""
-    if halted := [f"{vm.name} is {vm.status}" for vm in vms if vm.status in _HALTED]:
+    if halted := [f"{vm.name} is {status_text(vm.status)}" for vm in vms if vm.status in _HALTED]:
         return False, [error(halted_code, f"{some(halted)}; its disk still bills.", "Start it, or delete it.")]
-    if other := [f"{vm.name} is {vm.status}" for vm in vms if vm.status != "RUNNING"]:
+    if other := [f"{vm.name} is {status_text(vm.status)}" for vm in vms if vm.status != "RUNNING"]:
         message = f"{some(other)}, and may yet run and bill."
         return None, [warning(codes.VM_NOT_RUNNING, message, "Run the command again to see, or delete it.")]
     return True, []

@@ -21,3 +21,8 @@ def counted(number: int, noun: str) -> str:
 
 def dollars(amount: float) -> str:
     return f"${amount:,.2f}"
+
+
+def status_text(status: str) -> str:
+    """A VM's status as the console shows it: the API calls a stopped VM TERMINATED."""
+    return "stopped" if status == "TERMINATED" else status.lower().replace("_", " ")

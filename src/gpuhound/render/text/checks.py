@@ -9,8 +9,9 @@ from gpuhound.model.answers.listings import Checked, Explanation
 from gpuhound.model.findings import Verdict, unique
 from gpuhound.model.text.words import counted
 from gpuhound.render.text.findings import finding_lines, provenance
+from gpuhound.render.text.headline import headline
 from gpuhound.render.text.layout import Lines, Screen, blocks, bold, coloured, plain, wrapped
-from gpuhound.render.text.options import SHORT_LIST, headline, option_lines
+from gpuhound.render.text.options import SHORT_LIST, option_lines
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -24,7 +25,7 @@ def checked_lines(answer: Checked, screen: Screen) -> Lines:
         headline(answer, screen) + (wrapped(asked, screen) if asked else []),
         option_lines(open_options, screen, SHORT_LIST),
         finding_lines(answer.deciding_findings, screen),
-        _mend_lines(answer, screen),
+        _fix_lines(answer, screen),
     )
 
 
@@ -36,7 +37,7 @@ def _workload_lines(workload: WorkloadAnswer, screen: Screen) -> Lines:
     return wrapped(f"{workload.address}{asked}", screen, lead=lead) + finding_lines(findings, screen)
 
 
-def _mend_lines(answer: Checked, screen: Screen) -> Lines:
+def _fix_lines(answer: Checked, screen: Screen) -> Lines:
     fixes = [line for fix in answer.fixes for line in wrapped(fix, screen, lead="- ")]
     if not isinstance(answer, CheckedWithFix):
         if answer.diff is not None:
@@ -45,7 +46,7 @@ def _mend_lines(answer: Checked, screen: Screen) -> Lines:
     verdict = coloured(answer.fixed_verdict)
     if answer.diff is None:
         return blocks(
-            [f"Mended as below, the verdict is {verdict}:", *fixes], _command(answer.fixed_shell_words, screen)
+            [f"With these fixes, the verdict is {verdict}:", *fixes], _command(answer.fixed_shell_words, screen)
         )
     diff = (plain(line.expandtabs()) for line in answer.diff.splitlines())
     painted = [click.style(line, fg=_DIFF_COLOURS.get(line[:1])) for line in diff]

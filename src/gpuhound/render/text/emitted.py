@@ -3,8 +3,8 @@
 from gpuhound.model.answers.listings import Emitted
 from gpuhound.model.places import region_of
 from gpuhound.render.text.findings import finding_lines
+from gpuhound.render.text.headline import headline
 from gpuhound.render.text.layout import Lines, Screen, facts, wrapped
-from gpuhound.render.text.options import headline
 
 
 def emitted_notes(answer: Emitted, screen: Screen) -> Lines:

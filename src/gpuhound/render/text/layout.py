@@ -40,8 +40,9 @@ def plain(text: object) -> str:
     return _CONTROL.sub(lambda match: " " if match[0].isspace() else "?", str(text))
 
 
-def coloured(word: str) -> str:
-    colour = _COLOUR_OF.get(word.strip())
+def coloured(word: str, like: str | None = None) -> str:
+    """In its own colour, or in that of the word `like`."""
+    colour = _COLOUR_OF.get(like or word.strip())
     return click.style(word, fg=colour) if colour else word
 
 

@@ -1,35 +1,21 @@
-"""Options as a table, with a region's like zones folded into a row."""
+"""Options as a table, with one row for the zones of a region that have the same answer."""
 
 from collections.abc import Sequence
 from itertools import islice
 
 from gpuhound.model import codes
-from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict
+from gpuhound.model.findings import Finding, Option, Severity, Verdict
 from gpuhound.model.places import region_of
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.text.words import counted
 from gpuhound.model.workload import ReservationRef
-from gpuhound.render.text.findings import provenance
-from gpuhound.render.text.layout import Lines, Screen, coloured, table, wrapped
+from gpuhound.render.text.layout import Lines, Screen, table, wrapped
 
 FEWEST_ROWS = 3
 SHORT_LIST = 10
 MOST_RESERVATIONS = 3
-MEANINGS = {
-    Verdict.RESERVED: "free slots in a reservation cover it",
-    Verdict.FITS: "nothing known is in the way; stock is unproven",
-    Verdict.UNKNOWN: "something that decides it could not be read",
-    Verdict.BLOCKED: "it would fail, or wait for ever",
-}
 _HEAD = ["VERDICT", "PROJECT", "ZONES", "MACHINE", "GPUS", "VMS", "LIST $/H", "ODDS", "UPTIME"]
 _UNDER_ZONES = 10
-
-
-def headline(answer: Assessment, screen: Screen) -> Lines:
-    projects = answer.project.split(",")
-    where = projects[0] if len(projects) == 1 else counted(len(projects), "project")
-    lead = f"{coloured(answer.verdict)} "
-    return [*provenance(answer, screen), *wrapped(f"in {where}: {MEANINGS[answer.verdict]}.", screen, lead=lead)]
 
 
 def option_lines(options: Sequence[Option], screen: Screen, room: int | None = None) -> Lines:
@@ -41,10 +27,11 @@ def option_lines(options: Sequence[Option], screen: Screen, room: int | None = N
         place = (option.project, region_of(option.zone), option.reservation, *option.free_slots.items())
         folded.setdefault((option.verdict, *place, _causes(option, screen), *_figures(option)), []).append(option)
     rows = list(folded.values())
-    several = len({option.project for option in options}) > 1
+    many_projects = len({option.project for option in options}) > 1
     candidates = rows if room is None else rows[: max(room, FEWEST_ROWS)]
     cells = [
-        (row[0].verdict, row[0].project if several else None, _zones(row), *_figures(row[0])) for row in candidates
+        (row[0].verdict, row[0].project if many_projects else None, _zones(row), *_figures(row[0]))
+        for row in candidates
     ]
     lines, *body = table(_HEAD, cells, screen.width)
     shown = 0

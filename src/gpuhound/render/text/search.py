@@ -5,10 +5,12 @@ from collections import Counter
 from gpuhound.model import codes
 from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Severity, Verdict, unique
 from gpuhound.model.places import GLOBAL, region_of
+from gpuhound.model.text.quota_names import quota_name
 from gpuhound.model.text.words import some
 from gpuhound.render.text.findings import finding_lines
+from gpuhound.render.text.headline import headline
 from gpuhound.render.text.layout import Lines, Screen, blocks, coloured, remedy, wrapped
-from gpuhound.render.text.options import deciding, headline, option_lines
+from gpuhound.render.text.options import deciding, option_lines
 
 LINES_FOR_PLACES = 8
 _UNUSED = (codes.RESERVATION_NOT_NAMED, codes.RESERVATION_IDLE, codes.RESERVATION_NOT_READY)
@@ -60,7 +62,7 @@ def _cause_lines(causes: list[Cause], screen: Screen, room: int | None) -> Lines
         text = _described(cause, screen)
         if room is not None and shown and len(lines) + len(text) + (shown + 1 < len(causes)) > room:
             others = dict.fromkeys(each[0][1].metric or each[0][1].code for each in causes[shown:])
-            return lines + wrapped(f"Also in the way (--all): {some(list(others), 1)}", screen)
+            return lines + wrapped(f"Also blocked by (--all): {some(list(others), 1)}", screen)
         lines += text
     return lines
 
@@ -81,14 +83,14 @@ def _described(cause: Cause, screen: Screen) -> Lines:
 def _summary(findings: list[Finding], example: Finding) -> str:
     if example.code != codes.QUOTA_SHORT:
         return example.message
-    families = sorted({each.family for each in findings if each.family})
-    label = f"{example.metric} ({', '.join(families)})" if families else example.metric
+    names = {quota_name(each.metric, each.family) for each in findings}
+    label = f"{names.pop() if len(names) == 1 else quota_name(example.metric)} ({example.metric})"
     figures = {(each.limit, each.usage, each.needed) for each in findings}
     if example.limit == 0:
-        state = "is 0"
+        state = f"No {label}: limit 0."
     elif len(figures) == 1:
-        state = f"has {example.usage} of {example.limit} in use; {example.needed} needed"
+        state = f"Not enough {label}: limit {example.limit}, {example.usage} in use, {example.needed} needed."
     else:
-        state = "lacks room"
+        state = f"Not enough {label}."
     requests = dict.fromkeys(f"The request for {each.region} is {each.request}." for each in findings if each.request)
-    return " ".join([f"{label} {state}.", *requests])
+    return " ".join([state, *requests])
