@@ -70,7 +70,7 @@ class FakeCloud(Gateway):
         after: bool = False,
         where: str | None = None,
     ) -> None:
-        """Spoil the replies to matching calls. With `after`, the call takes effect all the same."""
+        """Make matching calls fail. With `after`, the call takes effect all the same."""
         if not isinstance(fault, int) and fault not in faults.NAMES:
             raise ValueError(f"no such fault: {fault}")
         self.faults.append(faults.Rule(name_glob, fault, times, after, where))

@@ -45,7 +45,7 @@ def _isolated(_server, monkeypatch, tmp_path_factory):
 
 @pytest.fixture
 def cloud(_server):
-    """An empty cloud with a frozen clock. Every request that gpuhound sends it is held against Google's schemas."""
+    """An empty cloud with a frozen clock. Every request that gpuhound sends it is checked against Google's schemas."""
     _server.reset()
     yield _server
     for request in list(_server.requests):

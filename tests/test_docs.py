@@ -24,7 +24,7 @@ def examples():
 @pytest.mark.parametrize(("line", "shown"), list(examples()))
 def test_a_command_prints_what_is_shown(cli, cloud, line, shown, monkeypatch, tmp_path):
     if "--demo" not in line and not line.startswith("why error"):
-        # It needs a project, so only its options can be held to the real ones.
+        # It needs a project, so only its options can be checked against the real ones.
         words, _, _ = re.split(r" (--|[<>|]|#) ", f"{line} -- ", maxsplit=1)
         assert "No such" not in cli(f"{words} --help").text
         return

@@ -33,7 +33,7 @@ class Command(ABC):
 
     @abstractmethod
     def set_up(self, step: str) -> Flags:
-        """Fills the project, and returns the flags of the first run. `step` is where calls will be spoilt."""
+        """Fills the project, and returns the flags of the first run. `step` is where calls will fail."""
 
     @abstractmethod
     def plan(self, session: gpuhound.Session, flags: Flags) -> gpuhound.Action: ...
@@ -42,7 +42,7 @@ class Command(ABC):
         return flags
 
     @abstractmethod
-    def add_namesake(self, zone: str | None) -> None:
+    def add_duplicate(self, zone: str | None) -> None:
         """As a colleague would; in the zone, if one is given and the name is free there."""
 
     @abstractmethod
@@ -53,10 +53,10 @@ class Command(ABC):
 
     @abstractmethod
     def broken_by(self, run: Run, history: History) -> Iterator[str]:
-        """The promises that a run has broken, judged as it ends."""
+        """The promises that a run has broken, checked as it ends."""
 
     def broken_in_the_end(self, history: History) -> Iterator[str]:
-        """Judged hours after the last run."""
+        """Checked hours after the last run."""
         return iter(())
 
 
@@ -108,7 +108,7 @@ class Create(Command):
             yield "surplus"
 
     def duplicates(self, history: History) -> list[tuple[Record, Record]]:
-        """Nobody can be held to a namesake that a colleague made afterwards."""
+        """Nobody can be blamed for a duplicate that a colleague made afterwards."""
         pairs = combinations((record for record in history.makers if self.bills(record)), 2)
         return [(older, newer) for older, newer in pairs if older.name == newer.name and history.makers[newer]]
 

@@ -19,7 +19,7 @@ class _Futures(Command):
         self.project.set_quota("NVIDIA_A100_GPUS", 64)
         return {}
 
-    def add_namesake(self, zone: str | None) -> None:
+    def add_duplicate(self, zone: str | None) -> None:
         if self.name not in self.table:
             start = self.clock.now().replace(microsecond=0) + 200 * DAY
             self.project.add_future_reservation(
@@ -62,7 +62,7 @@ class Book(_Futures, Create):
 class _FutureChange(_Futures, Change):
     def set_up(self, step: str) -> Flags:
         super().set_up(step)
-        self.add_namesake(ZONE)
+        self.add_duplicate(ZONE)
         return {}
 
     def plan(self, session: gpuhound.Session, flags: Flags) -> gpuhound.Action:

@@ -65,7 +65,7 @@ class Launch(Create):
             return flags
         return flags | {"zones": zones_elsewhere(self, flags["zones"])}
 
-    def add_namesake(self, zone: str | None) -> None:
+    def add_duplicate(self, zone: str | None) -> None:
         name, zone = self.chance.choice([self.name, self.name, f"{self.name}-1"]), zone or self.chance.choice(ZONES)
         if "pool" in self.project.reservations and self.chance.random() < 0.7:
             self.project.add_vm(f"other-{len(self.table)}", ZONES[0], RESERVED)

@@ -10,14 +10,14 @@ from benchmarks.faults.trial import COMMANDS, HAZARDS, Trial
 from benchmarks.in_process import frozen_cloud
 
 TRIALS = 2000
-COLUMNS = ("Trials", "Runs", "Spoilt calls", "Exit 0", "Exit 3", "Killed", "Ctrl-C", "Both kept", "Promises broken")
+COLUMNS = ("Trials", "Runs", "Failed calls", "Exit 0", "Exit 3", "Killed", "Ctrl-C", "Both kept", "Promises broken")
 
 
 def counts(trial: Trial) -> Iterable[int]:
     runs = trial.history.runs
-    ends, spoilt = Counter(run.status for run in runs), sum(run.storm.spoilt for run in runs if run.storm)
+    ends, failed = Counter(run.status for run in runs), sum(run.storm.failed for run in runs if run.storm)
     kept = isinstance(trial.command, Create) and bool(trial.command.duplicates(trial.history))
-    return 1, len(runs), spoilt, ends[0], ends[3], ends[KILLED], ends[INTERRUPTED], int(kept), len(trial.broken)
+    return 1, len(runs), failed, ends[0], ends[3], ends[KILLED], ends[INTERRUPTED], int(kept), len(trial.broken)
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ class _Reservations(Command):
         self.project.set_quota("NVIDIA_L4_GPUS", 64)
         return {}
 
-    def add_namesake(self, zone: str | None) -> None:
+    def add_duplicate(self, zone: str | None) -> None:
         zone = zone or self.chance.choice(ZONES)
         if (zone, self.name) not in self.table:
             count, end = self.chance.choice([2, 8]), self.clock.now() + 24 * 10 * HOUR
@@ -78,7 +78,7 @@ class _ReservationChange(_Reservations, Change):
 
     def set_up(self, step: str) -> Flags:
         super().set_up(step)
-        self.add_namesake(ZONES[0])
+        self.add_duplicate(ZONES[0])
         return self.flags | {"zone": self.chance.choice([(), ZONES[0]])}
 
     def plan(self, session: gpuhound.Session, flags: Flags) -> gpuhound.Action:

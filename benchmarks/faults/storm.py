@@ -1,4 +1,4 @@
-"""Spoilt calls."""
+"""Failed calls."""
 
 import random
 
@@ -24,10 +24,10 @@ STEPS = {
 
 
 class Storm:
-    """Spoils a run of calls at one step. A long run outlasts the transport's retries."""
+    """Fails a run of calls at one step. A long run outlasts the transport's retries."""
 
     def __init__(self, chance: random.Random, step: str) -> None:
-        self.spoilt = 0
+        self.failed = 0
         self._calls = STEPS[step]
         self._begun = step != "second name search"
         self._skip, self._length = chance.choice([0, 0, 1, 2]), chance.choice([1, 2, 4, 5, 13, 100])
@@ -36,11 +36,11 @@ class Storm:
 
     def __call__(self, request: Request) -> tuple[Fault, bool] | None:
         self._begun = self._begun or request.name.endswith(CREATES)
-        if not self._begun or self.spoilt == self._length or not request.name.endswith(self._calls):
+        if not self._begun or self.failed == self._length or not request.name.endswith(self._calls):
             return None
         self._skip -= 1
         if self._skip >= 0:
             return None
-        self.spoilt += 1
+        self.failed += 1
         fault = self._chance.choice(self._kinds)
         return fault, fault in AMBIGUOUS and self._chance.random() < 0.5

@@ -49,7 +49,7 @@ class Submit(Create):
     def flags_elsewhere(self, flags: Flags) -> Flags:
         return flags | {"script": "evaluate"}
 
-    def add_namesake(self, zone: str | None) -> None:
+    def add_duplicate(self, zone: str | None) -> None:
         if self.name not in self.table:
             self.project.add_job(self.name, REGION, job("other"), self.chance.choice(["RUNNING", "SUCCEEDED"]))
 

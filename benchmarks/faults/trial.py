@@ -162,16 +162,16 @@ class Trial:
         command, chance, history = self.command, self._chance, self.history
         with self._cloud.clock.lock:
             history.note()
-            namesakes = [each for each in command.table if each.name.startswith(command.name) and each.listed]
-            deed = chance.choice(["create", "change", "delete", "replace", "replace"]) if namesakes else "create"
+            same_name = [each for each in command.table if each.name.startswith(command.name) and each.listed]
+            deed = chance.choice(["create", "change", "delete", "replace", "replace"]) if same_name else "create"
             if deed == "create":
-                command.add_namesake(chance.choice([self._last_zone, self._last_zone, None]))
+                command.add_duplicate(chance.choice([self._last_zone, self._last_zone, None]))
             else:
-                record = chance.choice(namesakes)
+                record = chance.choice(same_name)
                 history.altered.append((record, self._cloud.clock.now()))
                 (command.alter if deed == "change" else command.remove)(record)
                 if deed == "replace":
-                    command.add_namesake(getattr(record, "zone", None))
+                    command.add_duplicate(getattr(record, "zone", None))
             history.note(by_colleague=True)
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""Ways to spoil a reply."""
+"""Ways to make a call fail."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase

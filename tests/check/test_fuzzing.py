@@ -36,12 +36,12 @@ def garbled(text, chance):
     return text
 
 
-def spoiled(data, chance):
+def damaged(data, chance):
     if not isinstance(data, dict | list) or chance.random() < 0.08:
         return chance.choice(VALUES)
     key = chance.choice(list(data) if isinstance(data, dict) else range(len(data))) if data else None
     if key is not None:
-        data[key] = spoiled(data[key], chance)
+        data[key] = damaged(data[key], chance)
     return data
 
 
@@ -57,7 +57,7 @@ def test_garbled_jobs_are_answered_and_never_damaged(cli, tmp_path):
         if seed % 2:
             text = garbled(chance.choice(EXAMPLES).read_text(), chance)
         else:
-            text = json.dumps(spoiled(json.loads(json.dumps(job())), chance)).replace('"pool"', '"t4-pool"')
+            text = json.dumps(damaged(json.loads(json.dumps(job())), chance)).replace('"pool"', '"t4-pool"')
         before = (path := saved(tmp_path, text)).read_bytes()
         flags = chance.choice(["", "--format json", "--use-reservation a100-lab", "--location us-central1"])
         assert_orderly(result := cli(f"check --demo --fix {flags}", path))

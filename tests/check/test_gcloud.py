@@ -17,7 +17,7 @@ def test_a_plain_vm_takes_the_slot_that_batch_would_wait_for(cli, cloud, project
     assert not result.json.get("fixed_command")
 
 
-def test_a_name_without_the_affinity_runs_on_demand_and_is_mended(cli, project):
+def test_a_name_without_the_affinity_runs_on_demand_and_is_fixed(cli, project):
     t4_pool(project, spare=1)
     result = cli.json(f"check -- {CREATE} {T4_FLAGS} --reservation=pool --labels=a=b")
     assert verdict(result) == (0, "fits")
@@ -83,7 +83,7 @@ def test_every_vm_of_a_command_counts_against_quota(cli, project, command, statu
     assert not status or "quota-short" in result.codes
 
 
-def test_a_future_reservation_is_judged(cli, project):
+def test_a_future_reservation_is_checked(cli, project):
     line = (
         "check -- gcloud beta compute future-reservations create f --zone=us-central1-b --machine-type=a4-highgpu-8g "
         "--total-count=1 --reservation-mode=CALENDAR --deployment-type=DENSE --require-specific-reservation "
@@ -130,12 +130,12 @@ def as_the_shell_reads(printed):
     return subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout.split("\0")[:-1]
 
 
-def test_a_pasted_commands_variables_still_expand_once_it_is_mended(cli, project):
+def test_a_pasted_commands_variables_still_expand_once_it_is_fixed(cli, project):
     pasted = f"""{CREATE} --zone {ZONE} --machine-type g2-standard-4 \\
         --description "for $NAME" --labels 'a=$NAME' --metadata=at=$(echo now)"""
-    mended = as_the_shell_reads(cli("check", pasted).out)
-    assert mended == [*as_the_shell_reads(pasted), "--maintenance-policy=TERMINATE"]
-    assert {"for my vm", "a=$NAME", "--metadata=at=now"} <= set(mended)
+    fixed = as_the_shell_reads(cli("check", pasted).out)
+    assert fixed == [*as_the_shell_reads(pasted), "--maintenance-policy=TERMINATE"]
+    assert {"for my vm", "a=$NAME", "--metadata=at=now"} <= set(fixed)
 
 
 def test_words_that_the_shell_has_expanded_come_back_exactly(cli, project):
@@ -147,11 +147,11 @@ def test_words_that_the_shell_has_expanded_come_back_exactly(cli, project):
 
 
 @needs_gcloud
-def test_gcloud_itself_drops_the_name_and_takes_the_mended_command(cli, project):
+def test_gcloud_itself_drops_the_name_and_takes_the_fixed_command(cli, project):
     t4_pool(project, spare=1)
     trap = f"{CREATE} {T4_FLAGS} --reservation=pool".split()
-    mended = ["mended" if word == "vm" else word for word in cli.json("check --", *trap).json["fixed_command"]]
-    assert [spawn(words).status for words in (trap, mended)] == [0, 0]
+    fixed = ["mended" if word == "vm" else word for word in cli.json("check --", *trap).json["fixed_command"]]
+    assert [spawn(words).status for words in (trap, fixed)] == [0, 0]
     assert (project.vms["vm"].reservation, project.vms["mended"].reservation) == (None, "pool")
 
 

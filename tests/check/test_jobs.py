@@ -26,7 +26,7 @@ def test_a_job_whose_reservation_holds_all_the_quota_is_blocked_until_fixed(chec
     assert not changes(cloud)
 
 
-def test_diff_judges_the_original_and_leaves_it(check, project):
+def test_diff_checks_the_original_and_leaves_it(check, project):
     t4_pool(project)
     result = check(job(), "--diff")
     assert (*verdict(result), result.json["fixed_verdict"]) == (1, "blocked", "reserved")

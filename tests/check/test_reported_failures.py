@@ -16,7 +16,7 @@ def explained(cli, text):
 
 def test_stock_is_unproven_and_a_stockout_points_to_the_zones_that_google_names(cli, project):
     project.set_quota("NVIDIA_T4_GPUS", 1)
-    assert "stock is unproven" in cli(f"check -- {CREATE} {T4_FLAGS}").text
+    assert "if there is stock" in cli(f"check -- {CREATE} {T4_FLAGS}").text
     found = explained(cli, "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS zonesAvailable: us-east1-c,us-east1-d")
     assert (found["code"], "us-east1-c, us-east1-d" in found["remedy"]) == ("stockout", True)
 
@@ -95,7 +95,7 @@ def test_a_zone_without_the_gpu_and_a_pair_that_cannot_be(cli, project):
     assert explained(cli, f"The resource 'zones/{ZONE}/acceleratorTypes/{L4}' was not found")["code"] == "not-offered"
 
 
-def test_b200_spot_is_judged_by_the_live_catalogue(cli, project):
+def test_b200_spot_is_checked_by_the_live_catalogue(cli, project):
     result = cli.json(f"{GPU_VM} --zone=us-central1-b --machine-type=a4-highgpu-8g --provisioning-model=SPOT")
     assert not result.codes & {"not-offered", "invalid-shape", "model-unsupported"}
     assert result.option("us-central1-b")["gpu_count"] == 8

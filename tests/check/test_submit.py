@@ -131,7 +131,7 @@ def test_an_interrupt_during_the_create_says_so_and_a_rerun_settles_it(cli, subm
     with monkeypatch.context() as patch:
         patch.setattr(Batch, "create", interrupted)
         result = cli(f"submit train --location {REGION} --yes --config", saved(tmp_path, job()))
-    assert result.status == 130 and f"submit train in {REGION} is in flight" in result.text
+    assert result.status == 130 and f"submit train in {REGION} is in progress" in result.text
     assert submit(job()).status == 0
 
 

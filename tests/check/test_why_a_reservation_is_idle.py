@@ -80,5 +80,5 @@ def test_nextflow_gets_the_template_and_the_label_at_once(cli, cloud, project):
     (sent,) = changes(cloud)  # fakecloud makes no templates, so the one that gcloud asked for is put in place
     project.add_template(sent.body["name"], sent.body["properties"])
     instances = [{"instanceTemplate": "pool-nextflow", "installGpuDrivers": True}]
-    mended = job(allocation={"instances": instances}, labels={LABEL: "true"})
-    assert cli.json(f"check - --location {REGION}", stdin=json.dumps(mended)).json["verdict"] == "reserved"
+    fixed = job(allocation={"instances": instances}, labels={LABEL: "true"})
+    assert cli.json(f"check - --location {REGION}", stdin=json.dumps(fixed)).json["verdict"] == "reserved"

@@ -31,7 +31,7 @@ class Client:
         return response.status, json.loads(data) if "json" in response.getheader("Content-Type") else data
 
     def call(self, method, path, body=None, **query):
-        """Every call that succeeds is held against the discovery documents, both ways."""
+        """Every call that succeeds is checked against the discovery documents, both ways."""
         status, reply = self.send(method, path, body, **query)
         assert status == 200, reply
         discovery.check_request(self.cloud.requests[-1])

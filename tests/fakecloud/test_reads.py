@@ -120,10 +120,10 @@ def test_gzip(api):
         ("unknown_enums", 200, "SOMETHING_NEW"),
     ],
 )
-def test_a_fault_spoils_as_many_replies_as_asked(api, cloud, fault, status, text):
+def test_a_fault_affects_as_many_replies_as_asked(api, cloud, fault, status, text):
     cloud.fail("compute.zones.*", fault, times=1)
-    spoiled = api.send("GET", "zones")
-    assert spoiled[0] == status and text in str(spoiled[1])
+    damaged = api.send("GET", "zones")
+    assert damaged[0] == status and text in str(damaged[1])
     assert api.get("zones")["items"]
 
 

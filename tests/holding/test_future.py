@@ -191,7 +191,7 @@ def test_slots_say_when_no_region_offers_the_gpu(cli, project):
 
 
 @pytest.mark.parametrize("line", ["reservations", "future", "quota", "quota requests", "future slots b200 --for 2d"])
-def test_with_a_warm_catalogue_all_requests_are_in_flight_together(cli, cloud, project, line, monkeypatch):
+def test_with_a_warm_catalogue_all_requests_are_sent_together(cli, cloud, project, line, monkeypatch):
     from gpuhound.cloud.client.transport import Transport
 
     cli(line)

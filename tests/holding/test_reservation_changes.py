@@ -46,7 +46,7 @@ def test_an_unread_zone_is_not_taken_for_an_empty_one(cli, project):
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_lost_reply_does_not_spoil_a_change(cli, cloud, project, change):
+def test_a_lost_reply_does_not_fail_a_change(cli, cloud, project, change):
     project.add_reservation("pool", ZONE, "g2-standard-4")
     cloud.on_request = lambda request: ("drop", True) if request.method != "GET" else None
     assert cli(f"reservations {change} --yes").status == 0
@@ -101,7 +101,7 @@ def test_only_until_brings_an_expiry_forward(cli, project):
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_bare_name_changes_nothing_while_a_namesake_may_be_hidden(cli, cloud, project, change):
+def test_a_bare_name_changes_nothing_while_a_duplicate_may_be_hidden(cli, cloud, project, change):
     for zone in (ZONE, "us-west1-a"):
         project.add_reservation("pool", zone, "g2-standard-4")
     project.unreachable_zones.add("us-west1-a")
@@ -126,14 +126,16 @@ def test_a_change_that_cannot_be_read_back_is_not_called_a_failure(cli, cloud, p
     assert result.status == 3 and "Google accepted it, but it could not be read back" in result.text
 
 
-def test_an_interrupt_says_what_is_in_flight(cli, project, monkeypatch):
+def test_an_interrupt_says_what_is_in_progress(cli, project, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     project.add_reservation("pool", ZONE, "g2-standard-4")
     monkeypatch.setattr("gpuhound.changes.sending.follow", interrupt)
     result = cli("reservations resize pool --vms 3 --yes")
-    assert result.status == 130 and f"in flight in {ZONE}" in result.text and "reservations/pool/resize" in result.text
+    assert (
+        result.status == 130 and f"in progress in {ZONE}" in result.text and "reservations/pool/resize" in result.text
+    )
 
 
 @pytest.mark.parametrize(("delete_at", "warns"), [(None, True), (NOW + 9 * DAY, True), (NOW + DAY, False)])

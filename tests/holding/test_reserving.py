@@ -92,7 +92,7 @@ def test_a_create_left_in_doubt_is_settled_by_the_next_run(cli, cloud, project):
         ("--for 8h --share-with other", "nobody"),
     ],
 )
-def test_a_namesake_on_other_terms_is_no_success(cli, cloud, project, again, says):
+def test_a_duplicate_on_other_terms_is_no_success(cli, cloud, project, again, says):
     cli(f"{CREATE} --for 8h --yes")
     result = cli(f"{CREATE} {again} --yes")
     assert result.status == 1 and says in result.text and len(changes(cloud)) == 1
@@ -104,7 +104,7 @@ def test_a_repeat_with_a_longer_lifetime_says_that_the_expiry_stays(cli, project
 
 
 @pytest.mark.parametrize(("status", "exits"), [("DELETING", 1), ("CREATING", 3)])
-def test_a_namesake_that_is_coming_or_going_is_no_success(cli, project, status, exits):
+def test_a_duplicate_that_is_coming_or_going_is_no_success(cli, project, status, exits):
     project.add_reservation("pool", "us-central1-a", "g2-standard-4", status=status)
     assert cli(f"{CREATE} --keep --yes").status == exits
 
@@ -127,7 +127,7 @@ def test_an_expiry_that_did_not_take_is_set_again(cli, cloud, project):
 def test_an_expiry_that_cannot_be_set_is_no_success(cli, cloud, project):
     ignore_expiry(cloud, "reservations.insert", "reservations.update")
     result = cli(f"{CREATE} --for 8h --yes")
-    assert result.status == 3 and "did not take" in result.text and "reservations delete pool" in result.text
+    assert result.status == 3 and "was not set" in result.text and "reservations delete pool" in result.text
     assert cli("reservations extend pool --until 2027-01-04T12:10 --yes").status == 3
 
 
@@ -274,4 +274,4 @@ def test_a_repeat_that_shares_with_others_is_no_success(cli, cloud, project):
     assert cli(f"{CREATE} --keep --share-with stranger --yes").status == 1
     cloud.fail("compute.projects.get", "permission", times=99, where="stranger")
     result = cli(f"{CREATE} --keep --share-with stranger --yes")
-    assert result.status == 3 and "cannot be told" in result.text and len(changes(cloud)) == 1
+    assert result.status == 3 and "could not be determined" in result.text and len(changes(cloud)) == 1

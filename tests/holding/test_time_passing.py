@@ -47,7 +47,7 @@ def test_a_colleagues_change_at_the_prompt_stands(cli, session, cloud, pool, cha
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_an_identical_namesake_is_another_reservation(cli, session, cloud, project, pool, change):
+def test_an_identical_duplicate_is_another_reservation(cli, session, cloud, project, pool, change):
     action = CHANGES[change](session)
     cli("reservations delete pool --yes")
     project.add_reservation("pool", ZONE, "g2-standard-4", 8, delete_at=NOW + HOUR)
@@ -70,7 +70,7 @@ def test_a_draft_that_was_submitted_at_the_prompt_stands(cli, session, cloud, pr
 
 
 @pytest.mark.parametrize("change", [future.delete, future.cancel, future.submit])
-def test_an_identical_namesake_is_another_draft(cli, session, cloud, project, change):
+def test_an_identical_duplicate_is_another_draft(cli, session, cloud, project, change):
     add_draft(project)
     action = change(session, "f")
     cli("future delete f --yes")

@@ -27,7 +27,7 @@ def leave_open(launch, cloud, flags="", where=HERE):
 
 
 @pytest.mark.parametrize("flags", ["", "--use-reservation pool"])
-def test_a_namesake_that_turns_up_while_a_request_is_in_doubt_is_left_alone(launch, cloud, l4, flags):
+def test_a_duplicate_that_turns_up_while_a_request_is_in_doubt_is_left_alone(launch, cloud, l4, flags):
     def colleague():
         l4.add_vm("other", "us-west1-b", "g2-standard-4")
         l4.add_vm("vm", "us-west1-b", "e2-standard-4")
@@ -40,7 +40,7 @@ def test_a_namesake_that_turns_up_while_a_request_is_in_doubt_is_left_alone(laun
     assert "created" not in dict(tried(result)).values() and not sent(cloud, "instances.delete")
 
 
-def test_a_namesake_that_replaces_our_vm_is_not_called_created(launch, cloud, l4):
+def test_a_duplicate_that_replaces_our_vm_is_not_called_created(launch, cloud, l4):
     def replace_it():
         vms.delete(l4.vms["vm"])
         l4.add_vm("vm", "us-west1-b", "g2-standard-4")
@@ -50,7 +50,7 @@ def test_a_namesake_that_replaces_our_vm_is_not_called_created(launch, cloud, l4
     assert "Created" not in result.json["message"] and tried(result) == [("us-west1-b", "already-exists")]
 
 
-def test_a_queued_namesake_is_not_withdrawn(launch, cloud, l4):
+def test_a_queued_duplicate_is_not_withdrawn(launch, cloud, l4):
     def replace_it():
         vms.delete(l4.vms["vm"])
         l4.add_vm("vm", "us-west1-b", "g2-standard-4", status="PENDING")
@@ -89,7 +89,7 @@ def test_an_entry_of_the_last_release_is_found_and_never_sent_again(launch, clou
     (folder / f"instances-vm-{key}.json").write_text(json.dumps(entry))
     result = launch()
     assert (result.status, places(l4)) == (0, [("vm", "us-west1-b" if arrived else "us-central1-a")])
-    assert "Settling" in result.err and not list(folder.glob("*.json"))
+    assert "Checking an earlier request" in result.err and not list(folder.glob("*.json"))
     assert entry["request_id"] not in [each.query["requestId"] for each in creates(cloud)]
 
 
@@ -99,16 +99,19 @@ def test_an_intent_rests_only_on_the_choices_that_were_made():
 
 
 @pytest.mark.parametrize(("flags", "name"), [("", "vm"), ("--vms 2", "vm-1")])
-def test_the_younger_of_two_namesakes_is_deleted_by_its_maker(launch, cloud, l4, flags, name):
+def test_the_younger_of_two_duplicates_is_deleted_by_its_maker(launch, cloud, l4, flags, name):
     at_first(cloud, "nsert", lambda: l4.add_vm(name, "us-east4-a", "g2-standard-4"))
     result = launch(flags, where="--region us-*")
     assert (result.status, places(l4)) == (bool(flags), [(name, "us-east4-a")])
-    assert tried(result) == [("us-central1-a", "already-exists")] and "was deleted again" in result.text
+    assert (
+        tried(result) == [("us-central1-a", "already-exists")]
+        and "that this run created in us-central1-a was deleted" in result.text
+    )
     assert all(each.path.rpartition("/")[2].isdigit() for each in sent(cloud, "instances.delete"))
 
 
 @pytest.mark.parametrize(("fate", "left"), [(vms.run, "us-east4-a"), (vms.delete, "us-central1-a")])
-def test_an_older_namesake_that_is_still_starting_is_waited_for(launch, cloud, l4, fate, left):
+def test_an_older_duplicate_that_is_still_starting_is_waited_for(launch, cloud, l4, fate, left):
     at_first(cloud, "insert", lambda: l4.add_vm("vm", "us-east4-a", "g2-standard-4", status="STAGING"))
     cloud.clock.after(40, lambda: fate(l4.vms["us-east4-a", "vm"]))
     assert (launch().status, places(l4)) == (0, [("vm", left)])
@@ -122,7 +125,7 @@ def test_the_older_stays_unless_the_younger_one_was_never_told(launch, cloud, l4
     assert (launch().status, places(l4)) == (0, [("vm", left)])
 
 
-def test_a_vm_that_has_run_for_a_while_is_not_deleted_for_a_namesake(launch, cloud, l4):
+def test_a_vm_that_has_run_for_a_while_is_not_deleted_for_a_duplicate(launch, cloud, l4):
     leave_open(launch, cloud)
     l4.add_vm("vm", "us-east4-a", "g2-standard-4")
     cloud.clock.sleep(3600)
@@ -151,7 +154,7 @@ def test_two_machines_leave_one_reservation(session, cloud, l4):
     assert [each.zone for each in l4.reservations] == ["us-east4-a"]
 
 
-def test_a_resend_that_finds_the_name_taken_reports_the_namesake(launch, cloud, l4):
+def test_a_resend_that_finds_the_name_taken_reports_the_duplicate(launch, cloud, l4):
     cloud.fail("compute.instances.insert", 503, times=1)
     at_first(cloud, "instances.insert", lambda: l4.add_vm("vm", "us-west1-b", "e2-standard-4"))
     result = launch(where=HERE)

@@ -200,7 +200,7 @@ def test_two_runs_at_once_make_one_vm(start, cloud, l4):
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.parametrize("stall_ends", [True, False])
-def test_ctrl_c_during_a_stalled_create_says_what_is_in_flight(start, cloud, l4, monkeypatch, stall_ends):
+def test_ctrl_c_during_a_stalled_create_says_what_is_in_progress(start, cloud, l4, monkeypatch, stall_ends):
     monkeypatch.setenv("GPUHOUND_TIMEOUT", "10m")
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a child inherits an ignored SIGINT
     arrived, process = stall_create(cloud, after=True), start()
@@ -210,7 +210,7 @@ def test_ctrl_c_during_a_stalled_create_says_what_is_in_flight(start, cloud, l4,
     if stall_ends:
         cloud.release_stalls()
     said = " ".join(process.communicate(timeout=20)[1].split())
-    assert process.returncode == 130 and "vm in us-central1-a is in flight" in said
+    assert process.returncode == 130 and "vm in us-central1-a is in progress" in said
     assert len(open_entries()) == 1
 
 

@@ -30,7 +30,7 @@ def test_a_stockout_goes_straight_to_the_zone_that_google_names(launch, l4):
     l4.set_stock("us-central1-b", "l4", 0)
     result = launch()
     assert tried(result) == [("us-central1-a", "stockout"), ("us-central1-c", "created")]
-    assert "Google points to us-central1-c" in result.err
+    assert "Google suggests us-central1-c" in result.err
 
 
 def test_a_hint_outside_the_allowed_places_is_told_but_not_followed(launch, l4):
@@ -170,7 +170,7 @@ def test_ten_bad_minutes_do_not_end_a_wait(launch, cloud, l4, calls, fault):
     cloud.clock.after(620, cloud.faults.clear)
     result = launch("--wait 2h --for 1d", where="--zone us-east4-a")
     assert (result.status, len(l4.vms), tried(result)[-1][1]) == (0, 1, "created")
-    assert "Cut short" in result.err
+    assert "Round ended early" in result.err
 
 
 def test_a_token_that_expires_in_a_wait_is_renewed(launch, cloud, l4, monkeypatch, tmp_path):

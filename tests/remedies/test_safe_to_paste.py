@@ -63,7 +63,7 @@ CHANGES = ("create", "extend", "resize", "delete", "request", "submit", "cancel"
 
 @pytest.fixture
 def scene(cli, cloud, monkeypatch, tmp_path):
-    """Builds the projects anew, and runs a line in LAB."""
+    """Rebuilds the projects, and runs a line in LAB."""
     monkeypatch.chdir(tmp_path)
 
     def run(line, how=cli.json):

@@ -76,7 +76,7 @@ def request(
         problem = (
             f"{email!r} is not an email address."
             if email
-            else "Google needs someone to write to, and gcloud has no user account."
+            else "Google needs a contact address, and gcloud has no user account."
         )
         raise InputError(problem, "Pass --email ADDRESS.")
     pattern, per_vm = split_count(gpu)

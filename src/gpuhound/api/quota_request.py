@@ -76,7 +76,7 @@ def _to_file(source: Source, api: CloudQuotas, wish: Wish, snapshot: Snapshot) -
 
 def _without_filing(source: Source, wish: Wish, reasons: list[Finding]) -> Outcome:
     done = worst_verdict(reasons) is not Verdict.BLOCKED
-    enough = "Enough is requested already." if reasons else f"There is room for {wish.more} more already."
+    enough = "Enough quota has been requested already." if reasons else f"There is room for {wish.more} more already."
     return Outcome(
         project=source.project, done=done, message=enough if done else _NOTHING_FILED, findings=unique(reasons)
     )

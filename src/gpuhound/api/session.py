@@ -92,7 +92,9 @@ class Session:
     def source(self, project: str | None = None) -> Source:
         """The one project that a question is about. `project` is one that the user's input names."""
         if project is None and len(self.projects) > 1:
-            raise InputError("This takes one project.", "Only find, quota, reservations and report take several.")
+            raise InputError(
+                "This command takes one project.", "Only find, quota, reservations and report take more than one."
+            )
         name = project_id(project) if project else self.projects[0]
         for wanted in (name, *self._named):
             if self._saved and not self._saved.is_self(wanted):

@@ -29,7 +29,7 @@ def tell(source: Source, text: str) -> None:
 
 def undecided(project: str, doubt: UndecidedError) -> Outcome:
     finding = warning(codes.OUTCOME_UNKNOWN, doubt.message, doubt.next_step)
-    return Outcome(project=project, done=None, message="Stopped, so as not to buy twice.", findings=(finding,))
+    return Outcome(project=project, done=None, message="Stopped, to avoid creating it twice.", findings=(finding,))
 
 
 class AttemptLog:
@@ -56,7 +56,7 @@ class AttemptLog:
             return
         self.attempts[-1] = replace(self.attempts[-1], outcome=result.cause.value, message=result.message)
         self._reasons[result.cause, result.metric] = self._finding(result)
-        hint = f"; Google points to {some(result.zones_available)}" if result.zones_available else ""
+        hint = f"; Google suggests {some(result.zones_available)}" if result.zones_available else ""
         took = duration_text(self._source.clock.now() - self._began)
         tell(self._source, f"  {' '.join(filter(None, [result.cause.value, result.metric]))} after {took}{hint}")
 
@@ -72,7 +72,7 @@ class AttemptLog:
     def round_ended(self, wait: timedelta, left: timedelta, trouble: GpuhoundError | None) -> None:
         self._rounds += 1
         if trouble:
-            tell(self._source, f"Cut short: {trouble.message}")
+            tell(self._source, f"Round ended early: {trouble.message}")
         so_far = f"{counted(len(self.attempts), 'attempt')} so far" if self.attempts else "no place to try yet"
         tell(self._source, f"Round {self._rounds}: {so_far}. Next in {duration_text(wait)}; {duration_text(left)} left")
 
@@ -81,7 +81,7 @@ class AttemptLog:
         findings = [*self._reasons.values(), *obstacles]
         if trouble:
             findings.append(
-                warning(codes.UNREADABLE, f"The last round was cut short: {trouble.message}", trouble.next_step)
+                warning(codes.UNREADABLE, f"The last round ended early: {trouble.message}", trouble.next_step)
             )
         why = f"{counted(len(self.attempts), 'attempt')} failed" if self.attempts else why
         message = f"{self._change.name} was not created: {why}."

@@ -32,55 +32,55 @@ def leave_one(change: Change[R], own: list[R], outcome: Outcome) -> Outcome | Fa
         return outcome
     name, zone = some([each.name for each in own]), own[0].zone
     try:
-        rivals = _lasting_rivals(change, own)
+        others = _lasting_rivals(change, own)
     except CloudError as problem:
         doubt = f"could not make sure that nobody else did at the same time: {problem.message}"
         raise UndecidedError(f"Created {name} in {zone}, but {doubt}", RUN_AGAIN) from None
-    if not rivals:
+    if not others:
         return outcome
-    also = f"Another request created {some([each.name for each in rivals])} in {rivals[0].zone} at the same time."
-    if not any(each.status in _READY for each in rivals):
+    also = f"Another request created {some([each.name for each in others])} in {others[0].zone} at the same time."
+    if not any(each.status in _READY for each in others):
         advice = "If gpuhound sent it, that run deletes it. Run the command again to see."
-        return _with(outcome, warning(codes.ALREADY_EXISTS, f"{also} It is {rivals[0].status}.", advice))
+        return _with(outcome, warning(codes.ALREADY_EXISTS, f"{also} It is {others[0].status}.", advice))
     if not change.undo(own):
         both = error(codes.ALREADY_EXISTS, f"{also} Both bill.", "Delete the one that you do not need.")
         return replace(_with(outcome, both), done=False)
-    message = f"{also} Ours in {zone} was deleted again."
+    message = f"{also} The one that this run created in {zone} was deleted."
     tell(change.source, f"  {message}")
     return Failure(cause=Cause.ALREADY_EXISTS, message=message)
 
 
 def _lasting_rivals(change: Change[R], own: list[R]) -> list[R]:
-    """The namesakes that are left when it is no use to wait any longer."""
+    """The duplicates that are left when waiting longer would not help."""
     clock = change.source.clock
     clock.sleep(_LIST_LAG_SECONDS)
     began, ready_since = clock.now(), None
-    while rivals := _rivals(change, own):
-        contested = {each.name for each in rivals}
-        older = min(map(_age, rivals)) < min(_age(each) for each in own if each.name in contested)
-        if any(each.status in _READY for each in rivals):
+    while others := _rivals(change, own):
+        contested = {each.name for each in others}
+        older = min(map(_age, others)) < min(_age(each) for each in own if each.name in contested)
+        if any(each.status in _READY for each in others):
             ready_since = ready_since or clock.now()
             if older or clock.now() - ready_since >= _GRACE:
                 break
-        elif not (older and any(each.status in _STARTING for each in rivals)) or clock.now() - began >= _START:
+        elif not (older and any(each.status in _STARTING for each in others)) or clock.now() - began >= _START:
             break
         clock.sleep(_POLL_SECONDS)
-    return rivals
+    return others
 
 
 def _rivals(change: Change[R], own: list[R], tries: int = _MOST_FAILED_LISTS) -> list[R]:
     try:
-        listed = change.namesakes(own)
+        listed = change.same_name(own)
     except CloudError:
         if tries == 1:
             raise
         change.source.clock.sleep(_POLL_SECONDS)
         return _rivals(change, own, tries - 1)
     ids = {each.id for each in own}
-    rivals = [each for each in listed.items if each.id not in ids and each.status not in _LEAVING]
-    if not rivals and listed.unreachable is not None:
+    others = [each for each in listed.items if each.id not in ids and each.status not in _LEAVING]
+    if not others and listed.unreachable is not None:
         raise CloudError(f"{some(listed.unreachable) or 'some zones'} did not answer.")
-    return rivals
+    return others
 
 
 def _age(item: R) -> tuple[float, int]:

@@ -51,7 +51,7 @@ class Change(ABC, Generic[R]):
 
     @abstractmethod
     def verify(self, candidate: Candidate, own: list[R]) -> Outcome | Failure:
-        """Judges what this run's request made. `own` is not empty, and each has an id that its operation names."""
+        """Checks what this run's request made. `own` is not empty, and each has an id that its operation names."""
 
     def recovered(self, entry: Entry, own: list[R]) -> Outcome | Failure:
         """The same for an earlier run's request, which may have asked for something else."""
@@ -71,7 +71,7 @@ class Change(ABC, Generic[R]):
         found, own = self.requested(entry), ids.result()
         return [item for item in found if item.id in own], [item for item in found if item.id not in own]
 
-    def namesakes(self, own: list[R]) -> Listed[R]:
+    def same_name(self, own: list[R]) -> Listed[R]:
         """Whatever has their names, in every zone."""
         return self.search()
 
@@ -110,7 +110,7 @@ class Change(ABC, Generic[R]):
 
     @property
     def unsettled(self) -> bool:
-        """An earlier run left a request in flight, which only the attempt loop can see to its end."""
+        """An earlier run left a request open, which only the retry loop can see to its end."""
         return not self.source.saved and self.journal.read() is not None
 
     def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:

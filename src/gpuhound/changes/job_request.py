@@ -58,8 +58,10 @@ class JobRequest:
 
     def send(self, body: Job, not_after: datetime | None = None) -> Outcome:
         call, now = self.call(body), self._source.clock.now()
-        flying = f"A request to submit {self._name} in {self._region} is in flight, and may yet succeed. {_RUN_AGAIN}"
-        with self._journal.locked(), sending.on_interrupt(flying):
+        interrupted = (
+            f"A request to submit {self._name} in {self._region} is in progress, and may yet succeed. {_RUN_AGAIN}"
+        )
+        with self._journal.locked(), sending.on_interrupt(interrupted):
             in_flight, unsettled = self.in_flight(), self._unsettled() is not None
             bare = Call(call.method, call.url)  # a job's body may hold secrets
             self._journal.write(

@@ -1,4 +1,4 @@
-"""The record of a create that is in flight, and the lock that lets one run at a time write it."""
+"""The record of a create that is in progress, and the lock that lets one run at a time write it."""
 
 import contextlib
 import hashlib
@@ -117,5 +117,5 @@ class Journal:
         return store.folder("state") / f"{self._collection}-{self._name}-{key}.json"
 
     def _unwritable(self, error: OSError) -> CloudError:
-        message = f"Cannot write in {self._path.parent} ({error.strerror}), and no create is sent without a record."
-        return CloudError(message, "Make room there, or set GPUHOUND_HOME to a folder that you can write.")
+        message = f"Cannot write in {self._path.parent} ({error.strerror}), and a request must be recorded first."
+        return CloudError(message, "Free some space, or set GPUHOUND_HOME to a folder that you can write.")

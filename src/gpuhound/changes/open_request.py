@@ -1,4 +1,4 @@
-"""The one create that may be in flight: on record before it is sent, and until its end is known."""
+"""The one create that may be in progress: on record before it is sent, and until its end is known."""
 
 import contextlib
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.errors import CloudError, GpuhoundError, UndecidedError
 from gpuhound.model.failures import Cause, Failure
 
-_NOTHING_THERE = Failure(cause=Cause.NETWORK, message="A request whose reply was lost turned out to have made nothing.")
+_NOTHING_THERE = Failure(cause=Cause.NETWORK, message="The request's reply was lost, and it created nothing.")
 _DELETED_SINCE = Failure(cause=Cause.VM_LOST, message="What the request made has been deleted since.")
 # How long Google's records may take to catch up with an operation that has ended.
 _READS_LAG = timedelta(seconds=30)
@@ -42,20 +42,20 @@ class OpenRequest:
         entry = replace(entry, slots=candidate.slots)
         self._change.journal.write(entry)
         self.entry, self._candidate = entry, candidate
-        with self._in_doubt(f"Could not see the request for {self._change.name} in {entry.zone} to its end."):
+        with self._in_doubt(f"The result of the request for {self._change.name} in {entry.zone} is unknown."):
             ended = self._await(entry, sending.deliver(self._source, entry, not_after), linger)
         return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=True))
 
     def settle(self, entry: Entry, linger: timedelta, not_after: datetime) -> Outcome | Failure:
         """Sees the request on record to its end, whether this run sent it or an earlier one."""
         change, self.entry = self._change, entry
-        tell(self._source, f"Settling an earlier request in {entry.zone}")
+        tell(self._source, f"Checking an earlier request in {entry.zone}")
         with self._in_doubt(f"Could not look for {change.name} in {entry.zone}."):
             sent = sending.recover(self._source, entry, not_after, still_wanted=entry.intent == change.intent)
             if sent is None:  # with no operation, nothing shows whose they are
                 if not (found := change.requested(entry)):
                     return self._close(_NOTHING_THERE)
-                elsewhere = [each for each in change.namesakes(found).items if each.zone != entry.zone]
+                elsewhere = [each for each in change.same_name(found).items if each.zone != entry.zone]
                 return self._close(change.already_there([*found, *elsewhere]))
             ended = self._await(entry, sent, linger)
         return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=False))
@@ -73,12 +73,12 @@ class OpenRequest:
         if self.made_in:
             return f"{name} was created in {self.made_in}."
         if entry is None:
-            return "Nothing is in flight, and nothing was created."
+            return "No request is in progress, and nothing was created."
         if self.withdraw():
             return f"The queued request for {name} in {entry.zone} was withdrawn."
         return (
-            f"A request to create {name} in {entry.zone} is in flight, and may yet succeed and bill. "
-            "Run the same command again to settle it."
+            f"A request to create {name} in {entry.zone} is in progress, and may yet succeed and bill. "
+            "Run the same command again to see how it ended."
         )
 
     def _await(self, entry: Entry, sent: Operation | Failure, linger: timedelta) -> Operation | Failure:

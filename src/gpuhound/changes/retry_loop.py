@@ -192,7 +192,7 @@ class _Run:
         """A wait that has had its tries and then ends needs no explanation."""
         if self._log.attempts and not self._first_round:
             return None
-        message = "The time for trying ran out, perhaps while this machine slept, so nothing more was sent."
+        message = "The time limit ran out, perhaps while this machine slept, so nothing more was sent."
         return error(codes.PLAN_OUTDATED, message, "Run the command again if you still want it.")
 
     @property

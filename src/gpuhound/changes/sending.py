@@ -17,7 +17,7 @@ from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError, Cause, Failure
 from gpuhound.model.remedies import remedy
 
-PATIENCE = timedelta(minutes=30)
+OPERATION_TIMEOUT = timedelta(minutes=30)
 RESENDS = 2
 GUARDED_TRIES = 6
 MOST_FAILED_POLLS = 5
@@ -28,7 +28,7 @@ CHANGE_WITHIN = timedelta(minutes=5)
 ARRIVAL = timedelta(minutes=2)
 # Google does not say how long it remembers a request id; Batch promises an hour.
 REMEMBERED = timedelta(hours=1)
-RUN_AGAIN = "Run the same command again: it settles this first and buys nothing twice."
+RUN_AGAIN = "Run the same command again: it checks this request first, and creates nothing twice."
 _SAYS_NOTHING = (Cause.UNAUTHENTICATED, Cause.PERMISSION, Cause.ALREADY_EXISTS, Cause.UNRECOGNISED)
 
 
@@ -104,9 +104,9 @@ def watch(source: Source, entry: Entry, operation: Operation, until: datetime) -
     return poll(source.clock, operation, read, pending=lambda each: not each.done, until=until, pause=lambda: pause)
 
 
-def finish(source: Source, entry: Entry, operation: Operation, patience: timedelta = PATIENCE) -> Operation:
+def finish(source: Source, entry: Entry, operation: Operation, timeout: timedelta = OPERATION_TIMEOUT) -> Operation:
     """The operation when it has ended."""
-    operation = watch(source, entry, operation, source.clock.now() + patience)
+    operation = watch(source, entry, operation, source.clock.now() + timeout)
     if not operation.done:
         raise _unknown(entry, f"Operation {operation.name} has not ended.")
     return operation
@@ -147,7 +147,7 @@ def apply(source: Source, zone: str, call: Call, advice: str = "", guard: Callab
     """For what is not a create, and so cannot buy twice. `advice` is the remedy if Google calls it invalid."""
     entry = new_entry(source, zone, call)
     request = f"{call.method} {call.url.rpartition(f'/{zone}/')[2]}"
-    with on_interrupt(f"A request is in flight in {zone}, and may yet take effect: {request}."):
+    with on_interrupt(f"A request is in progress in {zone}, and may yet take effect: {request}."):
         sent = deliver(source, entry, entry.sent_at + CHANGE_WITHIN, guard=guard)
         failure = follow(source, entry, sent) if isinstance(sent, Operation) else sent
     if failure and too_late(failure):
@@ -180,5 +180,5 @@ def refusal(source: Source, failure: Failure, advice: str = "") -> ApiError:
 
 
 def _unknown(entry: Entry, problem: str) -> UndecidedError:
-    message = f"Could not find out what became of the request in {entry.zone}. {problem}"
+    message = f"Could not find out the result of the request in {entry.zone}. {problem}"
     return UndecidedError(message, f"{RUN_AGAIN} Or look in {entry.zone}.")

@@ -53,7 +53,7 @@ def cli() -> None:
       gpuhound check job.json --location us-central1 --fix
       gpuhound launch trainer --gpu l4 --region 'us-*' --for 8h
 
-    Exit status: 0 yes, 1 no, 2 bad input, 3 could not tell, 4 could not run.
+    Exit status: 0 yes, 1 no, 2 bad input, 3 unknown, 4 could not run.
     """
 
 
@@ -81,14 +81,14 @@ def _tell_scripts(arguments: Sequence[str], message: str, remedy: str) -> None:
 def _end_as_on_ctrl_c() -> None:
     """So that `kill`, or a terminal that closes, also withdraws a queued request. nohup still holds."""
     known = (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
-    heeded = [number for number in known if signal.getsignal(number) is not signal.SIG_IGN]
+    handled = [number for number in known if signal.getsignal(number) is not signal.SIG_IGN]
 
     def interrupt(*_: object) -> None:
-        for number in heeded:  # a hang-up often comes twice, and the second must not cut the clean-up short
+        for number in handled:  # a hang-up often comes twice, and the second must not cut the clean-up short
             signal.signal(number, lambda *_: None)
         raise KeyboardInterrupt
 
-    for number in heeded:
+    for number in handled:
         signal.signal(number, interrupt)
 
 

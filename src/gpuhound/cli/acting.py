@@ -58,6 +58,6 @@ def _ask(plan: Plan) -> bool:
 def _show(run: Run, outcome: Outcome) -> int:
     try:
         return run.show(outcome, lambda: outcome_lines(outcome, run.screen), _VERDICTS[outcome.done])
-    except CloudError:  # the output cannot be written, but what was bought must not go untold
+    except CloudError:  # the output cannot be written, but what was bought must still be reported
         run.tell(outcome_lines(outcome, run.screen))
         raise

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     "words", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False), metavar="FILE | -- COMMAND..."
 )
 @options.location
-@click.option("--fix", is_flag=True, help="Mend the job file in place.")
+@click.option("--fix", is_flag=True, help="Fix the job file in place.")
 @click.option("--diff", is_flag=True, help="Show what --fix would change.")
 @options.use_reservation
 @options.workspace_region
@@ -51,12 +51,12 @@ def _is_command(words: tuple[str, ...]) -> bool:
     return bool(re.search(r"(?<![\w.-])(?:gcloud|wb)(?:\.cmd|\.exe)?[\"']?[\s\\]", " ".join(words)))
 
 
-@click.command(short_help="Check a Batch job, mend what is safe to, and submit it.")
+@click.command(short_help="Check a Batch job, fix what is safe to, and submit it.")
 @click.argument("name", metavar="JOB")
 @click.option("--config", required=True, type=click.Path(allow_dash=True), help="The job file; - is standard input.")
 @options.location
 @options.use_reservation
-@click.option("--wait", metavar="DURATION", help="Hold it back until its reservation has free slots.")
+@click.option("--wait", metavar="DURATION", help="Wait until its reservation has free slots.")
 @click.option("--force", is_flag=True, help="Submit it even if it is blocked.")
 @options.changes
 def submit(run: Run, name: str, config: str, **given: Any) -> int:

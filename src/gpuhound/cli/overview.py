@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from gpuhound.cli.run import Run
 
 
-@click.command(short_help="Save all that the rules read, to answer from offline.")
+@click.command(short_help="Save the project's state, to answer from it offline.")
 @click.argument("file", type=click.Path(dir_okay=False))
 @options.runs()
 def snapshot(run: Run, file: str) -> int:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     subcommand_metavar="[PATTERN] | COMMAND ...",
 )
 def quota() -> None:
-    """Show limit, usage and room in each region, or ask for more.
+    """Show limit, usage and free quota in each region, or ask for more.
 
     \b
     Examples:
@@ -36,7 +36,7 @@ def quota() -> None:
 @options.places
 @options.runs(*options.LIST_FORMATS, "prometheus", several_projects=True)
 def limits(run: Run, pattern: str | None, everything: bool, **places: Any) -> int:
-    """Show limit, usage and room (the default).
+    """Show limit, usage and free quota (the default).
 
     \b
     Example:
@@ -50,7 +50,7 @@ def limits(run: Run, pattern: str | None, everything: bool, **places: Any) -> in
 @click.argument("gpu", shell_complete=options.complete_gpu)
 @click.option("--more", type=int, required=True, metavar="N", help="GPUs beyond those in use.")
 @click.option("--region", "--location", required=True, metavar="R", help="The one region to ask in.")
-@click.option("--email", metavar="ADDRESS", help="Whom Google writes to. Default: your gcloud account.")
+@click.option("--email", metavar="ADDRESS", help="The contact address. Default: your gcloud account.")
 @click.option("--spot", is_flag=True, help="Ask for Spot and flex-start quota.")
 @click.option("--reason", metavar="TEXT", help="What Google's reviewer reads.")
 @options.machine_type

@@ -34,7 +34,7 @@ class Output(NamedTuple):
 
     def require_replaceable(self, path: Path) -> None:
         if str(path) == "-":
-            raise InputError("This is written to a file, and - is none.", "Give a file's name.")
+            raise InputError("This needs a file name, and cannot be written to standard output.", "Give a file's name.")
         with _writing(path):
             if not path.parent.is_dir():
                 raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")

@@ -30,7 +30,7 @@ def only_one(what: str, name: str, items: Iterable[T], places: Places, gap: Gap 
 
 
 def require_certain(found: Reservation | FutureReservation, places: Places, gap: Gap | None) -> None:
-    """Before a change: what could not be listed may hold a namesake, which may be the one that was meant."""
+    """Before a change: what could not be listed may hold another of that name, perhaps the one meant."""
     if gap and places.zones != (found.zone,):
         message = f"There is a {found.name} in {found.zone}, and there may be another. {gap.finding().message}"
         raise UndecidedError(message, "Nothing was changed. Say which with --zone.")

@@ -11,7 +11,7 @@ def failure_finding(failure: Failure, project: str | None = None) -> Finding:
         facts = {"limit": failure.limit, "usage": failure.usage, "needed": failure.needed}
         place = " across all regions" if failure.global_quota else f" in {failure.region}" if failure.region else ""
         numbers = "".join(f", {name} {value}" for name, value in facts.items() if value is not None)
-        message += f" It is {failure.metric}{place}{numbers}."
+        message += f" The quota is {failure.metric}{place}{numbers}."
         message += " No zone can work until it is raised." if failure.global_quota else ""
     advice = remedy(failure, project)
     return error(failure.cause.code, message, advice, region=failure.region, metric=failure.metric, **facts)

@@ -16,7 +16,7 @@ from gpuhound.model.text.commands import Command, Remedy
 from gpuhound.model.workload import ReservationRef, Setting
 
 NO_SUCH_VM = (codes.INVALID_SHAPE, codes.MODEL_UNSUPPORTED)
-"""The codes of errors that no quota would mend."""
+"""The codes of errors that no quota would fix."""
 
 
 class Verdict(StrEnum):

@@ -82,7 +82,7 @@ class Gap(Struct, frozen=True, omit_defaults=True):
     @classmethod
     def left_out(cls, part: str, places: tuple[str, ...], key: str | None = None) -> "Gap":
         """For a list that came back without these places."""
-        return cls(str(part), "Google left that out of its answer.", "Try again in a moment.", places, key)
+        return cls(str(part), "Google's response did not include it.", "Try again in a moment.", places, key)
 
     def covers(self, place: str) -> bool:
         return not self.places or any(
@@ -171,7 +171,7 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
             if concerned and (not name or re.fullmatch(gap.key or ".*", listed_twin(name))):
                 return gap
         if name and not self.machine(name) and not self._was_scanned(listed_twin(name)):
-            return Gap(Part.MACHINE_TYPES, f"{name} is not in this snapshot.", "Ask without --snapshot or --demo.")
+            return Gap(Part.MACHINE_TYPES, f"{name} is not in this snapshot.", "Run it without --snapshot or --demo.")
         return None
 
     def id_of(self, project: str) -> str:

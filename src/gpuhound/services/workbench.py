@@ -74,7 +74,7 @@ class App(Workspace, frozen=True, kw_only=True):
         findings = [graded(code, severity, f"{name} {reason}.", reservation=name) for code, reason in reasons.items()]
         if findings:
             wanted = replace(workload, shape=reservation.shape, vms=reservation.count, places=places)
-            last = replace(findings[-1], message=f"{findings[-1].message} It takes a new reservation.")
+            last = replace(findings[-1], message=f"{findings[-1].message} A new reservation is needed.")
             findings[-1] = with_remedy(last, _replacement(reservation, wanted, snapshot))
         return findings
 

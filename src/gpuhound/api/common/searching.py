@@ -17,11 +17,11 @@ def bounded(source: Source, places: Places) -> Places:
     """Actions stay inside the given places, or else inside gcloud's default region."""
     if places := places or _default_region(source):
         return places
-    raise InputError("Say where: there is no default region.", "Pass --region R or --zone Z; --region '*' is anywhere.")
+    raise InputError("No region is given or set in gcloud.", "Pass --region R or --zone Z; --region '*' is anywhere.")
 
 
 def in_reserved_zones(source: Source, search: Search) -> Search:
-    """A reservation that is named says where, unless the user did. Of namesakes, the default region's are meant."""
+    """A reservation that is named says where, unless the user did. Of two, the one in the default region wins."""
     like, default = search.like, _default_region(source)
     if like.places or not (ref := like.reservation):
         return search

@@ -73,7 +73,7 @@ class VmChange(Change[VmDetail]):
     def size(self, entry: Entry) -> int:
         return len(vm_requests.requested_names(entry.call))
 
-    def namesakes(self, own: list[VmDetail]) -> Listed[VmDetail]:
+    def same_name(self, own: list[VmDetail]) -> Listed[VmDetail]:
         return search_names(self.source, tuple(vm.name for vm in own))
 
     def already_there(self, found: list[VmDetail]) -> Outcome:
@@ -106,7 +106,7 @@ class VmChange(Change[VmDetail]):
     def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
         """The operation is returned also where it failed but left VMs, so that they are reported."""
         if queued := vm_requests.queued_vm(entry.call):
-            return self._follow_queue(entry, operation, self._end_of_patience(entry, queued[1], linger))
+            return self._follow_queue(entry, operation, self._queue_deadline(entry, queued[1], linger))
         ended = sending.finish(self.source, entry, operation)
         if not (failure := ended.failure):
             return ended
@@ -141,7 +141,7 @@ class VmChange(Change[VmDetail]):
         sending.apply(self.source, vm.zone, self.delete_call(vm))
         return True
 
-    def _end_of_patience(self, entry: Entry, valid_for: timedelta, linger: timedelta) -> datetime:
+    def _queue_deadline(self, entry: Entry, valid_for: timedelta, linger: timedelta) -> datetime:
         """An earlier run's request keeps its place in the queue only as far as this run would have asked for it."""
         now = self.source.clock.now()
         if entry.intent != self.intent:
@@ -193,7 +193,7 @@ class VmChange(Change[VmDetail]):
     def _undo_outside(self, slots: Slots | None, own: list[VmDetail]) -> Failure | None:
         if not (slots and vm_slots.lost(self.source.compute, slots, own) and self.undo(own)):
             return None
-        message = f"Another VM took the slot in {slots.reservations[0].name} first. The new one was deleted again."
+        message = f"Another VM took the slot in {slots.reservations[0].name} first. The new VM was deleted."
         return Failure(cause=Cause.RESERVATION_FULL, message=message)
 
     def _compared(self, vms: list[VmDetail], *findings: Finding, own: bool) -> Outcome:

@@ -97,7 +97,7 @@ class HoldingChange(Change[H]):
 
     def search(self) -> Listed[H]:
         listed = self.list_all()
-        return Listed(self._namesakes(listed.items), listed.unreachable)
+        return Listed(self._duplicates(listed.items), listed.unreachable)
 
     def read(self, zone: str) -> list[H]:
         found = self.read_one(zone)
@@ -119,8 +119,8 @@ class HoldingChange(Change[H]):
 
     def among(self, surveyed: Iterable[H]) -> Outcome | None:
         """The answer to a repeated command, where the survey is enough to give it."""
-        found = self._namesakes(surveyed)
+        found = self._duplicates(surveyed)
         return self.already_there(found) if found and not self.unsettled else None
 
-    def _namesakes(self, items: Iterable[H]) -> list[H]:
+    def _duplicates(self, items: Iterable[H]) -> list[H]:
         return [each for each in items if (each.project, each.name) == (self.source.project, self.name)]

@@ -170,7 +170,7 @@ class _ReservationChange(HoldingChange[Reservation]):
             return
         if shared_alike is None:
             describe = gcloud("projects describe", min({*order.shared_with} - {*held.shared_with}), project=None)
-            message = f"It {sharing}. Whether that is {', '.join(order.shared_with)} cannot be told."
+            message = f"It {sharing}. Whether that is {', '.join(order.shared_with)} could not be determined."
             yield warning(codes.UNREADABLE, message, f"`{describe}` gives that project's number.")
         if order.lifetime and held.created_at and not held.expires_at(held.created_at + order.lifetime, _CREATION):
             until = rfc3339(self.source.clock.now() + order.lifetime)
@@ -206,7 +206,7 @@ def expiry_missed(held: Reservation, due: datetime | None, snapshot: Snapshot) -
     """For a reservation that was read back without the expiry that Google had accepted."""
     stays = f"until {local_and_utc(held.delete_at)}" if held.delete_at else "until it is deleted"
     outcome = reservation_outcome(held, f"{held.name} in {held.zone} stays, and bills, {stays}.", snapshot)
-    fault = f"The expiry did not take, or was changed since: it should be {local_and_utc(due) if due else 'none'}."
+    fault = f"The expiry was not set, or was changed since: it should be {local_and_utc(due) if due else 'none'}."
     remedy = "Delete it by hand then." if due else command_about(held, snapshot, "reservations extend", keep=True)
     return replace(outcome, done=None, findings=(error(codes.RESERVATION_NO_EXPIRY, fault, remedy),))
 

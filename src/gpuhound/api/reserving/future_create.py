@@ -34,7 +34,7 @@ from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command
 from gpuhound.model.text.times import duration_text, local_and_utc
 
-DECISION_PATIENCE = timedelta(minutes=3)
+DECISION_TIMEOUT = timedelta(minutes=3)
 _POLL_SECONDS = 5
 
 
@@ -106,7 +106,7 @@ def _decided(source: Source, outcome: Outcome, snapshot: Snapshot) -> Outcome:
     if not (future and future.awaits_decision) or outcome.done is False:
         return outcome
     tell(source, "Waiting for Google's decision, which takes about a minute")
-    until, where = source.clock.now() + DECISION_PATIENCE, f"{future.name} is in {future.zone}."
+    until, where = source.clock.now() + DECISION_TIMEOUT, f"{future.name} is in {future.zone}."
     with sending.on_interrupt(
         f"{where} Google may yet approve it: see `{command_about(future, snapshot, 'future show')}`."
     ):
@@ -157,14 +157,14 @@ def commitment(future: FutureReservation, snapshot: Snapshot) -> dict[str, str]:
         "Consumed by": consumed_by(future.specific),
         "Commits to": f"{hours:,.0f} {'GPU' if shape.gpu_count else 'VM'}-hours",
         "Cost, used or not": _cost(future, CALENDAR if future.calendar else Provisioning.STANDARD, length, snapshot),
-        "No way back": f"it cannot be cancelled {lock}",
+        "Cancellation": f"it cannot be cancelled {lock}",
         "At the end": future.ending,
         **afterwards,
     }
 
 
 def _cost(future: FutureReservation, model: str, length: timedelta, snapshot: Snapshot) -> str:
-    lacking = "unknown: there is no price list at hand"
+    lacking = "unknown: the price list is not loaded"
     if snapshot.prices:
         lacking = f"unknown: Google's price list has no such price for {future.shape} in {future.zone}"
     return cost([hourly_price(future.shape, model, future.zone, snapshot)], future.count, length, lacking=lacking)

@@ -25,7 +25,7 @@ _TYPE_NAMES = {
 
 def lint(job: Normalised, skip_label: SkipLabel, line_of: LineOf) -> Iterator[Finding]:
     def worth_telling(flaws: Iterable[Flaw]) -> Iterator[Flaw]:
-        if skip_label in (SkipLabel.MISPLACED, SkipLabel.NOT_A_STRING):  # The rules tell, and mend it.
+        if skip_label in (SkipLabel.MISPLACED, SkipLabel.NOT_A_STRING):  # The rules tell, and fix it.
             flaws = (flaw for flaw in flaws if not _is_skip_label(flaw))
         return islice(flaws, _MOST_OF_A_KIND)
 

@@ -1,4 +1,4 @@
-"""Hold a job against the schema, and bring it into the one form that the REST API documents."""
+"""Check a job against the schema, and bring it into the one form that the REST API documents."""
 
 from typing import Any
 

@@ -64,7 +64,10 @@ def _gpu_fit(
         if machine.vcpus > vcpus or machine.memory_mb > memory_gb * 1024:
             message = f"With {count} x {gpu} a VM has at most {vcpus} vCPUs and {memory_gb} GB; {name} has more."
             yield error(
-                codes.INVALID_SHAPE, message, "Take a smaller machine or more GPUs.", setting=Setting.MACHINE_TYPE
+                codes.INVALID_SHAPE,
+                message,
+                "Choose a smaller machine type or more GPUs.",
+                setting=Setting.MACHINE_TYPE,
             )
     if fraction := series.fractions.get(name or ""):
         message = f"{name} has 1/{1 / fraction:g} of a GPU, and needs a vGPU driver and a service account."
@@ -94,8 +97,8 @@ def _local_ssds(shape: Shape, series: Series) -> Iterator[Finding]:
 def _disks(workload: Workload, series: Series) -> Iterator[Finding]:
     for disk in workload.disks:
         # The table lists boot disk types; a data disk may also be another kind of Hyperdisk.
-        judged = disk.type and (disk.boot or disk.type in ("pd-standard", "pd-balanced", "pd-ssd"))
-        if judged and series.disks and disk.type not in (*series.disks, PREFERRED_DISK):
+        checked = disk.type and (disk.boot or disk.type in ("pd-standard", "pd-balanced", "pd-ssd"))
+        if checked and series.disks and disk.type not in (*series.disks, PREFERRED_DISK):
             role = "boot from" if disk.boot else "attach"
             message = f"{series.name} machines cannot {role} {disk.type}."
             level = warning if series.name == "N1" else error  # N1's list is not confirmed

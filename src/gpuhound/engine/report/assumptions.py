@@ -1,4 +1,4 @@
-"""What only a live project can settle, held against a snapshot of one."""
+"""What only a live project can settle, checked against a snapshot of one."""
 
 from collections.abc import Iterator
 

@@ -86,7 +86,7 @@ def _undecided(future: FutureReservation, snapshot: Snapshot) -> Iterator[Task]:
         yield Task(
             project=future.project,
             kind="deadline",
-            title=f"Make sure of {future.name}",
+            title=f"Confirm or cancel {future.name}",
             why=f"It locks in {_days(future.lock_at - now)}. After that it cannot be cancelled.",
             command=str(command_about(future, snapshot, "future show")),
             weight=-future.lock_at.timestamp(),
@@ -109,10 +109,10 @@ def _used_up(row: QuotaRow, snapshot: Snapshot) -> Iterator[Task]:
 
 def _first_gpu(snapshot: Snapshot, cells: Sequence[Cell]) -> Iterator[Task]:
     if not any(cell.best.verdict.usable for cell in cells):
-        why = "No GPU is known to fit in any region. This names what to ask for."
+        why = "No GPU is known to fit in any region. This command shows what to request."
         command = command_in(snapshot, "find", short_gpu(FIRST_GPU))
         yield Task(
-            project=snapshot.project, kind="start", title="Get room for a first GPU", why=why, command=str(command)
+            project=snapshot.project, kind="start", title="Get quota for a first GPU", why=why, command=str(command)
         )
 
 

@@ -13,11 +13,12 @@ _KINDS = {
 }
 
 
-def quota_name(metric: str | None, family: str | None = None) -> str:
+def quota_name(metric: str | None, *families: str | None) -> str:
     """Such as "L4 quota" or "Spot CPU quota"; plain "quota" for a metric that is not known."""
     metric = metric or ""
     kind = next((word for part, word in _KINDS.items() if part in metric), "")
-    if kind == "GPU" and (gpu := re.search(r"NVIDIA_(\w+?)(?:_GPUS)?$", family or metric)):
-        kind = gpu[1].replace("_", " ")
+    gpus = [re.search(r"NVIDIA_(\w+?)(?:_GPUS)?$", each or metric) for each in families or [None]]
+    if kind == "GPU":
+        kind = " or ".join(gpu[1].replace("_", " ") for gpu in gpus if gpu) or kind
     spot = "Spot" if metric.startswith("PREEMPTIBLE") else ""
     return " ".join(filter(None, [spot, kind, "quota"]))

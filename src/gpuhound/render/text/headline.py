@@ -20,10 +20,11 @@ _REASONS = {
     codes.INVALID_SHAPE: "Google offers no VM with these settings",
     codes.MODEL_UNSUPPORTED: "the machine cannot be bought that way",
     codes.NOT_OFFERED: "it is not offered there",
-    codes.RESERVATION_MISSING: "the named reservation does not exist",
+    codes.RESERVATION_NOT_FOUND: "the named reservation does not exist",
     codes.RESERVATION_MISMATCH: "it does not match the reservation",
     codes.RESERVATION_NOT_READY: "the reservation is not ready",
     codes.RESERVATION_FULL: "the reservation has too few free slots",
+    codes.BATCH_QUOTA_PRECHECK: "Batch would keep the job queued forever",
 }
 
 

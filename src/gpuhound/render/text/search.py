@@ -83,8 +83,8 @@ def _described(cause: Cause, screen: Screen) -> Lines:
 def _summary(findings: list[Finding], example: Finding) -> str:
     if example.code != codes.QUOTA_SHORT:
         return example.message
-    names = {quota_name(each.metric, each.family) for each in findings}
-    label = f"{names.pop() if len(names) == 1 else quota_name(example.metric)} ({example.metric})"
+    families = sorted({each.family for each in findings if each.family})
+    label = f"{quota_name(example.metric, *families)} ({example.metric})"
     figures = {(each.limit, each.usage, each.needed) for each in findings}
     if example.limit == 0:
         state = f"No {label}: limit 0."

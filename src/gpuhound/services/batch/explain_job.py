@@ -54,7 +54,7 @@ _ENGINE_SETTINGS: dict[str, dict[str, str]] = {
 
 
 def explain_job(job: SubmittedJob, answer: Assessment | None, project: str, snapshot: Snapshot | None) -> Explanation:
-    """`answer` judges the job against `snapshot`, the project as it is now."""
+    """`answer` assesses the job against `snapshot`, the project as it is now."""
     blank = Explanation(project=project, subject=job.name, summary=f"It is {job.state}.")
     if job.state not in TROUBLED:
         return blank
@@ -64,9 +64,9 @@ def explain_job(job: SubmittedJob, answer: Assessment | None, project: str, snap
     now = list(answer.deciding_findings if answer else ())
     if _ran(job):
         now = [each for each in now if each.code == codes.BATCH_DRIVERS]
-    judged = answer is not None and answer.verdict is not Verdict.UNKNOWN
+    checked = answer is not None and answer.verdict is not Verdict.UNKNOWN
     for failure in failures:
-        now = _with_event(now, failure, project, judged=judged)
+        now = _with_event(now, failure, project, checked=checked)
     if not failures and job.events:
         telling = [event for event in job.events if re.search(r"CODE_|exit code", event)] or job.events
         now.append(note(codes.BATCH_EVENT, f"Batch says: {telling[-1]}"))
@@ -74,7 +74,7 @@ def explain_job(job: SubmittedJob, answer: Assessment | None, project: str, snap
     if worst_verdict(findings) is not Verdict.BLOCKED:
         verdict = answer.verdict if answer and job.state != "FAILED" else Verdict.UNKNOWN
         return replace(blank, verdict=verdict, findings=findings)
-    where = f"A submitted job cannot be changed: mend its file (`{_fix_command(job, project)}`) and submit it anew."
+    where = f"A submitted job cannot be changed: fix its file (`{_fix_command(job, project)}`) and resubmit it."
     if job.engine:
         where = f"{job.engine} made it, so there is no file to edit."
     return replace(blank, summary=f"{blank.summary} {where}", verdict=Verdict.BLOCKED, findings=findings)
@@ -109,10 +109,10 @@ def _failures(job: SubmittedJob) -> list[Failure]:
     return list(latest.values())
 
 
-def _with_event(now: list[Finding], failure: Failure, project: str, *, judged: bool) -> list[Finding]:
+def _with_event(now: list[Finding], failure: Failure, project: str, *, checked: bool) -> list[Finding]:
     """Batch words a real shortage and the fault in its pre-check alike; the project shows which it is."""
     event = f"Batch says: {failure.message}"
-    if not (judged and failure.cause is Cause.BATCH_QUOTA_DELAY):
+    if not (checked and failure.cause is Cause.BATCH_QUOTA_DELAY):
         told = failure_finding(failure, project)
         return [*now, replace(told, message=f"{told.message} {event}")]
     cause = next((each for code in (failure.cause.code, codes.QUOTA_SHORT) for each in now if each.code == code), None)

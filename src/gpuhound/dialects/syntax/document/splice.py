@@ -1,6 +1,6 @@
 """Change a text so that it reads as other data, touching as little of it as can be.
 
-One difference is mended at a time, and the text is parsed again after each. So the result is
+One difference is fixed at a time, and the text is parsed again after each. So the result is
 proven by the parser, and repeated keys, aliases and merges need next to no care of their own:
 whatever still differs because of them is simply the next difference.
 """
@@ -24,9 +24,9 @@ def rewrite(text: str, root: Node, wanted: Any) -> tuple[str, Node]:
     for _ in range(_MOST_STEPS):
         if _same(root.value, wanted):
             return text, root
-        text = _Splicer(text, root).mend(root, None, wanted)
+        text = _Splicer(text, root).fix(root, None, wanted)
         root = parse(text)
-    raise MalformedError("the change does not take")
+    raise MalformedError("the change has no effect")
 
 
 def _same(old: Any, new: Any) -> bool:
@@ -40,7 +40,7 @@ class _Splicer:
         self.text = text
         self.layout = Layout(text, root)
 
-    def mend(self, node: Node, parent: Node | None, wanted: Any) -> str:
+    def fix(self, node: Node, parent: Node | None, wanted: Any) -> str:
         if node.style != ALIAS and is_filled(node.value) and is_filled(wanted):
             if isinstance(node.value, list) and isinstance(wanted, list):
                 return self._mend_list(node, wanted)
@@ -53,10 +53,10 @@ class _Splicer:
             return self._replace(node, parent, wanted)
         changed = [key for key in wanted if key not in node.value or not _same(node.value[key], wanted[key])]
         if changed:
-            # In the order of the text, so that an anchor is mended before its aliases are judged.
+            # In the order of the text, so that an anchor is fixed before its aliases are checked.
             written = {child.key.value: child for child in node.children if child.key}
             if key := next((key for key in written if key in changed), None):
-                return self.mend(written[key], node, wanted[key])
+                return self.fix(written[key], node, wanted[key])
             return self._add(node, {changed[0]: wanted[changed[0]]})
         surplus = node.child(next(key for key in node.value if key not in wanted))
         return self._remove(surplus, node) if surplus else self._replace(node, parent, wanted)
@@ -68,7 +68,7 @@ class _Splicer:
             return self._add(node, [wanted[index]])
         if len(node.value) > len(wanted):
             return self._remove(node.children[index], node)
-        return self.mend(node.children[index], node, wanted[index])
+        return self.fix(node.children[index], node, wanted[index])
 
     def _replace(self, node: Node, parent: Node | None, value: Any) -> str:
         text, layout = self.text, self.layout
