@@ -40,7 +40,7 @@ def assess_zone(
     needs = needs if offered else []
     findings += [*held.findings, *run_checks(CapacityCase(workload, ledger, zone, held, needs))]
     most = most_vms(held, needs)  # Disks or addresses may keep some of a job's VMs out of their slots.
-    promised = sum(each.free for each in held.reservations if not each.planned)
+    promised = sum(each.promised for each in held.reservations)
     covered = promised >= max(workload.vms, 1) and (most is None or most >= workload.vms)
     verdict = worst_verdict([*general, *findings]) or (Verdict.RESERVED if covered else Verdict.FITS)
     return Option(

@@ -83,8 +83,8 @@ class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     commitment: bool = False
     created_at: Moment | None = None
     delete_at: Moment | None = None
-    planned: bool = False
-    """An earlier workload of the same input makes it, so its slots are no promise."""
+    planned: int = 0
+    """Slots that an earlier workload of the same input is to add or to free, and that are therefore no promise."""
 
     @property
     def ready(self) -> bool:
@@ -101,6 +101,10 @@ class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def free(self) -> int:
         return max(0, self.usable - self.in_use) if self.ready else 0
+
+    @property
+    def promised(self) -> int:
+        return max(0, self.free - self.planned)
 
     @property
     def idle(self) -> int:

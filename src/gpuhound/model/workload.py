@@ -105,6 +105,8 @@ class Booking(Struct, frozen=True, kw_only=True):
     """It is deleted by itself when its time is up."""
     draft: bool = False
     shared_with: tuple[str, ...] = ()
+    resize: bool = False
+    """The reservation exists, and the workload's VMs are the slots that it gains or loses."""
 
 
 class Workload(Struct, frozen=True, kw_only=True):
@@ -166,3 +168,11 @@ class Workload(Struct, frozen=True, kw_only=True):
         """Whether it could take a slot in a reservation."""
         wanted = self.any_reservation or self.reservation is not None
         return wanted and self.booking is None and not self.model.preemptible
+
+
+class Release(Struct, frozen=True):
+    """What exists, and is deleted or stopped before a workload is made."""
+
+    workload: Workload
+    why: str | None = None
+    """Set if its GPUs go back to Google and are then asked for again: the cause, as a sentence with no full stop."""
