@@ -10,8 +10,10 @@ from benchmarks.faults.reservations import Release, Reserve
 from benchmarks.faults.submit import Submit
 from benchmarks.faults.trial import COMMANDS, Trial
 
+ONCE_BROKEN = (296,)  # an outdated plan denied the booking of an earlier run
 
-@pytest.mark.parametrize("seed", range(2 * len(COMMANDS)))
+
+@pytest.mark.parametrize("seed", [*range(2 * len(COMMANDS)), *ONCE_BROKEN])
 def test_no_promise_is_broken(cloud, seed):
     trial = Trial(cloud, seed).run()
     assert not trial.broken, str(trial)

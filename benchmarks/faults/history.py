@@ -67,7 +67,8 @@ class History:
                     run.present.update(self.table)
             operations = sorted(self._project.operations, key=lambda each: each.id)
             for operation in operations[self._operations :]:
-                if self._last and not f".{operation.kind}".endswith(CREATES):
+                # Google's own events, such as the stop at a time limit, are operations too, of a dotted kind.
+                if self._last and "." not in operation.kind and not f".{operation.kind}".endswith(CREATES):
                     targets = (each for each in self.makers if each.id == operation.target_id)
                     self._last[0].changed += [(target, operation.started) for target in targets]
             self._operations = len(operations)

@@ -19,7 +19,9 @@ def rechecked(make_plan: Callable[[], Action]) -> Action:
     def outdated(why: str, findings: Iterable[Finding] = ()) -> Outcome:
         cause = error(codes.PLAN_OUTDATED, why, "Run the command again for a new plan.")
         message = "Nothing was changed: the plan is out of date."
-        return Outcome(project=shown.plan.project, done=False, message=message, findings=unique([cause, *findings]))
+        unsettled = [each for each in shown.plan.findings if each.code == codes.OUTCOME_UNKNOWN]
+        done, findings = None if unsettled else False, unique([cause, *unsettled, *findings])
+        return Outcome(project=shown.plan.project, done=done, message=message, findings=findings)
 
     def run() -> Outcome:
         try:

@@ -24,7 +24,7 @@ from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome, Plan
 from gpuhound.model.failures import Cause
-from gpuhound.model.findings import Finding, error, unique
+from gpuhound.model.findings import Finding, error, unique, warning
 from gpuhound.model.prices import CALENDAR
 from gpuhound.model.resources import FutureReservation, consumed_by, holding
 from gpuhound.model.scope import command_about
@@ -73,11 +73,14 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
         if wanted.calendar
         else {"Draft": f"none of this binds you until `{command_about(wanted, snapshot, 'future submit')}`"}
     )
+    findings = [each for each in answer.deciding_findings if each.code != codes.FUTURE_DRAFT]
+    if change.unsettled and (entry := change.journal.read()):
+        findings.append(warning(codes.OUTCOME_UNKNOWN, f"An earlier request in {entry.zone} may have created {name}."))
     plan = Plan(
         project=source.project,
         title=f"{'Book' if wanted.calendar else 'Draft'} {name} in {wanted.zone} ({source.project})",
         facts=draft | commitment(wanted, snapshot),
-        findings=unique(each for each in answer.deciding_findings if each.code != codes.FUTURE_DRAFT),
+        findings=unique(findings),
         requests=(call,),
         commit_name=name if wanted.calendar else None,
     )
