@@ -137,6 +137,8 @@ def _value(schemas, schema, value, where, lenient=False):
     elif kind == "object":
         for key, item in value.items():
             name = _camel(key) if lenient else key
+            if item is None and where == "body" and name in schema.get("properties", {}):
+                continue  # null clears a field, as gcloud's setScheduling does
             if child := schema.get("properties", {}).get(name) or schema.get("additionalProperties"):
                 yield from _value(schemas, child, item, f"{where}.{key}", lenient)
             else:

@@ -49,7 +49,8 @@ class AttemptLog:
     def ended(self, result: Outcome | Failure, *, own: bool) -> None:
         """`own` is false for an outcome that is about someone else's."""
         if isinstance(result, Outcome):
-            self.attempts[-1] = replace(self.attempts[-1], outcome="created" if own else Cause.ALREADY_EXISTS.value)
+            outcome = self._change.done_verb if own else Cause.ALREADY_EXISTS.value
+            self.attempts[-1] = replace(self.attempts[-1], outcome=outcome)
             return
         if sending.too_late(result):
             self.attempts.pop()
@@ -84,7 +85,7 @@ class AttemptLog:
                 warning(codes.UNREADABLE, f"The last round ended early: {trouble.message}", trouble.next_step)
             )
         why = f"{counted(len(self.attempts), 'attempt')} failed" if self.attempts else why
-        message = f"{self._change.name} was not created: {why}."
+        message = f"{self._change.name} was not {self._change.done_verb}: {why}."
         return Outcome(project=self._source.project, done=False, message=message, findings=unique(findings))
 
     @property

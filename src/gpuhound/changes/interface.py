@@ -1,11 +1,12 @@
-"""What the retry loop is to make: VMs, a reservation or a future reservation."""
+"""What the retry loop is to make: VMs, a reservation, a future reservation, or a stopped VM run."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
 from gpuhound.changes import sending
-from gpuhound.changes.attempt_order import Candidate
+from gpuhound.changes.attempt_order import Candidate, another_place_may_work
 from gpuhound.changes.journal import Entry, Journal
 from gpuhound.cloud.client.transport import not_found
 from gpuhound.cloud.client.wave import Pending, each
@@ -30,6 +31,7 @@ class Change(ABC, Generic[R]):
     """How to look for it, and what to make of what is found."""
 
     collection: str
+    verb, done_verb = "create", "created"
     stockout_advice = "Try again later, or allow more places."
 
     def __init__(self, source: Source, name: str, intent: str) -> None:
@@ -121,6 +123,13 @@ class Change(ABC, Generic[R]):
         """Waits for the request to end. It returns the operation only if that succeeded."""
         ended = sending.finish(self.source, entry, operation)
         return ended.failure or ended
+
+    def another_place_may_work(self, failure: Failure) -> bool:
+        return another_place_may_work(failure)
+
+    def around(self, attempts: Callable[[], Outcome]) -> Outcome:
+        """Runs the attempts, with the lock held. It is the place to clear up after `prepare`."""
+        return attempts()
 
     def withdraw(self, entry: Entry) -> bool:
         """Takes back a request that is still queued. True if it is gone."""

@@ -71,13 +71,13 @@ class OpenRequest:
     def on_interrupt(self) -> str:
         name, entry = self._change.name, self.entry
         if self.made_in:
-            return f"{name} was created in {self.made_in}."
+            return f"{name} was {self._change.done_verb} in {self.made_in}."
         if entry is None:
-            return "No request is in progress, and nothing was created."
+            return f"No request is in progress, and nothing was {self._change.done_verb}."
         if self.withdraw():
             return f"The queued request for {name} in {entry.zone} was withdrawn."
         return (
-            f"A request to create {name} in {entry.zone} is in progress, and may yet succeed and bill. "
+            f"A request to {self._change.verb} {name} in {entry.zone} is in progress, and may yet succeed and bill. "
             "Run the same command again to see how it ended."
         )
 
@@ -93,7 +93,7 @@ class OpenRequest:
         """`sure` is for a success just seen, which a read that finds nothing is not enough to overturn."""
         change, clock, size = self._change, self._source.clock, self._change.size(entry)
         caught_up = min(operation.end_time or clock.now(), clock.now()) + _READS_LAG
-        with self._in_doubt(f"Google created {change.name} in {entry.zone}, but it could not be read back."):
+        with self._in_doubt(f"Google {change.done_verb} {change.name} in {entry.zone}, but it could not be read back."):
             own, others = poll(
                 clock,
                 change.made_by(entry, operation),

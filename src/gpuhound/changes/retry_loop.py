@@ -1,4 +1,4 @@
-"""The one attempt loop behind every create: place after place, and round after round."""
+"""The one attempt loop behind every create and start: place after place, and round after round."""
 
 import random
 from collections.abc import Callable, Iterable
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from gpuhound.changes import sending
 from gpuhound.changes.attempt_log import AttemptLog, undecided
-from gpuhound.changes.attempt_order import AttemptOrder, Candidate, another_place_may_work
+from gpuhound.changes.attempt_order import AttemptOrder, Candidate
 from gpuhound.changes.interface import Change
 from gpuhound.changes.open_request import OpenRequest
 from gpuhound.model import codes
@@ -48,7 +48,7 @@ class RetryLoop:
         run = _Run(self)  # its time counts from here, not from when it gets the lock
         try:
             with self.change.journal.locked():
-                return run.outcome()
+                return self.change.around(run.outcome)
         except UndecidedError as doubt:  # another run holds the lock
             return undecided(self.change.source.project, doubt)
 
@@ -57,7 +57,7 @@ class _Run:
     def __init__(self, loop: RetryLoop) -> None:
         self._loop = loop
         self._change = loop.change
-        self._clock = loop.change.source.clock
+        self._clock = loop.change.source.transport.clock
         self._last_step = self._clock.now()
         self._deadline = self._last_step + (loop.wait or timedelta(0))
         self._first_round = True
@@ -144,8 +144,12 @@ class _Run:
     def _attempt(self, candidate: Candidate) -> Outcome | Failure:
         # With one place to go, its queue is the best place to wait.
         linger = self._left if len(self._candidates) == 1 else timedelta(0)
-        send_by, self._last_step = self._send_by, self._clock.now()
+        began, slept = self._clock.now(), self._clock.slept
         ready = self._change.prepare(candidate, linger)
+        # Waiting for Google, as for a snapshot, is no standstill. The polls take time of their own.
+        waited = min(self._clock.now() - began, 2 * (self._clock.slept - slept))
+        self._last_step += waited
+        send_by, self._last_step = self._send_by, began + waited
         self._log.trying(candidate.option)
         result = ready if isinstance(ready, Failure) else self._request.send(ready, linger, send_by)
         self._log.ended(result, own=bool(self._request.made_in))
@@ -155,7 +159,7 @@ class _Run:
         """None to go on to the next place."""
         if failure.global_quota:
             return self._give_up()
-        if another_place_may_work(failure):
+        if self._change.another_place_may_work(failure):
             self._understood = True
             self._order.learn(candidate.option, failure)
             return None

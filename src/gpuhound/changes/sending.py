@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -91,7 +91,7 @@ def watch(source: Source, entry: Entry, operation: Operation, until: datetime) -
         nonlocal pause, failed_polls
         pause = min(pause * 1.5, 3)
         try:
-            latest = source.compute.get(f"zones/{entry.zone}/operations/{latest.name}", Operation)
+            latest = source.compute.get(f"{operations.path_in(entry.zone)}/{latest.name}", Operation)
             failed_polls = 0
         except CloudError as error:
             if isinstance(error, ApiError) and error.failure.cause is Cause.RATE_LIMIT:
@@ -154,6 +154,14 @@ def apply(source: Source, zone: str, call: Call, advice: str = "", guard: Callab
         raise refusal(source, failure, "Run the command again.")
     if failure:
         raise refusal(source, failure, advice if failure.cause is Cause.BAD_REQUEST else "")
+
+
+def apply_together(source: Source, zone: str, calls: Iterable[Call], timeout: timedelta) -> list[Failure]:
+    """Those that fail, of slow changes that Google can work on side by side. All have ended when this returns."""
+    entries = [new_entry(source, zone, call) for call in calls]
+    sent = [(entry, deliver(source, entry, entry.sent_at + CHANGE_WITHIN)) for entry in entries]
+    ends = (each if isinstance(each, Failure) else finish(source, entry, each, timeout).failure for entry, each in sent)
+    return [failure for failure in ends if failure]
 
 
 @contextlib.contextmanager

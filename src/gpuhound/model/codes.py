@@ -166,6 +166,13 @@ DISK = _creating("disk", "A disk to attach is missing, elsewhere or in use, or a
 SETTING_CHOSEN = _creating("setting-chosen", "Only one value of a setting is allowed, and it was taken")
 ALREADY_EXISTS = _creating("already-exists", "The name is taken by something else")
 VM_NOT_RUNNING = _creating("vm-not-running", "The VM exists but is not running")
+TIME_LIMIT = _creating("time-limit", "The VM's time limit has passed, deletes it, or is not the one that was asked for")
+START_BARRED = _creating("start-barred", "Google has barred the VM from starting, or a copy of it is running")
+LOCAL_SSD = _creating("local-ssd", "What is on the VM's local SSD is lost, or cannot be kept")
+DELETION_PROTECTED = _creating("deletion-protected", "The VM is protected against deletion")
+VM_MANAGED = _creating("vm-managed", "Something else manages the VM, such as an instance group, GKE or Terraform")
+NOT_COPIED = _creating("not-copied", "A move leaves this behind. As an error, the VM cannot be moved without it")
+LEFT_BEHIND = _creating("left-behind", "A stopped VM's disks, or snapshots, remain and bill")
 PLAN_OUTDATED = _creating("plan-outdated", "What the plan showed has changed, or its time has passed")
 OUTCOME_UNKNOWN = _creating("outcome-unknown", "What became of a request could not be found out")
 

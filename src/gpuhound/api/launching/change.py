@@ -9,16 +9,16 @@ from gpuhound.api.launching.vm_order import SHORTEST_QUEUE, VmOrder
 from gpuhound.changes import sending
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.attempt_order import Candidate
-from gpuhound.changes.interface import UNNOTICED, Change
 from gpuhound.changes.journal import Entry
+from gpuhound.changes.vm_creation import CreatesVms
 from gpuhound.cloud.client.wave import each
-from gpuhound.cloud.compute import instances, operations, vm_requests
+from gpuhound.cloud.compute import instances, vm_requests
 from gpuhound.cloud.compute.operations import Operation
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome
-from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.errors import CloudError
 from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, Option, error, note, warning
 from gpuhound.model.text.times import duration_text
@@ -27,7 +27,6 @@ from gpuhound.model.vm import Slots, VmDetail
 
 MOST_SINGLE_READS = 16
 _POLL_SECONDS = 5
-_ROLL_BACK = (1, 2, 4, 8, 15, 30, 60)
 
 
 def search_names(source: Source, names: tuple[str, ...]) -> Listed[VmDetail]:
@@ -50,7 +49,7 @@ def _pattern(names: tuple[str, ...]) -> str:
     return names[0] if len(names) == 1 else f"{names[0].rpartition('-')[0]}-[0-9]+"
 
 
-class VmChange(Change[VmDetail]):
+class VmChange(CreatesVms):
     collection = "instances"
     stockout_advice = "Allow more places or GPUs, or keep trying with --wait."
 
@@ -79,12 +78,6 @@ class VmChange(Change[VmDetail]):
     def already_there(self, found: list[VmDetail]) -> Outcome:
         return self._compared(found, own=False)
 
-    def delete_call(self, own: VmDetail) -> Call:
-        return vm_requests.delete_call(self.source.compute, own)
-
-    def may_be_in_use(self, own: VmDetail) -> bool:
-        return bool(own.started_at and self.source.clock.now() - own.started_at > UNNOTICED)
-
     @property
     def send_by(self) -> datetime | None:
         return self.order.limit.last_start(self.order.search.like.model)
@@ -104,17 +97,9 @@ class VmChange(Change[VmDetail]):
         return replace(candidate, call=self.call(option, linger))
 
     def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
-        """The operation is returned also where it failed but left VMs, so that they are reported."""
         if queued := vm_requests.queued_vm(entry.call):
             return self._follow_queue(entry, operation, self._queue_deadline(entry, queued[1], linger))
-        ended = sending.finish(self.source, entry, operation)
-        if not (failure := ended.failure):
-            return ended
-        if failure.unexplained:  # a bulk insert that falls short leaves the cause to the operations of its VMs
-            causes = (part.failure for part in operations.parts(self.source.compute, entry.zone, ended))
-            failure = next((cause for cause in causes if cause and not cause.unexplained), failure)
-        may_leave_vms = self.size(entry) > 1 or failure.unexplained or failure.cause is Cause.PREEMPTED
-        return failure if not may_leave_vms or self._cleared(entry, ended, failure) else ended
+        return super().follow(entry, operation, linger)
 
     def verify(self, candidate: Candidate, own: list[VmDetail]) -> Outcome | Failure:
         if undone := self._undo_outside(candidate.slots, own):
@@ -138,7 +123,7 @@ class VmChange(Change[VmDetail]):
         vm = self._queued_vm(entry, operation) if operation else None
         if vm is None or vm.status != "PENDING":
             return False
-        sending.apply(self.source, vm.zone, self.delete_call(vm))
+        sending.apply(self.source, vm.zone, vm_requests.delete_call(self.source.compute, vm))
         return True
 
     def _queue_deadline(self, entry: Entry, valid_for: timedelta, linger: timedelta) -> datetime:
@@ -165,30 +150,11 @@ class VmChange(Change[VmDetail]):
             vm = self._queued_vm(entry, operation)
         if first and not vm:
             return Failure(cause=Cause.STOCKOUT, message=f"{first.name} ran out of time in the queue.")
-        return super().follow(entry, operation, timedelta(0))
+        ended = sending.finish(self.source, entry, operation)
+        return ended.failure or ended
 
     def _queued_vm(self, entry: Entry, operation: Operation) -> VmDetail | None:
         return next(iter(self.made_by(entry, operation)[0]), None)
-
-    def _cleared(self, entry: Entry, operation: Operation, failure: Failure) -> bool:
-        """Whether nothing is left of a failed create. The next place has to wait for that.
-
-        Google rolls a bulk insert back, but a VM that was preempted as it booted stays, stopped, with its disk.
-        """
-        clock = self.source.clock
-        ended = operation.end_time or clock.now()
-        for pause in (*_ROLL_BACK, 0):
-            if not (left := self.made_by(entry, operation)[0]):
-                return True
-            never_ran = all(vm.status == "TERMINATED" and (vm.started_at or ended) <= ended for vm in left)
-            if never_ran and (failure.cause is Cause.PREEMPTED or not pause):
-                tell(self.source, f"  Deleting {some([vm.name for vm in left])}, which never ran")
-                return self.undo(left)
-            if clock.now() - ended > UNNOTICED:
-                return False
-            clock.sleep(pause)
-        message = f"Google reports failure in {entry.zone}, but {len(left)} of {self.size(entry)} VMs are there."
-        raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
 
     def _undo_outside(self, slots: Slots | None, own: list[VmDetail]) -> Failure | None:
         if not (slots and vm_slots.lost(self.source.compute, slots, own) and self.undo(own)):

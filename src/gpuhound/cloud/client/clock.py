@@ -13,11 +13,14 @@ class GoogleClock:
     def __init__(self, local: Clock) -> None:
         self.local = local
         self.offset = timedelta()
+        self.slept = timedelta()
+        """What was waited for on purpose, as opposed to a suspend."""
 
     def now(self) -> datetime:
         return self.local.now() + self.offset
 
     def sleep(self, seconds: float, /) -> None:
+        self.slept += timedelta(seconds=seconds)
         self.local.sleep(seconds)
 
     def correct(self, date: datetime, sent: datetime, received: datetime) -> None:

@@ -1,4 +1,4 @@
-"""Zonal operations: where the outcome of every change is told."""
+"""Operations: where the outcome of every change is told."""
 
 from datetime import datetime
 from typing import Any
@@ -10,6 +10,7 @@ from gpuhound.cloud.client.wire import Wire, failure_from_error
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.failures import Failure
+from gpuhound.model.places import GLOBAL
 
 
 class Operation(Wire):
@@ -19,6 +20,7 @@ class Operation(Wire):
     operation_type: str = ""
     operation_group_id: str = ""
     target_id: str = ""
+    user: str = ""
     end_time: datetime | None = None
     error: dict[str, Any] | None = None
     http_error_status_code: int | None = None
@@ -34,6 +36,11 @@ class Operation(Wire):
         return None
 
 
+def path_in(zone: str) -> str:
+    """`zone` may be GLOBAL."""
+    return "global/operations" if zone == GLOBAL else f"zones/{zone}/operations"
+
+
 def start(
     compute: Compute, call: Call, request_id: str, not_after: datetime | None = None, *, once: bool = False
 ) -> Operation:
@@ -43,12 +50,17 @@ def start(
 
 
 def read_operation(compute: Compute, zone: str, name: str) -> Operation | None:
-    return compute.get_or_none(f"zones/{zone}/operations/{name}", Operation)
+    return compute.get_or_none(f"{path_in(zone)}/{name}", Operation)
 
 
 def find_operation(compute: Compute, zone: str, request_id: str) -> Operation | None:
-    found = compute.list(f"zones/{zone}/operations", Operation, f'clientOperationId = "{request_id}"')
+    found = compute.list(path_in(zone), Operation, f'clientOperationId = "{request_id}"')
     return next((operation for operation in found if operation.client_operation_id == request_id), None)
+
+
+def operations_on(compute: Compute, zone: str, target_id: str) -> list[Operation]:
+    found = compute.list(path_in(zone), Operation, f"targetId = {target_id}")
+    return [operation for operation in found if operation.target_id == target_id]
 
 
 def parts(compute: Compute, zone: str, operation: Operation) -> list[Operation]:
@@ -56,7 +68,7 @@ def parts(compute: Compute, zone: str, operation: Operation) -> list[Operation]:
     if operation.operation_type != "bulkInsert":
         return [operation]
     group = operation.operation_group_id
-    found = compute.list(f"zones/{zone}/operations", Operation, f'operationGroupId = "{group}"') if group else []
+    found = compute.list(path_in(zone), Operation, f'operationGroupId = "{group}"') if group else []
     return [each for each in found if (each.operation_group_id, each.operation_type) == (group, "insert")]
 
 

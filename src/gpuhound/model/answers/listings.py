@@ -129,6 +129,8 @@ class Explanation(Answer, frozen=True, kw_only=True):
     summary: str
     verdict: Verdict | None = None
     reservation: str | None = None
+    stopped_by: str | None = None
+    """For a stopped VM: request, time-limit, preemption, guest, host-error or maintenance."""
 
 
 class Emitted(Assessment, frozen=True, kw_only=True):

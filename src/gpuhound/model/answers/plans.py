@@ -44,7 +44,7 @@ class Event(Struct, frozen=True):
 class Attempt(Struct, frozen=True, omit_defaults=True):
     zone: str
     outcome: str
-    """"created", "unknown", or the finding code of the failure."""
+    """"created", "started", "unknown", or the finding code of the failure."""
     machine_type: str | None = None
     message: str = ""
 
@@ -59,6 +59,21 @@ class Instance(Struct, frozen=True, kw_only=True):
     provisioning_model: Provisioning
     reservation: str | None
     """The one that it consumes, as Google reports it."""
+    internal_ip: str | None = None
+    external_ip: str | None = None
+
+
+class Leftover(Struct, frozen=True, kw_only=True):
+    """Storage that an action leaves behind, and that goes on billing."""
+
+    kind: str
+    """"disk" or "snapshot"."""
+    name: str
+    zone: str | None
+    vm: str | None
+    """The stopped VM that it is attached to."""
+    size_gb: float
+    usd_per_month: float | None
 
 
 class Outcome(Answer, frozen=True, kw_only=True):
@@ -69,6 +84,7 @@ class Outcome(Answer, frozen=True, kw_only=True):
     message: str
     attempts: tuple[Attempt, ...] = ()
     instances: tuple[Instance, ...] = ()
+    leftovers: tuple[Leftover, ...] = ()
     reservation: Reservation | None = None
     future_reservation: FutureReservation | None = None
     quota_requests: tuple[QuotaRequest, ...] = ()
@@ -76,3 +92,8 @@ class Outcome(Answer, frozen=True, kw_only=True):
     ends_at: datetime | None = None
     commands: dict[str, str] = {}
     """What to run next, by purpose."""
+
+
+class Connection(Outcome, frozen=True, kw_only=True):
+    command: tuple[str, ...] = ()
+    """The words of the gcloud command that connects. Empty if the VM does not run."""

@@ -7,11 +7,15 @@ from urllib.parse import urlencode
 from gpuhound.model.answers.plans import Call, Outcome, Plan
 from gpuhound.model.findings import unique
 from gpuhound.model.text.times import local_and_utc
+from gpuhound.model.text.words import dollars, some
 from gpuhound.render.text.findings import finding_lines, provenance
 from gpuhound.render.text.layout import Lines, Screen, blocks, bold, command, facts, flat_table, plain, wrapped
 from gpuhound.render.text.options import SHORT_LIST, option_lines
 
-_PURPOSES = {"connect": "connect to"}
+_PURPOSES = {
+    "connect": "connect to {them}",
+    "clean_up": "delete the original and the snapshots, once you have checked the copy",
+}
 
 
 def plan_lines(plan: Plan, screen: Screen, *, with_requests: bool) -> Lines:
@@ -35,8 +39,14 @@ def _request(call: Call) -> Lines:
 
 def outcome_lines(outcome: Outcome, screen: Screen) -> Lines:
     them = "them" if len(outcome.instances) > 1 else "it"
-    consumed = sorted({vm.reservation or "none" for vm in outcome.instances})
-    pairs = {"Reservation": ", ".join(consumed), "Ends": outcome.ends_at and local_and_utc(outcome.ends_at)}
+    running = [vm for vm in outcome.instances if vm.status == "RUNNING"]
+    consumed = sorted({vm.reservation or "none" for vm in running})
+    addresses = [vm.external_ip or f"{vm.internal_ip} (internal)" for vm in running if vm.external_ip or vm.internal_ip]
+    pairs = {
+        "Address": some(addresses),
+        "Reservation": ", ".join(consumed),
+        "Ends": outcome.ends_at and local_and_utc(outcome.ends_at),
+    }
     pairs |= {each.family or each.metric: f"{each.requested} asked, {each.state}" for each in outcome.quota_requests}
     return blocks(
         [
@@ -45,13 +55,30 @@ def outcome_lines(outcome: Outcome, screen: Screen) -> Lines:
             *facts({name: value for name, value in pairs.items() if value}, screen),
         ],
         _attempt_lines(outcome, screen),
+        _leftover_lines(outcome, screen),
         finding_lines(unique(outcome.findings), screen),
         [
             line
             for purpose, text in outcome.commands.items()
-            for line in (f"To {_PURPOSES.get(purpose, purpose)} {them}:", *command(text, screen, 2))
+            for line in (
+                f"To {_PURPOSES.get(purpose, purpose + ' {them}').format(them=them)}:",
+                *command(text, screen, 2),
+            )
         ],
     )
+
+
+def _leftover_lines(outcome: Outcome, screen: Screen) -> Lines:
+    rows = [
+        (
+            f"{each.kind} {each.name}",
+            each.zone,
+            f"{each.size_gb:g}",
+            None if each.usd_per_month is None else dollars(each.usd_per_month),
+        )
+        for each in outcome.leftovers
+    ]
+    return flat_table(["STILL BILLING", "ZONE", "GB", "A MONTH"], rows, screen.width) if rows else []
 
 
 def _attempt_lines(outcome: Outcome, screen: Screen) -> Lines:
