@@ -38,11 +38,9 @@ REGION_ACCESS = _hardware(
     "region-access", "The region is open only by contract, and nothing shows that the project has access"
 )
 FORCED = _hardware("forced", "`--force` tries a place that a check rules out")
-GKE_RANDOM_ZONES = _hardware(
-    "gke-random-zones", "GKE picks a new cluster's zones at random, and some of the region's lack the hardware"
+RANDOM_ZONES = _hardware(
+    "random-zones", "Google picks the zones of a new cluster or group, and some of the region's lack the hardware"
 )
-UNDECIDED = (GKE_RANDOM_ZONES, UNREADABLE, REGION_ACCESS, FORCED)
-"""A warning with one of these makes the verdict unknown."""
 NOT_CHECKED = _hardware(
     "not-checked", "Checks were skipped, because what they need could not be read. The verdict stands"
 )
@@ -144,6 +142,16 @@ VERTEX_NOT_SHARED = _gke("vertex-not-shared", "The reservation is not shared wit
 VERTEX_QUOTA = _gke("vertex-quota", "A job in a reservation has too little Vertex AI quota, which it may need too")
 VERTEX_AVAILABILITY = _gke("vertex-availability", "Vertex AI may lack a GPU that Compute Engine has in the region")
 
+_plans = Topic("Terraform").declare
+UNKNOWN_UNTIL_APPLY = _plans("unknown-until-apply", "A value that decides is not known until the plan is applied")
+NOT_JUDGED = _plans("not-judged", "The resource may use GPUs, and gpuhound cannot check it")
+APPLY_FAILS = _plans("apply-fails", "The plan passes, but the provider or Google would refuse these settings")
+GIVES_UP_GPUS = _plans("gives-up-gpus", "A replacement or a restart gives up GPUs that may not come back")
+NEEDS_DELETION = _plans("needs-deletion", "The resource fits only once another is deleted, stopped or shrunk")
+GROUP_MAXIMUM = _plans("group-maximum", "There is no room for an autoscaler's maximum, or for a rollout's extra VMs")
+LINK_ASSUMED = _plans("link-assumed", "Which resource a reference was taken to mean, where the plan does not say")
+PLAN_PARTIAL = _plans("plan-partial", "The plan leaves resources out, as with `-target`")
+
 _commands = Topic("Commands and Workbench").declare
 COMMAND_INVALID = _commands("command-invalid", "gcloud would refuse the flags")
 GCLOUD_VERSION = _commands("gcloud-version", "The command needs another track, or a newer gcloud than 528")
@@ -188,3 +196,6 @@ RATE_LIMIT = _calls("rate-limit", "Too many calls in one minute")
 SERVER_ERROR = _calls("server-error", "Google failed to answer")
 NETWORK = _calls("network", "Google could not be reached")
 UNRECOGNISED = _calls("unrecognised", "gpuhound does not know the error. Go by Google's own text")
+
+UNDECIDED = (UNREADABLE, REGION_ACCESS, FORCED, RANDOM_ZONES, UNKNOWN_UNTIL_APPLY, NOT_JUDGED)
+"""A warning with one of these makes the verdict unknown."""

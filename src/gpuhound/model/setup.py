@@ -65,3 +65,5 @@ class VmSetup(Struct, frozen=True, kw_only=True):
     """Network tags."""
     resource_tags: bool = False
     """It has Resource Manager tags, which may exempt it from a policy."""
+    changed_policies: frozenset[str] = frozenset()
+    """The constraints of organization policy that the same input changes."""

@@ -85,6 +85,8 @@ class Disk(Struct, frozen=True):
     boot: bool = False
     image: str | None = None
     """A name, a path or a URL."""
+    other_images: tuple[str, ...] = ()
+    """What the input means instead if there is no such image: the first of these paths that exists."""
     name: str | None = None
     """Only if the input gives one."""
     kms_key: str | None = None
@@ -147,7 +149,10 @@ class Workload(Struct, frozen=True, kw_only=True):
     unknown: frozenset[Setting] = frozenset()
     """Settings whose values cannot be known yet. Their checks are skipped, and a note says so."""
     planned: frozenset[Setting] = frozenset()
-    """Settings that name something which the input itself creates first. For NAME, it frees the name first."""
+    """Settings that name something which the input itself creates first. For NAME, it frees the name first.
+
+    For ADDRESS, it creates a Cloud NAT gateway.
+    """
     project: str = ""
     """The project that bare names are in. The pipeline sets it."""
     purpose: Purpose = Purpose.CHECK

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gpuhound.engine.checks.spread import lacks, region_zones
 from gpuhound.engine.interface import RequestCase, Unread, WholeCase, check
 from gpuhound.engine.search.choices import default_shapes
 from gpuhound.model import codes
@@ -15,7 +16,7 @@ from gpuhound.model.snapshot import CATALOG
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.words import counted
 from gpuhound.model.workload import NO_RESERVATION, Setting, Workload
-from gpuhound.services.gke.pool import DEFAULT_MACHINE, lacks, pool_of
+from gpuhound.services.gke.pool import DEFAULT_MACHINE, pool_of
 
 
 def _cluster_needs(workload: Workload) -> Needs:
@@ -86,7 +87,7 @@ def every_zone_has_it(case: WholeCase) -> Iterator[Finding]:
         yield error(codes.INVALID_SHAPE, message, setting=Setting.MACHINE_TYPE, edits=edits)
     if not (known := pool.known_zones(snapshot)) and not pool.cluster_in(snapshot):
         return
-    region = pool.region_zones(snapshot)
+    region = region_zones(pool.region, snapshot)
     lacking = [zone for zone in known or region if zone in region and lacks(zone, shape, snapshot)]
     if not lacking:
         return
@@ -103,7 +104,7 @@ def every_zone_has_it(case: WholeCase) -> Iterator[Finding]:
         yield error(codes.NOT_OFFERED, message, setting=Setting.ZONE, edits=edits)
     else:
         message += f", and GKE picks the cluster's {counted(len(case.parts), 'zone')} at random."
-        yield warning(codes.GKE_RANDOM_ZONES, message, setting=Setting.ZONE, edits=edits)
+        yield warning(codes.RANDOM_ZONES, message, setting=Setting.ZONE, edits=edits)
 
 
 CHECKS = (cluster_takes_it, cluster_gives_its_zones, pool_is_sound, every_zone_has_it)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from gpuhound.engine.checks.quota import most_vms, short
+from gpuhound.engine.checks.quota import most_vms
+from gpuhound.engine.checks.spread import beyond_room
 from gpuhound.engine.interface import WholeCase, check
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model import codes
 from gpuhound.model.clusters import Nodes
-from gpuhound.model.findings import Edit, Finding, Severity, Verdict, note, warning
+from gpuhound.model.findings import Edit, Finding, Verdict, note, warning
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import counted
@@ -59,29 +60,10 @@ def has_room_to_grow(case: WholeCase) -> Iterator[Finding]:
     if not _can_be_made(case):
         return
     per_zone, most = _largest(case)
-    slots, demands = _slots(case, per_zone), case.parts[0].demands
-    if most and not case.workload.vms:  # no quota was needed so far, so nothing has told of a failed read
-        yield from (gap.finding() for each in demands if each.binding and (gap := each.pool.gap))
-    fitting = most_vms(slots, demands)
-    if fitting is not None and fitting < most:
-        yield _maximum_too_high(case, slots, fitting, most)
-    elif most:
+    what = f"the pool's maximum of {counted(most, 'node')}"
+    yield from (found := list(beyond_room(case, _slots(case, per_zone), most, codes.GKE_MAXIMUM, what)))
+    if most and not any(each.code == codes.GKE_MAXIMUM for each in found):
         yield from _upgrade(case, per_zone, most)
-
-
-def _maximum_too_high(case: WholeCase, slots: Claim, fitting: int, most: int) -> Finding:
-    first, lead = case.parts[0], f"Only {fitting} of the pool's maximum of {counted(most, 'node')} would fit."
-    if slots.exclusive and slots.slots == fitting:
-        name = first.option.reservation
-        message = f"{lead} {name} has {counted(fitting, 'free slot')} for it."
-        remedy = "Enlarge the reservation."
-        found = warning(codes.GKE_MAXIMUM, message, remedy, reservation=name)
-    else:
-        demand = next(each for each in first.demands if most_vms(replace(slots, exclusive=False), [each]) == fitting)
-        needed = demand.of(most, slots.prepaid)
-        found = short(first, demand, needed, Severity.WARNING, case.snapshot)
-        found = replace(found, code=codes.GKE_MAXIMUM, message=f"{lead} {found.message}")
-    return replace(found, setting=Setting.MAX_NODES)
 
 
 def _upgrade(case: WholeCase, per_zone: int, most: int) -> Iterator[Finding]:

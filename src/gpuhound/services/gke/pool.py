@@ -1,11 +1,8 @@
 """A node pool's own settings, and the zones that they come to."""
 
-from gpuhound.engine.checks.offering import hardware_findings
 from gpuhound.engine.interface import Service
 from gpuhound.model.clusters import CLUSTERS, Cluster
-from gpuhound.model.findings import Verdict, worst_verdict
 from gpuhound.model.places import is_zone, region_of
-from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Workload
 
@@ -58,15 +55,6 @@ class PoolSettings(Service, frozen=True, kw_only=True):
         cluster, location = self.cluster_in(snapshot), self.location or ""
         own = (location,) if cluster and is_zone(location) else ()
         return self.zones or (cluster.zones if cluster else ()) or own
-
-    def region_zones(self, snapshot: Snapshot) -> list[str]:
-        return [zone for zone in snapshot.known_zones if region_of(zone) == self.region and "-ai" not in zone]
-
-
-def lacks(zone: str, shape: Shape, snapshot: Snapshot) -> bool:
-    """A reservation proves that its zone has the hardware."""
-    reserved = any(each.shape == shape for each in snapshot.reservations_by_zone.get(zone, ()))
-    return not reserved and worst_verdict(hardware_findings(shape, zone, snapshot)) is Verdict.BLOCKED
 
 
 def pool_of(workload: Workload) -> PoolSettings:

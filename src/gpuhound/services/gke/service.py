@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gpuhound.engine.checks.spread import lacks, region_zones
 from gpuhound.engine.interface import Check
 from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
@@ -23,7 +24,6 @@ from gpuhound.services.gke.pool import (
     DEFAULT_MACHINE,
     ZONES_OF_A_REGIONAL_CLUSTER,
     PoolSettings,
-    lacks,
 )
 
 
@@ -88,7 +88,7 @@ class NodePool(PoolSettings, frozen=True, kw_only=True):
             return ()
         shape = snapshot.complete(workload.shape)
         zones = sorted(
-            self.region_zones(snapshot),
+            region_zones(self.region, snapshot),
             key=lambda zone: (lacks(zone, shape, snapshot), zone in snapshot.reservations_by_zone),
         )
         return tuple(sorted(zones[:ZONES_OF_A_REGIONAL_CLUSTER]))
