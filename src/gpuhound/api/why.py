@@ -69,7 +69,7 @@ def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation
 
 
 def error(text: str) -> Explanation:
-    """The cause of a pasted Compute Engine or Batch error. Needs no session, since nothing is read."""
+    """The cause of a pasted Compute Engine, Batch, GKE or Vertex AI error. Needs no session, since nothing is read."""
     if not text.strip() or len(text) > MOST_ERROR_CHARACTERS:
         raise InputError("Give the text of the error, up to 1 MB.")
     return explain.explain_error(text)

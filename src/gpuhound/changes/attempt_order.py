@@ -45,7 +45,7 @@ class Candidate(Struct, frozen=True):
 
 
 def another_place_may_work(failure: Failure) -> bool:
-    return failure.cause in _ANOTHER_PLACE_MAY_WORK and not failure.global_quota
+    return failure.cause in _ANOTHER_PLACE_MAY_WORK and not failure.everywhere
 
 
 class AttemptOrder:

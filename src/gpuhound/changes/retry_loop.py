@@ -157,7 +157,7 @@ class _Run:
 
     def _heed(self, candidate: Candidate, failure: Failure) -> Outcome | None:
         """None to go on to the next place."""
-        if failure.global_quota:
+        if failure.everywhere:
             return self._give_up()
         if self._change.another_place_may_work(failure):
             self._understood = True

@@ -14,7 +14,7 @@ from gpuhound.engine.reservations.near_misses import is_near, missed, nearest_re
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Explanation
 from gpuhound.model.failure_finding import failure_finding
-from gpuhound.model.failures import Cause, classify
+from gpuhound.model.failures import Cause, classify, for_each_quota
 from gpuhound.model.findings import Finding, Verdict, note, unique, with_remedy
 from gpuhound.model.places import Places
 from gpuhound.model.remedies import meaning
@@ -163,11 +163,11 @@ def explain_reservation(
 
 def explain_error(text: str) -> Explanation:
     failure = classify(text)
-    project = re.search(r"\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])(?![\w.:-])", text)
+    project = re.search(r"\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])(?![\w.:-]|/global/images/)", text)
     return Explanation(
         project="",
         subject="The error",
         summary=meaning(failure),
         verdict=Verdict.UNKNOWN if failure.cause is Cause.UNRECOGNISED else None,
-        findings=(failure_finding(failure, project[1] if project else None),),
+        findings=tuple(failure_finding(each, project[1] if project else None) for each in for_each_quota(failure)),
     )

@@ -3,8 +3,14 @@
 import re
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cache
+from itertools import islice, pairwise
+from pathlib import Path
+from string import Template
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuhound.model.codes import Code
 from gpuhound.model.errors import CloudError
@@ -37,6 +43,13 @@ class Cause(StrEnum):
     VM_LOST = "vm-lost"
     TIMED_OUT = "timed-out"
     INVALID_SHAPE = "invalid-shape"
+    IMAGE = "image"
+    NO_DRIVER = "no-driver"
+    SCALE_UP = "scale-up"
+    COMMAND_INVALID = "command-invalid"
+    BATCH_INVALID = "batch-invalid"
+    FREE_TRIAL = "free-trial"
+    NO_ACCELERATORS = "no-accelerators"
     SERVICE_ACCOUNT = "service-account"
     API_DISABLED = "api-disabled"
     BILLING_DISABLED = "billing-disabled"
@@ -54,54 +67,22 @@ class Cause(StrEnum):
         return Code(self.value)
 
 
-# The first that matches wins, so what is particular comes before what is general.
-# Case matters in signs of one word: messages quote users' names, which are lower case.
-_SIGNS = {
-    Cause.BATCH_QUOTA_DELAY: r"decide[sd] to delay scheduling|inadequate quotas",
-    Cause.RATE_LIMIT: r"(?-i:[Rr]ateLimitExceeded)|RATE_LIMIT_EXCEEDED|RATE_EXCEEDED|Rate Limit Exceeded"
-    r"|Quota exceeded for quota (?:metric|group).{0,200} per (?:minute|100 seconds)",
-    Cause.QUOTA: r"QUOTA_EXCEEDED|(?-i:quotaExceeded)|QUOTA_ERROR"
-    r"|Quota '?\w{1,80}'? exceeded|Insufficient \w{1,9} quota",
-    Cause.RESERVATION_NOT_TARGETABLE: r"can ?not be targeted",
-    Cause.RESERVATION_MODEL: r"must use provisioningModel RESERVATION_BOUND",
-    Cause.RESERVATION_MISMATCH: r"No available resources in specified reservations",
-    Cause.RESERVATION_FULL: r"reservation.{0,300} (?:does not have (?:available|enough) resources|is insufficient"
-    r"|does not have sufficient capacity)",
-    Cause.RESERVATION_MISSING: r"Specified reservations?.{0,300} do(?:es)? not exist"
-    r"|reservation '[^']{1,99}' not found",
-    Cause.RESERVATION_NOT_READY: r"requires reservation to be in READY",
-    Cause.NOT_OFFERED: r"configuration_availability|does not exist in zone"
-    r"|/(?:accelerator|machine)Types/[\w-]{1,80}' was not found",
-    Cause.STOCKOUT: r"RESOURCE_POOL_EXHAUSTED|INSUFFICIENT_?CAPACITY|RESERVATION_CAPACITY_LIMIT"
-    r"|(?-i:STOCKOUT)|reason\W{1,4}stockout"
-    r"|does not have enough resources available|is currently unavailable in the|currently have sufficient capacity"
-    r"|(?:resource_|reason\W{1,4}\w{1,40}_)availability\b",
-    Cause.LIVE_MIGRATION: r"do not support live migration",
-    Cause.LOCATION_POLICY: r"gcp\.resourceLocations|LOCATION_POLICY_VIOLATED"
-    r"|Permission denied on 'locations/[\w-]{1,40}'",
-    Cause.ORG_POLICY: r"constraints/\w{1,40}\.\w",
-    Cause.SUBNET: r"IP_SPACE_EXHAUSTED|/subnetworks/[\w-]{1,80}'? (?:was not found|is not ready)"
-    r"|subnetwork resource cannot be found|No default subnetwork",
-    Cause.ALREADY_EXISTS: r"already[_ ]exists|(?-i:alreadyExists)",
-    Cause.BATCH_LOCATION: r"allowed locations must be in the same region",
-    Cause.BATCH_DRIVERS: r"could not select device driver",
-    Cause.BATCH_AGENT: r"No VM has agent reporting",
-    Cause.PREEMPTED: r"exit code:? 50001|failed to start due to preemption",
-    Cause.VM_LOST: r"exit code:? 5000[234]",
-    Cause.TIMED_OUT: r"exit code:? 50005",
-    Cause.INVALID_SHAPE: r"Accelerator field is i|disk type cannot be used|not compatible for creating instance",
-    Cause.SERVICE_ACCOUNT: r"SERVICE_ACCOUNT_(?:ACCESS_DENIED|MISMATCH)|iam\.serviceAccountUser",
-    Cause.API_DISABLED: r"SERVICE_DISABLED|(?-i:accessNotConfigured)|has not been used in project",
-    Cause.BILLING_DISABLED: r"BILLING_DISABLED|requires billing to be enabled",
-}
-# These say little, so they count only when nothing above does.
-_WEAK_SIGNS = {
-    Cause.PERMISSION: r"Required '[\w.]{1,99}' permission|PERMISSIONS?_(?:DENIED|ERROR)"
-    r"|Permission '[\w.]{1,99}' denied",
-    Cause.UNAUTHENTICATED: r"(?-i:UNAUTHENTICATED)|invalid authentication credentials",
-    Cause.NOT_FOUND: r"NOT_FOUND|(?-i:notFound)|was not found",
-    Cause.BAD_REQUEST: r"BAD_REQUEST|(?-i:badRequest)|INVALID_(?:ARGUMENT|FIELD_VALUE)|Invalid value for field",
-}
+class _Known(Struct, frozen=True, forbid_unknown_fields=True):
+    """A row of failures.toml."""
+
+    cause: Cause
+    codes: str | None = None
+    says: str | None = None
+    meaning: str = ""
+    fix: str = ""
+    everywhere: bool = False
+    weak: bool = False
+
+    def seen_in(self, text: str) -> re.Match[str] | None:
+        by_code = re.search(self.codes, text) if self.codes else None
+        return by_code or (re.search(self.says, text, re.IGNORECASE) if self.says else None)
+
+
 _BY_STATUS = {
     400: Cause.BAD_REQUEST,
     401: Cause.UNAUTHENTICATED,
@@ -110,10 +91,30 @@ _BY_STATUS = {
     408: Cause.SERVER,
     429: Cause.RATE_LIMIT,
 }
-_ZONE = r"[a-z]{2,20}-[a-z]{2,20}[0-9]{1,2}-[a-z0-9]{1,4}\b"
-# How an apostrophe comes out of JSON, Python, a web page or a chat.
-_DISGUISED_QUOTE = re.compile(r"\\u0027|\\'|&#39;|&#x27;|[\u2018\u2019]")
-_NUMBER = r"([0-9]{1,15})"
+_REGION = r"[a-z]{2,20}-[a-z]{2,20}[0-9]{1,2}"
+_ZONE = rf"{_REGION}-[a-z0-9]{{1,4}}\b"
+# What JSON, Python, a web page, a chat, a terminal and Terraform's frame do to a message.
+_WRAPPINGS = {
+    r"\\u0027|\\'|&#39;|&#x27;|[\u2018\u2019]": "'",
+    r'\\"|&quot;|[\u201c\u201d]': '"',
+    r"\x1b\[[0-9;]{0,20}m": "",
+    r"\\[nr]|[\u2502\u2577\u2575]": " ",
+    r"\s+": " ",
+}
+# Where Google and Terraform repeat what the user wrote, which may be any text.
+_ECHOES = (
+    r"(Invalid value for field '[^']{1,200}': )'.{0,2000}?'(?=\.(?:[ \"']|$))",
+    r"((?:Label|Metadata|Tag) (?:key|value) )'[^']{0,300}'",
+    r"( with )(?:module\.|data\.|google_)\S{1,300}",
+    r'( in resource )"\w{1,99}" "[\w-]{1,200}"',
+    r'([0-9]: resource )"\w{1,99}" "[\w-]{1,200}"',
+    r"((?:^| ))(?:module\.|google_)\S{1,300}(?=: (?:Still )?[Cc]reat)",
+)
+_QUOTA_NAME = (
+    r"(?:Quota:? '?|resource:? \")([A-Z][A-Z0-9_]{2,80})\b"
+    r"|aiplatform\.googleapis\.com/(\w{1,99}_[cg]pus)\b|\b(CustomModel\w{1,99}PerProjectPerRegion)"
+)
+MOST_QUOTAS = 20
 
 
 class Failure(Struct, frozen=True, kw_only=True):
@@ -130,6 +131,18 @@ class Failure(Struct, frozen=True, kw_only=True):
     zones_available: tuple[str, ...] = ()
     permission: str | None = None
     service: str | None = None
+    zone: str | None = None
+    gpu: str | None = None
+    """As the text spells it, but in lower case and with hyphens."""
+    machine_type: str | None = None
+    reservation: str | None = None
+    image_project: str | None = None
+    constraints: tuple[str, ...] = ()
+    meaning: str = ""
+    fix: str = ""
+    """These two are set where the error says more than its cause does."""
+    everywhere: bool = False
+    """No other place can work."""
 
     @property
     def transient(self) -> bool:
@@ -140,11 +153,11 @@ class Failure(Struct, frozen=True, kw_only=True):
     def unexplained(self) -> bool:
         """Known by little more than its HTTP status, so it may hold everywhere or only in this place."""
         vague = self.cause in (Cause.UNRECOGNISED, Cause.BAD_REQUEST, Cause.NOT_FOUND, Cause.SERVER)
-        return vague or (self.cause is Cause.PERMISSION and not self.permission)
+        return not self.meaning and (vague or (self.cause is Cause.PERMISSION and not self.permission))
 
     @property
     def global_quota(self) -> bool:
-        return self.cause is Cause.QUOTA and ("ALL_REGIONS" in (self.metric or "") or "globally" in self.message)
+        return self.cause is Cause.QUOTA and self.everywhere
 
 
 class ApiError(CloudError):
@@ -158,41 +171,97 @@ class ApiError(CloudError):
 
 def classify(message: str, *, details: Iterable[str] = (), status: int | None = None) -> Failure:
     """`details` are the codes, reasons and "key: value" pairs that came with the message."""
-    text = " ".join(_DISGUISED_QUOTE.sub("'", " ".join([*details, message])).split())
-
-    def found(pattern: str) -> str | None:
-        match = re.search(pattern, text)
-        return match[1] if match else None
-
-    def number(pattern: str) -> int | None:
-        digits = found(pattern + _NUMBER)
-        return int(digits) if digits else None
-
-    hinted = found(rf"(?:zonesAvailable\W{{1,4}}|request in the )((?:{_ZONE}[, ]{{0,2}}){{1,20}})")
-    zone = found(f"({_ZONE})")
-    return Failure(
-        cause=_cause(text, status),
+    text = _googles_words(" ".join([*details, message]))
+    known, values = _recognised(text, status)
+    hinted = _found(rf"(?:zonesAvailable\W{{1,4}}|request in the )((?:{_ZONE}[, ]{{0,2}}){{1,20}})", text)
+    zone = _found(rf"\b(?:[Zz]ones?|ZONE|locations)['\"]?[/: ] ?['\"]?({_ZONE})|in the ({_ZONE}) zone", text)
+    region = _found(rf"\b(?:regions?|locations)['\"]?[/: ] ?['\"]?({_REGION})(?![\w-])", text)
+    gpu = _found(
+        r"(?:acceleratorTypes/|[Aa]ccelerator (?:type )?\"|attachment\W{1,4}|instance with [0-9]{1,2} )"
+        r"((?i:nvidia)[\w-]{1,60})",
+        text,
+    )
+    failure = Failure(
+        cause=known.cause,
         message=message,
         status=status,
-        metric=found(r"(?:Quota:? '?|resource \")([A-Z][A-Z0-9_]{2,80})\b"),
-        family=found(r"gpu_family\W{1,6}(NVIDIA_[A-Z0-9_]{1,40})"),
-        limit=number(r"[Ll]imit: "),
-        usage=number("usage: "),
-        needed=number("wanted: "),
-        region=found(r"region:? ([a-z]{2,20}-[a-z]{2,20}[0-9]{1,2})\b") or (zone and region_of(zone)),
+        meaning=known.meaning,
+        fix=Template(known.fix).safe_substitute(values),
+        everywhere=known.everywhere,
+        family=_found(r"gpu_family\W{1,6}(NVIDIA_[A-Z0-9_]{1,40})", text),
+        region=region or (zone and region_of(zone)),
+        zone=zone,
         zones_available=tuple(re.findall(_ZONE, hinted or "")),
-        permission=found(r"(?:Required|Permission) '([a-z]{1,40}\.[\w.]{1,99})'"),
-        service=found(r"(?:service: |/apis/api/)([a-z]{1,40}\.googleapis\.com)"),
+        gpu=gpu and gpu.lower().replace("_", "-"),
+        machine_type=_found(
+            r"(?:machineTypes/|[Mm]achine type (?:with name )?['\"]|vmType\W{1,4})([a-z0-9-]{1,60})"
+            r"|\bAn? ([a-z0-9-]{1,60}) VM instance",
+            text,
+        ),
+        reservation=_found(r"\b[Rr]eservations? ['\"\[]([a-z][\w/.:-]{0,300})['\"\]]", text),
+        image_project=_found(r"projects/([\w-]{1,40})/global/images/", text),
+        constraints=tuple(dict.fromkeys(re.findall(r"\b(?:customC|c)onstraints/(\w{1,40}(?:\.\w{1,80}){1,2})", text))),
+        permission=_found(r"(?:Required|Permission) ['\"]([a-z]{1,40}\.[\w.]{1,99})['\"]", text),
+        service=_found(r"(?:service: |/apis/api/)([a-z]{1,40}\.googleapis\.com)", text),
     )
+    return _with_quota(failure, text)
 
 
-def _cause(text: str, status: int | None) -> Cause:
-    # Google's rate limits also speak of quota, and its quota errors may come with a rate limit's reason.
-    allocation = re.search(r"Quota '[A-Z0-9_]{3,80}' exceeded", text)
-    for cause, sign in _SIGNS.items():
-        if re.search(sign, text, re.IGNORECASE) and not (allocation and cause is Cause.RATE_LIMIT):
-            return cause
-    if status and (status >= 500 or status in _BY_STATUS):
-        return _BY_STATUS.get(status, Cause.SERVER)
-    weak = (cause for cause, sign in _WEAK_SIGNS.items() if re.search(sign, text, re.IGNORECASE))
-    return next(weak, Cause.UNRECOGNISED)
+def for_each_quota(failure: Failure) -> list[Failure]:
+    """One error may name several quotas, each followed by its own figures."""
+    text = _googles_words(failure.message)
+    starts = [each.start() for each in islice(re.finditer(_QUOTA_NAME, text), MOST_QUOTAS)]
+    if len(starts) < 2 or failure.cause not in (Cause.QUOTA, Cause.BATCH_QUOTA_DELAY):
+        return [failure]
+    each = (_with_quota(failure, text[start:end]) for start, end in pairwise([*starts, len(text)]))
+    return list({(one.metric, one.region): one for one in each}.values())
+
+
+def _with_quota(failure: Failure, text: str) -> Failure:
+    def number(pattern: str) -> int | None:
+        digits = _found(pattern + "([0-9]{1,15})", text)
+        return int(digits) if digits else None
+
+    metric, limit, free = _found(_QUOTA_NAME, text), number(r"(?:[Ll]imit: |has a quota of ')"), number("' with '")
+    failure = replace(
+        failure,
+        metric=metric,
+        limit=limit,
+        usage=number("usage: ") if limit is None or free is None else limit - free,
+        needed=number("(?:wanted: |request requires ')"),
+        region=_found(rf"Limit: [0-9.]{{1,20}} in region ({_REGION})", text) or failure.region,
+    )
+    if failure.cause is not Cause.QUOTA:
+        return failure
+    is_global = "ALL_REGIONS" in (metric or "") or re.search(r"Limit: [0-9.]{1,20} globally", text)
+    return replace(failure, everywhere=bool(is_global))
+
+
+def _googles_words(text: str) -> str:
+    for wrapping, plain in _WRAPPINGS.items():
+        text = re.sub(wrapping, plain, text)
+    if re.search(r"''\w", text):  # YAML doubles the apostrophes in a quoted string
+        text = text.replace("''", "'")
+    for echo in _ECHOES:
+        text = re.sub(echo, r"\1...", text)
+    return text
+
+
+def _found(pattern: str, text: str) -> str | None:
+    match = re.search(pattern, text)
+    return match[match.lastindex or 0] if match else None
+
+
+def _recognised(text: str, status: int | None) -> tuple[_Known, dict[str, str]]:
+    """What the error is, and the values that its fix quotes."""
+    by_status = _BY_STATUS.get(status or 0, Cause.SERVER if (status or 0) >= 500 else None)
+    for known in _known_errors():
+        if not (known.weak and by_status) and (match := known.seen_in(text)):
+            return known, match.groupdict()
+    return _Known(by_status or Cause.UNRECOGNISED), {}
+
+
+@cache
+def _known_errors() -> list[_Known]:
+    table = Path(__file__).with_suffix(".toml").read_bytes()
+    return msgspec.toml.decode(table, type=dict[str, list[_Known]])["errors"]
