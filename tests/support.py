@@ -1,6 +1,7 @@
 """What the tests share."""
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -84,4 +85,5 @@ def sent(cloud, name):
 
 def changes(cloud):
     """The requests that could change something."""
-    return [request for request in cloud.requests if request.method != "GET" and ".advice." not in request.name]
+    reads = re.compile(r"\.(advice\.|get|test)")
+    return [request for request in cloud.requests if request.method != "GET" and not reads.search(request.name)]

@@ -270,12 +270,15 @@ def test_with_a_warm_catalogue_it_reads_only_what_changes(cli, cloud, project):
     assert all("filter" in request.query for request in sent(cloud, "machineTypes.aggregatedList"))
     cloud.requests.clear()
     cli("find t4")
-    assert sorted(request.name.split(".")[1] for request in cloud.requests) == [
-        "futureReservations",
-        "projects",
-        "regions",
-        "reservations",
-        "zones",
+    assert sorted(request.name.partition(".")[2] for request in cloud.requests) == [
+        "futureReservations.aggregatedList",
+        "projects.get",
+        "projects.getBillingInfo",
+        "projects.getEffectiveOrgPolicy",
+        "projects.policies.getEffectivePolicy",
+        "regions.list",
+        "reservations.aggregatedList",
+        "zones.list",
     ]
     cli("find l4")
     assert not sent(cloud, "instances.aggregatedList")

@@ -129,16 +129,27 @@ def test_many_vms_are_read_back_in_one_list(launch, cloud, project):
         ("--gpu l4 --region us-* --flex-start --keep", "10 minutes to 7 days"),
         ("--gpu l4 --region us-* --for 200d", "120 days"),
         ("--gpu l4 --region us-* --labels Team=a", "valid label"),
-        ("--gpu l4 --region us-* --image nope", "no image"),
-        ("--gpu l4 --region us-* --subnet nope", "no subnet nope"),
+        ("--gpu l4 --region us-* --create-disk type=pd-ssd", "size=SIZE"),
+        ("--gpu l4 --region us-* --disk name=data,boot=yes", "name=NAME"),
+        ("--gpu l4 --region us-* --boot-disk-kms-key ours", "cryptoKeys"),
+        ("--gpu l4 --region us-* --tags Web", "network tag"),
         ("--gpu l4 --region us-* --metadata a=\udcff", "UTF-8"),
-        ("--gpu t4 --region us-* --boot-disk-size 20GB", "at least 100 GB"),
     ],
 )
 def test_bad_input_is_named_before_anything_is_sent(cli, cloud, l4, flags, text):
     l4.set_quota("NVIDIA_T4_GPUS", 1)
     result = cli(f"launch vm --yes {flags}")
     assert (result.status, changes(cloud)) == (2, []) and text in result.text
+
+
+@pytest.mark.parametrize(
+    ("flags", "text"),
+    [("--image nope", "no image"), ("--subnet nope", "no subnet nope"), ("--boot-disk-size 20GB", "at least 100 GB")],
+)
+def test_what_is_missing_is_named_before_anything_is_sent(cli, cloud, l4, flags, text):
+    l4.set_quota("NVIDIA_T4_GPUS", 1)
+    result = cli(f"launch vm --yes --gpu t4 --region us-* {flags}")
+    assert (result.status, changes(cloud)) == (1, []) and text in result.text
 
 
 def test_a_wait_surveys_afresh_and_takes_what_turns_up(launch, cloud, l4):

@@ -13,10 +13,11 @@ from gpuhound.cloud import billing
 from gpuhound.cloud.batch import Batch
 from gpuhound.cloud.client import programs
 from gpuhound.cloud.client.wave import Pending, each
-from gpuhound.cloud.compute import advice, assets, operations
+from gpuhound.cloud.compute import advice, operations
 from gpuhound.cloud.interface import Read
 from gpuhound.cloud.source import Source
 from gpuhound.engine.report.assumptions import assumption_probes
+from gpuhound.model import environment
 from gpuhound.model.answers.listings import Listing, Probe
 from gpuhound.model.errors import GpuhoundError, InputError
 from gpuhound.model.hardware import IMAGES
@@ -48,7 +49,7 @@ def doctor(session: Session) -> Listing[Probe]:
         snapshot = survey.result()
     except GpuhoundError as error:
         return _cut_short([*probes, Probe.failed("reading the project", error.message, error.next_step)])
-    rows = (*probes, *_parts(snapshot, source.reads), *others, *assumption_probes(snapshot))
+    rows = (*probes, *_parts(snapshot, source.reads), *_default_images(snapshot), *others, *assumption_probes(snapshot))
     return Listing(project=source.project, rows=rows)
 
 
@@ -76,20 +77,22 @@ def _parts(snapshot: Snapshot, reads: Iterable[Read]) -> Iterator[Probe]:
             yield Probe(str(part), "unseen", "There was nothing to try this read on.")
 
 
+def _default_images(snapshot: Snapshot) -> Iterator[Probe]:
+    for name, path in IMAGES.items():
+        if not (found := snapshot.entry(environment.IMAGES, path)):
+            continue
+        if found.image and found.image.size_gb <= DEFAULT_BOOT_DISK_GB:
+            yield Probe(f"{name} image", "ok", f"{found.image.size_gb} GB")
+        else:
+            yield Probe(f"{name} image", "differs", f"{path} is gone, or has grown.", "Launch with --image.")
+
+
 def _other_reads(source: Source) -> dict[str, Callable[[], object]]:
     compute, transport = source.compute, source.transport
-
-    def image(name: str) -> Probe:
-        size = assets.image_size_gb(compute, IMAGES[name])
-        if size is None or size > DEFAULT_BOOT_DISK_GB:
-            return Probe(f"{name} image", "differs", f"{IMAGES[name]} is gone, or has grown.", "Launch with --image.")
-        return Probe(f"{name} image", "ok", f"{size} GB")
 
     start, day = source.clock.now() + timedelta(days=5), timedelta(days=1)
     return {
         "operations (launch)": partial(operations.find_operation, compute, _ZONE, _NO_SUCH_REQUEST),
-        "subnets (launch)": partial(assets.list_subnets, compute),
-        **{f"{name} image": partial(image, name) for name in IMAGES},
         "Batch (submit, why job)": Batch(transport, source.project, _REGION).probe,
         "prices": partial(transport.send, billing.sku_call(transport, 1), billing.SkuPage, project=source.project),
         "Spot advice": partial(advice.spot_odds, compute, _ZONE, Shape(machine_type="g2-standard-4"), 1),

@@ -1,5 +1,6 @@
 """Where a GPU VM can be created, and creating it."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from msgspec.structs import asdict, replace
@@ -13,7 +14,7 @@ from gpuhound.engine.search.ranking import merged
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Emitted
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Option, Severity, Verdict, note, unique, worst_verdict
+from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict, note, unique, worst_verdict
 from gpuhound.model.places import Places, is_glob
 from gpuhound.model.search import Order, Search
 from gpuhound.model.shape import Provisioning, Shape
@@ -21,8 +22,8 @@ from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.names import machine_name, vm_count
 from gpuhound.model.text.times import Duration, Time, parse_duration
 from gpuhound.model.vm import VmSettings
-from gpuhound.model.workload import ReservationRef
-from gpuhound.services.compute import plain_vm
+from gpuhound.model.workload import ReservationRef, Workload
+from gpuhound.services.compute import plain_vm, vm_names, with_settings
 from gpuhound.services.workbench import App, as_app
 
 if TYPE_CHECKING:
@@ -44,9 +45,17 @@ class Wanted(TypedDict, total=False):
     sort: Order
 
 
-def find(session: Session, gpu: str, *, workspace_region: str | None = None, **wanted: Unpack[Wanted]) -> Assessment:
+def find(
+    session: Session,
+    gpu: str,
+    *,
+    no_address: bool = False,
+    workspace_region: str | None = None,
+    **wanted: Unpack[Wanted],
+) -> Assessment:
     """A verdict for each zone, best first. `gpu` is PATTERN[:COUNT]."""
     search = _search(session, [gpu], wanted)
+    search = replace(search, like=replace(search.like, external_address=not no_address))
     if workspace_region:
         return _find_for_app(session, replace(search, like=as_app(search.like)), workspace_region)
     return _find_across(session, search)
@@ -57,22 +66,36 @@ def emit(
     gpu: str,
     dialect: str = "gcloud",
     *,
+    settings: VmSettings | None = None,
     workspace_region: str | None = None,
     **wanted: Unpack[Wanted],
 ) -> Emitted:
-    """As `find`, with the best option written as a gcloud or wb command, or as part of a Batch job."""
+    """As `find`, with the best option written as a gcloud or wb command, or as part of a Batch job.
+
+    It has `settings`, and those that `launch` would choose.
+    """
     from gpuhound.dialects import registry
+    from gpuhound.dialects.interface import NEW_NAME
 
     writer, search = registry.dialect(dialect), _search(session, [gpu], wanted)
-    search = replace(search, like=writer.workload(search.like))
+    settings = settings or VmSettings()
+    search = replace(search, like=writer.workload(replace(search.like, external_address=settings.external_address)))
+    likes: dict[str, Workload] = {}
+
+    def with_vm_settings(source: Source, search: Search, alone: bool) -> Assessment:
+        pipeline, like = Pipeline(source), replace(search.like, names=vm_names(NEW_NAME, search.like.vms))
+        whole, chosen = pipeline.with_only_choices(replace(search, like=writer.workload(with_settings(like, settings))))
+        likes[source.project] = whole.like
+        return _with_settings_checked(pipeline, search, whole, chosen, alone=alone)
+
     if isinstance(search.like.service, App):
         answer = _find_for_app(session, search, workspace_region)
     elif workspace_region:
         raise InputError("--workspace-region goes with --emit wb.")
     else:
-        answer = _find_across(session, search)
+        answer = _find_across(session, search, with_vm_settings if writer.writes_vm_settings else _find_in)
     best = _emittable(answer)
-    text = writer.emit(best, search.like) if best else None
+    text = writer.emit(best, likes.get(best.project, search.like)) if best else None
     if text and dialect == "gcloud" and search.like.model is Provisioning.FLEX_START:
         too_old = note(codes.GCLOUD_VERSION, "gcloud 528 and older lack flex-start.", "Update gcloud, or use `launch`.")
         answer = replace(answer, findings=(*answer.findings, too_old))
@@ -89,6 +112,7 @@ def launch(
     until: Time | None = None,
     keep: bool = False,
     wait: Duration | None = None,
+    force: bool = False,
     **wanted: Unpack[Wanted],
 ) -> "Action":
     """Plans a launch. Several GPUs are an order of preference."""
@@ -101,7 +125,7 @@ def launch(
     search = searching.in_reserved_zones(source, search)
     run_for, end = ending(present(source), duration, until, keep)
     timing = Timing(run_for=run_for, until=end, keep=keep, wait=None if wait is None else parse_duration(wait))
-    return with_provenance(session, plan_launch(source, name, search, settings or VmSettings(), timing))
+    return with_provenance(session, plan_launch(source, name, search, settings or VmSettings(), timing, force=force))
 
 
 def _search(session: Session, gpus: list[str], wanted: Wanted) -> Search:
@@ -120,7 +144,7 @@ def _search(session: Session, gpus: list[str], wanted: Wanted) -> Search:
     if max_price or order == "price":
         session.want_prices()
     like = replace(
-        plain_vm(VmSettings()),
+        plain_vm(),
         shape=Shape(machine_type=machine_name(wanted.get("machine_type"))),
         vms=vm_count(wanted.get("vms", 1)),
         places=Places.parse(wanted.get("regions", ()), wanted.get("zones", ())),
@@ -141,9 +165,31 @@ def _emittable(answer: Assessment) -> Option | None:
     return None if sold_only_reserved or name_or_zone_unknown else best
 
 
-def _find_in(source: Source, search: Search, *, alone: bool = True) -> Assessment:
-    pipeline = Pipeline(source)
-    answer = pipeline.find(search)
+def _with_settings_checked(
+    pipeline: Pipeline, plain: Search, whole: Search, chosen: list[Finding], *, alone: bool
+) -> Assessment:
+    """What only the VM's settings block everywhere does not block a search: it is a warning beside what is emitted."""
+    answer = _answer(pipeline, whole, alone=alone)
+    if answer.verdict is Verdict.BLOCKED:
+        plain = replace(plain, like=replace(plain.like, external_address=whole.like.external_address))
+        if (without := _answer(pipeline, plain, alone=alone)).verdict is not Verdict.BLOCKED:
+            there = next((each for each in answer.options if each.zone == without.options[0].zone), None)
+            errors = (
+                each
+                for each in (*answer.findings, *(there.findings if there else ()))
+                if each.severity is Severity.ERROR
+            )
+            chosen = [*chosen, *(replace(each, severity=Severity.WARNING) for each in errors)]
+            answer = without
+    return replace(answer, findings=unique([*answer.findings, *chosen]))
+
+
+def _find_in(source: Source, search: Search, alone: bool = True) -> Assessment:
+    return _answer(Pipeline(source), search, alone=alone)
+
+
+def _answer(pipeline: Pipeline, search: Search, *, alone: bool) -> Assessment:
+    source, answer = pipeline.source, pipeline.find(search)
     if alone:
         return replace(answer, findings=unique([*answer.findings, *advice(search, answer, pipeline.read_for(search))]))
     own = (
@@ -152,9 +198,11 @@ def _find_in(source: Source, search: Search, *, alone: bool = True) -> Assessmen
     return replace(answer, findings=tuple(own))
 
 
-def _find_across(session: Session, search: Search) -> Assessment:
+def _find_across(
+    session: Session, search: Search, find_in: Callable[[Source, Search, bool], Assessment] = _find_in
+) -> Assessment:
     alone = len(session.projects) == 1
-    answers, failures = session.across(lambda source: _find_in(source, search, alone=alone))
+    answers, failures = session.across(lambda source: find_in(source, search, alone))
     if alone:
         return session.with_provenance(answers[0])
     options = merged([option for answer in answers for option in answer.options], search.order)

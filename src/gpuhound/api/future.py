@@ -26,7 +26,7 @@ from gpuhound.model.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.text.names import machine_name, resource_name, vm_count
 from gpuhound.model.text.patterns import require_one_gpu, split_count
 from gpuhound.model.text.times import Duration, Time, parse_duration, parse_time
-from gpuhound.model.workload import Booking, Workload
+from gpuhound.model.workload import Booking, Purpose, Workload
 from gpuhound.services.workbench import Workspace
 
 Mode = Literal["calendar", "request"]
@@ -68,7 +68,13 @@ def slots(
     start = earliest_start(now)
     booking = Booking(future=True, calendar=True, specific=True, expires=True, start=start, end=start + length)
     _require_terms(booking, vm_count(vms), now)
-    like = Workload(vms=vms, places=places, booking=booking, service=Workspace(region=region) if region else None)
+    like = Workload(
+        vms=vms,
+        places=places,
+        booking=booking,
+        purpose=Purpose.SEARCH,
+        service=Workspace(region=region) if region else None,
+    )
     rows, findings = find_slots(source, gpu, like, length)
     return session.with_provenance(Listing(project=source.project, rows=tuple(rows), findings=unique(findings)))
 
@@ -121,7 +127,12 @@ def create(
     source, region, _ = workspace_places(session, places, workbench, workspace_region)
     source = ahead_of(source, begins, CALENDAR_LEAD if calendar else timedelta())
     like = Workload(
-        shape=shape, vms=vms, places=places, booking=booking, service=Workspace(region=region) if region else None
+        shape=shape,
+        vms=vms,
+        places=places,
+        booking=booking,
+        purpose=Purpose.ACT,
+        service=Workspace(region=region) if region else None,
     )
     if calendar:
         session.want_prices()

@@ -13,7 +13,6 @@ from gpuhound.cloud.source import Source
 from gpuhound.engine.report.overview import NEEDS, combined, project_report
 from gpuhound.model.answers.report import CellKey, Report
 from gpuhound.model.findings import Answer, unique
-from gpuhound.model.vm import VmSettings
 from gpuhound.services.compute import plain_vm
 
 COMBINED_AT_ONCE = 16
@@ -40,7 +39,7 @@ def read_report(session: Session) -> Report:
     def read(source: Source) -> None:
         snapshot = source.survey(NEEDS)
         with lock:  # threads would not compute faster, and each would hold its own options
-            report = project_report(snapshot, plain_vm(VmSettings()), shown)
+            report = project_report(snapshot, plain_vm(), shown)
             shown.update(cell.key for cell in report.cells)
             reports.append(replace(report, findings=session.labelled(report.findings, source)))
             if len(reports) >= COMBINED_AT_ONCE:

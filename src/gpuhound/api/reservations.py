@@ -28,7 +28,7 @@ from gpuhound.model.shape import Shape, cpu_platform
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.names import machine_name, project_id, resource_name
 from gpuhound.model.text.times import Duration, Time, local_and_utc
-from gpuhound.model.workload import Booking, Workload
+from gpuhound.model.workload import Booking, Purpose, Workload
 from gpuhound.services.workbench import Workspace
 
 MOST_CONSUMERS = 100
@@ -114,7 +114,8 @@ def create(
         shape=replace(model.shape, placement=None),
         vms=_slot_count(model.vms if vms is None else vms),
         places=given or model.places or workspace,
-        booking=Booking(specific=specific, end=end, expires=not keep),
+        booking=Booking(specific=specific, end=end, expires=not keep, shared_with=shared_with),
+        purpose=Purpose.ACT,
         service=Workspace(region=region) if region else None,
     )
     search = Search(gpus=(gpu,) if gpu else (), like=workload)

@@ -48,11 +48,11 @@ def blockers(answer: Assessment) -> list[Finding]:
     if worst_verdict(each for each in answer.findings if each.code in NO_SUCH_VM) is Verdict.BLOCKED:
         return list(answer.findings)  # no quota would help, so none is suggested
     offering = [each for each in answer.options if each.offered]
-    causes: dict[tuple[str, str | None, str | None], Finding] = {}
+    causes: dict[tuple[str | None, ...], Finding] = {}
     for option in offering or answer.options:
         for finding in option.findings:
             if finding.severity is Severity.ERROR or option is answer.best:
-                causes.setdefault((finding.code, finding.metric, finding.field), finding)
+                causes.setdefault((finding.code, finding.metric, finding.field, finding.constraint), finding)
     return [*answer.findings, *causes.values()]
 
 

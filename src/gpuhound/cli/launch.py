@@ -32,6 +32,12 @@ if TYPE_CHECKING:
 @click.option("--image-family", metavar="FAMILY", help="The newest image of this family.")
 @click.option("--image-project", metavar="ID", help="The project that holds the image.")
 @click.option("--boot-disk-size", metavar="SIZE", help="Such as 200GB. Default: 100 GB, or the image's size.")
+@click.option("--boot-disk-type", metavar="TYPE", help="Such as pd-ssd. Default: one that the machine can boot.")
+@click.option("--boot-disk-kms-key", metavar="PATH", help="The Cloud KMS key for the boot disk and new data disks.")
+@click.option("--create-disk", multiple=True, metavar="size=SIZE[,type=TYPE][,name=NAME]", help="A new data disk.")
+@click.option("--disk", multiple=True, metavar="name=NAME[,mode=ro]", help="An existing disk to attach.")
+@click.option("--shielded-secure-boot", is_flag=True, help="Turn Secure Boot on.")
+@click.option("--tags", multiple=True, metavar="TAG,...", help="Network tags.")
 @click.option("--network", metavar="NAME", help="Default: default.")
 @click.option("--subnet", multiple=True, metavar="[REGION=]NAME", help="Repeat it for each region.")
 @click.option("--no-address", is_flag=True, help="No external IP address.")
@@ -42,6 +48,7 @@ if TYPE_CHECKING:
 @click.option("--metadata", multiple=True, metavar="KEY=VALUE,...", help="Metadata for the VM.")
 @click.option("--startup-script", type=click.File(encoding="utf-8-sig"), metavar="FILE", help="Runs at every boot.")
 @click.option("--template", metavar="NAME", help="An instance template, for all other settings.")
+@click.option("--force", is_flag=True, help="Also try places that only image, network, policy or IAM checks block.")
 @click.option("--all", "everything", is_flag=True, help="List every place in the plan and in the result.")
 @options.changes
 def launch(run: Run, name: str, gpu: tuple[str, ...], everything: bool, **given: Any) -> int:

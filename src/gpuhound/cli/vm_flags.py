@@ -5,8 +5,11 @@ from typing import IO, Any
 
 from gpuhound.model.errors import InputError
 from gpuhound.model.places import split_list
+from gpuhound.model.setup import ExistingDisk
 from gpuhound.model.text.flag_values import key_values, size_in_mebibytes
+from gpuhound.model.text.names import resource_name
 from gpuhound.model.vm import MOST_METADATA_BYTES, VmSettings
+from gpuhound.model.workload import Disk
 
 
 def take_settings(given: dict[str, Any]) -> VmSettings:
@@ -18,6 +21,12 @@ def take_settings(given: dict[str, Any]) -> VmSettings:
     return VmSettings(
         image=_image(given.pop("image"), given.pop("image_family"), given.pop("image_project")),
         boot_disk_gb=_gigabytes(given.pop("boot_disk_size")),
+        boot_disk_type=given.pop("boot_disk_type"),
+        kms_key=_kms_key(given.pop("boot_disk_kms_key")),
+        data_disks=tuple(map(_new_disk, given.pop("create_disk"))),
+        existing_disks=tuple(map(_existing_disk, given.pop("disk"))),
+        secure_boot=given.pop("shielded_secure_boot"),
+        tags=split_list(given.pop("tags")),
         network=given.pop("network"),
         subnets=split_list(given.pop("subnet")),
         external_address=not given.pop("no_address"),
@@ -43,6 +52,27 @@ def _gigabytes(size: str | None) -> int | None:
     if rest or not 10 <= gigabytes <= 65536:
         raise InputError(f"{size!r} is not a disk size from 10GB to 64TB.")
     return gigabytes
+
+
+def _kms_key(path: str | None) -> str | None:
+    if path is not None and not re.fullmatch(r"projects/[^/]+/locations/[^/]+/keyRings/[^/]+/cryptoKeys/.+", path):
+        raise InputError(f"--boot-disk-kms-key takes projects/P/locations/L/keyRings/R/cryptoKeys/K, not {path!r}.")
+    return path
+
+
+def _new_disk(text: str) -> Disk:
+    pairs = _pairs("--create-disk", (text,))
+    if "size" not in pairs or pairs.keys() - {"size", "type", "name"}:
+        raise InputError(f"--create-disk takes size=SIZE, and perhaps type=TYPE and name=NAME, not {text!r}.")
+    name = resource_name(pairs["name"], "a disk") if "name" in pairs else None
+    return Disk(_gigabytes(pairs["size"]) or 0, pairs.get("type"), name=name)
+
+
+def _existing_disk(text: str) -> ExistingDisk:
+    pairs = _pairs("--disk", (text,))
+    if not pairs.get("name") or pairs.keys() - {"name", "mode"} or pairs.get("mode", "rw") not in ("ro", "rw"):
+        raise InputError(f"--disk takes name=NAME, and perhaps mode=ro, not {text!r}.")
+    return ExistingDisk(pairs["name"], read_only=pairs.get("mode") == "ro")
 
 
 def _pairs(flag: str, values: tuple[str, ...]) -> dict[str, str]:

@@ -41,8 +41,8 @@ class Read:
     """Puts a key's value in a field of the snapshot. By default it becomes an entry."""
     sample: tuple[str, ...] = ()
     """The keys with which `doctor` tries it."""
-    catalog: bool = False
-    """It tells what Google offers and not what the project has, so alone it answers no question about the project."""
+    secondary: bool = False
+    """Alone it answers no question, so a survey in which all the other reads fail has failed."""
 
 
 def whole(scope: Scope) -> Iterable[str]:

@@ -11,6 +11,7 @@ from gpuhound.cloud.cloud_quotas import READ_PERMISSION, CloudQuotas
 from gpuhound.cloud.compute import catalog, compute_quota, futures, instances
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.compute.reservations import list_reservations
+from gpuhound.cloud.environment_reads import ENVIRONMENT_READS
 from gpuhound.cloud.interface import Read, Scope, whole
 from gpuhound.model.places import GLOBAL
 from gpuhound.model.resources import FutureReservation, MachineType, Reservation, Vm
@@ -46,7 +47,9 @@ def _store_machine_types(snapshot: Snapshot, pattern: str, machines: list[Machin
 
 def _store_project(snapshot: Snapshot, _: str, project: compute_quota.WireProject) -> Snapshot:
     quotas = snapshot.quotas | {GLOBAL: compute_quota.vm_quotas(project.quotas)}
-    return replace(snapshot, quotas=quotas, project_number=project.number)
+    return replace(
+        snapshot, quotas=quotas, project_number=project.number, global_dns=project.vm_dns_setting == "GLOBAL_DEFAULT"
+    )
 
 
 def _store_reservations(snapshot: Snapshot, owner: str, held: list[Reservation]) -> Snapshot:
@@ -81,7 +84,7 @@ READS = (
         fetch=lambda scope, _: catalog.zones(scope.compute),
         keys=whole,
         store=lambda snapshot, _, zones: replace(snapshot, zones=dict(zones)),
-        catalog=True,
+        secondary=True,
     ),
     Read(
         Part.GPU_TYPES,
@@ -90,7 +93,7 @@ READS = (
         fetch=lambda scope, _: catalog.gpu_types(scope.compute, refresh=scope.refresh),
         keys=whole,
         store=_store_gpu_types,
-        catalog=True,
+        secondary=True,
     ),
     Read(
         Part.MACHINE_TYPES,
@@ -99,7 +102,7 @@ READS = (
         fetch=lambda scope, pattern: catalog.machine_types(scope.compute, pattern, refresh=scope.refresh),
         keys=_machine_patterns,
         store=_store_machine_types,
-        catalog=True,
+        secondary=True,
     ),
     Read(
         Part.REGIONAL_QUOTA,
@@ -149,6 +152,7 @@ READS = (
         store=lambda snapshot, _, booked: replace(snapshot, future_reservations=_completed(snapshot, booked)),
     ),
     Read(Part.VMS, "compute", "compute.instances.list", fetch=_fetch_vms, keys=_vm_lists, store=_store_vms),
+    *ENVIRONMENT_READS,
     *gke.READS,
     *vertex_quota.READS,
 )

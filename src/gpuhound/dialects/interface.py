@@ -71,6 +71,9 @@ class Dialect:
         """Bad input raises InputError."""
         raise InputError(f"{given.name} cannot be read as {self.name}.")
 
+    writes_vm_settings = False
+    """Whether what it emits has the workload's `setup`."""
+
     def workload(self, plain: Workload) -> Workload:
         """A plain VM, as the service that this dialect writes for would make it."""
         return plain

@@ -1,11 +1,12 @@
 """The engine: given a project, where does this workload run, and what stops it elsewhere?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from gpuhound.engine.charging import charge
 from gpuhound.engine.checks import offering
+from gpuhound.engine.checks.images import with_image_sizes
 from gpuhound.engine.interface import AnswerCase, Placed, RequestCase, WholeCase, service_of
 from gpuhound.engine.option import assess_zone
 from gpuhound.engine.quota.ledger import Ledger
@@ -16,16 +17,19 @@ from gpuhound.engine.search.ranking import rank
 from gpuhound.model import codes
 from gpuhound.model.findings import (
     Assessment,
+    Edit,
     Finding,
     Option,
     Severity,
     Verdict,
     error,
+    note,
     unique,
     worst_verdict,
 )
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.scope import command_in
+from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.workload import Setting, Workload
 
@@ -52,6 +56,8 @@ def assess_and_charge(workload: Workload, ledger: Ledger, syntax: Iterable[Findi
     answer = answers[0] if len(answers) == 1 else _all_of(answers)
     if placed:
         answer = _with_whole(answer, run_checks(WholeCase(workload, ledger, placed)))
+    if len(placed) == 1:
+        answer = replace(answer, findings=(*answer.findings, *_as_spot(placed[0].workload, answer, ledger)))
     for each in placed:
         charge(each.workload, each.option, ledger, refused=answer.verdict is Verdict.BLOCKED)
     ledger.snapshot = service.made_in(workload, ledger.snapshot)
@@ -60,7 +66,8 @@ def assess_and_charge(workload: Workload, ledger: Ledger, syntax: Iterable[Findi
 
 def resolved(workload: Workload, snapshot: Snapshot) -> Workload:
     """The workload with what its machine type and its service imply filled in."""
-    return service_of(workload).resolved(replace(workload, shape=snapshot.complete(workload.shape)), snapshot)
+    workload = replace(workload, shape=snapshot.complete(workload.shape), project=snapshot.project)
+    return service_of(workload).resolved(with_image_sizes(workload, snapshot), snapshot)
 
 
 def _assess(workload: Workload, ledger: Ledger, syntax: tuple[Finding, ...]) -> Assessment:
@@ -79,6 +86,17 @@ def _assess(workload: Workload, ledger: Ledger, syntax: tuple[Finding, ...]) -> 
     else:
         general.append(nowhere(str(workload.shape), workload.places, snapshot))
     return conclude(snapshot, workload, [*general, *not_checked([workload], snapshot)], options)
+
+
+def _as_spot(workload: Workload, answer: Assessment, ledger: Ledger) -> Iterator[Finding]:
+    """Spot VMs have quota of their own."""
+    errors = {each.code for each in answer.deciding_findings if each.severity is Severity.ERROR}
+    could_be = service_of(workload).chooses_model and not (workload.booking or workload.reservation or workload.restart)
+    if errors == {codes.QUOTA_SHORT} and could_be and workload.model is Provisioning.STANDARD:
+        spot = _assess(replace(workload, model=Provisioning.SPOT), ledger, ())
+        if spot.verdict.usable:
+            edits = (Edit(Setting.MODEL, Provisioning.SPOT.value, safe=False),)
+            yield note(codes.ALTERNATIVE, "As Spot VMs, which can be preempted, it fits now.", edits=edits)
 
 
 def _all_of(answers: list[Assessment]) -> Assessment:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.claims import claim
+from gpuhound.engine.subnets import nics_in, subnet_of
 from gpuhound.model.findings import Option
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
@@ -31,6 +32,11 @@ def charge(workload: Workload, option: Option, ledger: Ledger, *, refused: bool)
             planned=True,
         )
         ledger.replace_reservation(None, planned)
+    if service_of(workload).direct:
+        ledger.names.update((option.zone, name) for name in workload.names)
+    for nic in nics_in(workload, option.zone):
+        if subnet := subnet_of(nic, region_of(option.zone), ledger.snapshot):
+            ledger.addresses[subnet.path] += vms
     for reservation in held.reservations:
         if taken := min(vms, reservation.free):
             ledger.replace_reservation(reservation, replace(reservation, in_use=reservation.in_use + taken))

@@ -134,8 +134,8 @@ class Service(Struct, frozen=True, kw_only=True):
     """It finds a zone that works among those allowed."""
     exact_placement: ClassVar[bool] = False
     """A placement policy keeps its VMs out of a reservation that has none."""
-    create_permission: ClassVar[str | None] = None
-    """What the caller needs on the project, if the service creates the VMs with permissions of its own."""
+    create_permission: ClassVar[tuple[str, str] | None] = None
+    """What the caller needs on the project, and a role that has it, if the service makes the VMs by its own right."""
     image_project: ClassVar[str | None] = None
     """Where its own boot images are, for a boot disk that names none by path."""
     full_reservation_hint: ClassVar[str] = ""

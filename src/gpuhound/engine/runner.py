@@ -5,7 +5,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from gpuhound.engine.checks import booking, offering, quota, reservations, scheduling, shapes
+from gpuhound.engine.checks import (
+    access,
+    booking,
+    images,
+    names,
+    networks,
+    offering,
+    policies,
+    quota,
+    reservations,
+    scheduling,
+    shapes,
+)
 from gpuhound.engine.interface import Case, Check, Unread, service_of
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, note, warning
@@ -20,6 +32,26 @@ CHECKS: tuple[Check[Any], ...] = (
     scheduling.has_an_end,
     scheduling.does_not_migrate,
     booking.can_be_reserved,
+    images.images_can_be_used,
+    images.driver_is_signed,
+    networks.network_exists,
+    networks.attached_to_the_host,
+    networks.subnet_is_in_the_region,
+    networks.subnet_has_room,
+    networks.has_a_way_out,
+    names.vm_names_are_free,
+    names.reservation_name_is_free,
+    names.no_disk_is_left_over,
+    names.disks_can_be_attached,
+    names.one_writer_for_each_disk,
+    names.regional_things_are_here,
+    *policies.CHECKS,
+    access.may_create,
+    access.may_use_the_subnet,
+    access.account_exists,
+    access.may_act_as_it,
+    access.billing_is_on,
+    access.may_ask_for_quota,
     offering.zone_offers_it,
     quota.enough_quota,
     booking.slots_stay_free,

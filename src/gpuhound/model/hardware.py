@@ -14,6 +14,7 @@ from gpuhound.model.shape import Provisioning
 FAMILY_METRIC = "GPUS_PER_GPU_FAMILY"
 GLOBAL_GPU_METRIC = "GPUS_ALL_REGIONS"
 LOCAL_SSD_GB = 375
+_ARM_SERIES = ("a4x", "c4a", "n4a", "t2a")
 VCPUS_PER_ATTACHED_GPU = 4
 
 
@@ -107,6 +108,10 @@ def series_of(machine_type: str | None) -> Series:
         bookings=("on-demand", "request", "calendar", "block"),
         cpu_metric=own_metric if prefix else None,
     )
+
+
+def architecture_of(machine_type: str) -> str:
+    return "ARM64" if machine_type.partition("-")[0] in _ARM_SERIES else "X86_64"
 
 
 def series_with(gpu: str) -> list[Series]:

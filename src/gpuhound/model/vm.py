@@ -4,10 +4,11 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from gpuhound.model.hardware import IMAGES, gpu_facts, series_of
 from gpuhound.model.resources import Vm
-from gpuhound.model.setup import Nic
+from gpuhound.model.setup import ExistingDisk, Nic, global_path
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.workload import ReservationRef
+from gpuhound.model.workload import PREFERRED_IMAGE, Disk, ReservationRef, Workload
 
 DEFAULT_BOOT_DISK_GB = 100
 MOST_METADATA_BYTES = 256 * 1024
@@ -19,6 +20,14 @@ class VmSettings(Struct, frozen=True, kw_only=True):
     image: str | None = None
     """projects/P/global/images/NAME or .../images/family/NAME; by default one with an NVIDIA driver."""
     boot_disk_gb: int | None = None
+    boot_disk_type: str | None = None
+    kms_key: str | None = None
+    """The path of the Cloud KMS key for the boot disk and the new data disks."""
+    data_disks: tuple[Disk, ...] = ()
+    """New and blank. They are deleted with the VM."""
+    existing_disks: tuple[ExistingDisk, ...] = ()
+    secure_boot: bool = False
+    tags: tuple[str, ...] = ()
     network: str | None = None
     subnets: tuple[str, ...] = ()
     """Each is a name for every region, REGION=NAME, or a path that names its region."""
@@ -33,6 +42,32 @@ class VmSettings(Struct, frozen=True, kw_only=True):
     @property
     def describes_nic(self) -> bool:
         return bool(self.network or self.subnets or not self.external_address)
+
+    @property
+    def describes_disks(self) -> bool:
+        boot = self.image or self.boot_disk_gb or self.boot_disk_type or self.kms_key
+        return bool(boot or self.data_disks or self.existing_disks)
+
+    @property
+    def nic(self) -> Nic:
+        return Nic(network=self.network, subnets=self.subnets, external_address=self.external_address)
+
+
+def default_image(shape: Shape, *, secure_boot: bool) -> str:
+    """Ubuntu's own where the driver has to be signed, or may have to be replaced, since there it is a package."""
+    usual = series_of(shape.machine_type).image
+    return IMAGES[
+        "ubuntu" if usual == "deep-learning" and (secure_boot or gpu_facts(shape.gpu).closed_driver) else usual
+    ]
+
+
+def image_of(disk: Disk, workload: Workload) -> str | None:
+    """Its path. None for no image, and for a name that a service has for an image of its own."""
+    if disk.image == PREFERRED_IMAGE:
+        return default_image(workload.shape, secure_boot=workload.vm_setup.secure_boot)
+    if not disk.image or (workload.service and "/" not in disk.image):
+        return None
+    return global_path(disk.image, "images", workload.project)
 
 
 class TimeLimit(Struct, frozen=True):
@@ -88,5 +123,6 @@ class VmSpec(Struct, frozen=True, kw_only=True):
     """How long a flex-start request may wait for stock."""
     boot_disk: BootDisk | None = None
     """None, like a `nic` of None, leaves it to the template."""
+    data_disks: tuple[Disk, ...] = ()
     nic: Nic | None = None
     settings: VmSettings = VmSettings()

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from gpuhound.engine.reservations.match import is_attached
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, note, warning
-from gpuhound.model.hardware import IMAGES, gpu_facts, series_of
+from gpuhound.model.hardware import gpu_facts, series_of
 from gpuhound.model.places import region_of
-from gpuhound.model.setup import Nic
+from gpuhound.model.setup import DEFAULT_ACCOUNT, VmSetup
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, BootDisk, VmSettings, VmSpec
-from gpuhound.model.workload import PREFERRED_DISK, Disk, ReservationRef, Workload
+from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, BootDisk, VmSettings, VmSpec, default_image
+from gpuhound.model.workload import PREFERRED_DISK, PREFERRED_IMAGE, Disk, Purpose, ReservationRef, Workload
 
 FLEX_START_RUN = (timedelta(minutes=10), timedelta(days=7))
 # Google's images come with NVIDIA's open kernel modules. Branch 580 is the last for the GPUs that those do not drive.
@@ -23,24 +23,61 @@ CLOSED_DRIVER_SCRIPT = (
 )
 
 
-def plain_vm(settings: VmSettings) -> Workload:
-    """What such a VM takes beside its machine. The type of its boot disk follows the series."""
-    disk = Disk(settings.boot_disk_gb or DEFAULT_BOOT_DISK_GB, PREFERRED_DISK, boot=True)
-    return Workload(
-        disks=(disk,),
-        external_address=settings.external_address,
-        termination_action="STOP",
-        time_limited=True,
+def plain_vm() -> Workload:
+    """What a VM takes beside its machine, when nothing else is said of it."""
+    disks = (Disk(DEFAULT_BOOT_DISK_GB, PREFERRED_DISK, boot=True),)
+    return Workload(disks=disks, termination_action="STOP", time_limited=True, purpose=Purpose.SEARCH)
+
+
+def with_settings(workload: Workload, settings: VmSettings) -> Workload:
+    boot = Disk(
+        settings.boot_disk_gb or DEFAULT_BOOT_DISK_GB,
+        settings.boot_disk_type,
+        boot=True,
+        image=settings.image or PREFERRED_IMAGE,
+        sized=bool(settings.boot_disk_gb or not settings.image),
+    )
+    setup = VmSetup(
+        nics=(settings.nic,),
+        existing_disks=settings.existing_disks,
+        service_account=None if settings.service_account == "none" else settings.service_account or DEFAULT_ACCOUNT,
+        secure_boot=settings.secure_boot,
+        metadata=settings.metadata,
+        labels=settings.labels,
+        tags=settings.tags,
+    )
+    disks = (
+        replace(each, type=each.type or PREFERRED_DISK, kms_key=settings.kms_key)
+        for each in (boot, *settings.data_disks)
+    )
+    return replace(workload, disks=tuple(disks), setup=setup, external_address=settings.external_address)
+
+
+def settings_of(workload: Workload) -> VmSettings:
+    """The reverse of `with_settings`."""
+    if not (setup := workload.setup):
+        return VmSettings(external_address=workload.external_address)
+    (boot, *data), (nic,) = workload.disks, setup.nics
+    return VmSettings(
+        image=None if boot.image == PREFERRED_IMAGE else boot.image,
+        boot_disk_gb=boot.size_gb,
+        boot_disk_type=boot.type,
+        kms_key=boot.kms_key,
+        data_disks=tuple(data),
+        existing_disks=setup.existing_disks,
+        secure_boot=setup.secure_boot,
+        tags=setup.tags,
+        network=nic.network,
+        subnets=nic.subnets,
+        external_address=nic.external_address,
+        service_account=setup.service_account or "none",
+        labels=setup.labels,
+        metadata=setup.metadata,
     )
 
 
 def vm_names(name: str, vms: int) -> tuple[str, ...]:
     return (name,) if vms == 1 else tuple(f"{name}-{number}" for number in range(1, vms + 1))
-
-
-def default_image(shape: Shape) -> str:
-    """Where the driver may have to be replaced, the image whose driver is a package."""
-    return IMAGES["ubuntu" if gpu_facts(shape.gpu).closed_driver else series_of(shape.machine_type).image]
 
 
 def vm_spec(
@@ -58,13 +95,16 @@ def vm_spec(
     timed = bool(run_for or until)
     stops = timed or model is not Provisioning.STANDARD
     own_disk = not settings.template or settings.image
+
+    def disk_type(asked: str | None) -> str | None:
+        return next(iter(series.disks), None) if asked in (None, PREFERRED_DISK) else asked
+
     boot_disk = BootDisk(
-        settings.image or default_image(shape),
+        settings.image or default_image(shape, secure_boot=settings.secure_boot),
         settings.boot_disk_gb or DEFAULT_BOOT_DISK_GB,
-        series.disks[0] if series.disks else None,
+        disk_type(settings.boot_disk_type),
     )
-    subnet = subnet_in(region_of(option.zone), settings)
-    nic = Nic(network=settings.network, subnet=subnet, type=series.nic, external_address=settings.external_address)
+    nic = replace(settings.nic.in_region(region_of(option.zone)) or settings.nic, type=series.nic)
     return VmSpec(
         project=option.project,
         zone=option.zone,
@@ -81,17 +121,10 @@ def vm_spec(
         and bool(series.bundled_ssd or shape.local_ssds),
         queue_for=queue_for if model is Provisioning.FLEX_START else None,
         boot_disk=boot_disk if own_disk else None,
+        data_disks=tuple(replace(disk, type=disk_type(disk.type)) for disk in settings.data_disks),
         nic=nic if not settings.template or settings.describes_nic else None,
         settings=replace(settings, metadata=settings.metadata | _driver_script(shape, settings)),
     )
-
-
-def subnet_in(region: str, settings: VmSettings) -> str | None:
-    """One that is tied to the region comes before one that is named for all."""
-    for subnet in settings.subnets:
-        if subnet.startswith(f"{region}=") or f"regions/{region}/" in subnet:
-            return subnet.removeprefix(f"{region}=")
-    return next((subnet for subnet in settings.subnets if "=" not in subnet and "/" not in subnet), None)
 
 
 def driver_findings(shape: Shape, settings: VmSettings) -> Iterator[Finding]:

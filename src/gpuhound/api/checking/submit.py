@@ -18,6 +18,7 @@ from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.source import Source
 from gpuhound.dialects.batch.dialect import JobDocument
 from gpuhound.dialects.batch.job_file import JobFile
+from gpuhound.dialects.interface import Item
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Event, Outcome, Plan
 from gpuhound.model.errors import InputError
@@ -25,6 +26,7 @@ from gpuhound.model.findings import Assessment, Severity, Verdict, note, unique
 from gpuhound.model.text.names import region_name, resource_name
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.text.words import counted
+from gpuhound.model.workload import Purpose
 from gpuhound.services.batch.job import job_of
 
 POLL_SECONDS = 30
@@ -66,7 +68,7 @@ def plan_submit(
     request = JobRequest(source, name, region, (document.job.body(), use_reservation))
 
     def fixed() -> _Fixed:
-        checker = Checker(lambda _: source, use_reservation=use_reservation)
+        checker = Checker(lambda _: source, locate=_to_act, use_reservation=use_reservation)
         edited, fixes = checker.fix(document)
         return _Fixed(edited.job, fixes, checker.assess(edited.items)[0])
 
@@ -112,6 +114,10 @@ def plan_submit(
         return Action(plan, lambda: send_when_free(state, held_back) if held_back else send(state), basis)
 
     return rechecked(make_plan)
+
+
+def _to_act(item: Item) -> Item:
+    return replace(item, workload=item.workload and replace(item.workload, purpose=Purpose.ACT))
 
 
 def _why_not(planned: _Fixed, state: _Fixed, *, late: bool, force: bool) -> str | None:

@@ -9,17 +9,18 @@ from msgspec.structs import replace
 from gpuhound.api.common.projects import check_places
 from gpuhound.api.common.spot_odds import with_spot_odds
 from gpuhound.cloud.client.wave import Pending
-from gpuhound.cloud.compute import assets
+from gpuhound.cloud.compute import templates
 from gpuhound.cloud.source import Source
 from gpuhound.engine.assess import assess_and_charge
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.needs import search_needs, workload_needs
 from gpuhound.engine.quota.ledger import Ledger
+from gpuhound.engine.search import settings
 from gpuhound.engine.search.search import find
 from gpuhound.engine.templates import with_template
 from gpuhound.model import codes
 from gpuhound.model.failures import ApiError
-from gpuhound.model.findings import Assessment, Finding, Verdict, unique, warning, worst_verdict
+from gpuhound.model.findings import Assessment, Finding, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
 from gpuhound.model.search import Search
@@ -86,9 +87,18 @@ class Pipeline:
         check_places(self.source, search.like.places, snapshot)
         return snapshot
 
+    def with_only_choices(self, search: Search) -> tuple[Search, list[Finding]]:
+        """What the first reads lack for the settings so chosen is not read again, but noted as not checked."""
+        search = self._here(search)
+        snapshot = self.read(search_needs(search) | settings.choice_needs(self.source.project))
+        like, notes = settings.with_only_choices(search.like, snapshot)
+        search = replace(search, like=like)
+        self._snapshots.append((search_needs(search), snapshot))
+        return search, notes
+
     def find(self, search: Search, snapshot: Snapshot | None = None) -> Assessment:
         """The best option in each zone, for a question that leaves the machine type open."""
-        return with_spot_odds(self.source, search, find(self._here(search), snapshot or self.read_for(search)))
+        return with_spot_odds(self.source, search, find(search, snapshot or self.read_for(search)))
 
     def _here(self, search: Search) -> Search:
         return replace(search, like=replace(search.like, project=self.source.project))
@@ -99,12 +109,16 @@ class Pipeline:
         regions = workload.places.regions or map(region_of, workload.places.zones)
         key = name, service_of(workload).home_region or next(iter(regions), None)
         if key not in self._templates:
-            self._templates[key] = Pending(partial(assets.read_template, self.source.live("instance templates"), *key))
+            self._templates[key] = Pending(
+                partial(templates.read_template, self.source.live("instance templates"), *key)
+            )
         return self._templates[key]
 
     def _resolved_or_why_not(self, workload: Workload) -> Workload | Finding:
         try:
             return self.resolve(workload)
+        except templates.NoTemplateError as missing:
+            return error(codes.NOT_FOUND, missing.message, missing.next_step)
         except ApiError as failure:
             message = f"Could not read the instance template {workload.template}: {failure.message}"
             return warning(codes.UNREADABLE, message, failure.next_step)

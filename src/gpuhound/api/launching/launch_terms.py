@@ -8,12 +8,15 @@ from gpuhound.changes.action import cost_of
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Option, Severity
+from gpuhound.model.places import region_of
+from gpuhound.model.setup import DEFAULT_ACCOUNT
 from gpuhound.model.shape import Provisioning, last_segment, short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.times import duration_text, local_and_utc
-from gpuhound.model.text.words import counted, either
-from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB
-from gpuhound.services.compute import default_image, driver_findings
+from gpuhound.model.text.words import counted, either, some
+from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, VmSettings, default_image
+from gpuhound.model.workload import Workload
+from gpuhound.services.compute import driver_findings
 
 _PASSED_BY = (codes.RESERVATION_NOT_NAMED, codes.RESERVATION_IDLE)
 
@@ -21,7 +24,9 @@ _PASSED_BY = (codes.RESERVATION_NOT_NAMED, codes.RESERVATION_IDLE)
 def facts(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> dict[str, str]:
     like, settings, options = order.search.like, order.settings, [each.option for each in candidates]
     model = options[0].provisioning_model if options else like.model
-    images = {settings.image or default_image(option.shape): None for option in options}
+    images = {
+        settings.image or default_image(option.shape, secure_boot=settings.secure_boot): None for option in options
+    }
     own_disk = images and (settings.image or not settings.template)
     size = settings.boot_disk_gb or DEFAULT_BOOT_DISK_GB
     wait = order.timing.useful_wait(now)
@@ -32,11 +37,34 @@ def facts(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> dic
         "Buys": counted(like.vms, f"{model.label} VM") + (", all in one zone or none" if like.vms > 1 else ""),
         "Template": settings.template,
         "Boot disk": f"{size} GB, {either(map(last_segment, images))}" if own_disk else None,
+        "Data disks": _data_disks(settings),
+        **_access(like, options),
         **_end(order, model, bound if end == bound else None),
         "Cost": _cost(options, like.vms, end - now if end else None) if options else None,
         "Keeps trying": f"for {duration_text(wait)}, {scope(order)}" if wait else None,
     }
     return {name: text for name, text in told.items() if text}
+
+
+def _data_disks(settings: VmSettings) -> str:
+    new = (f"{disk.size_gb} GB, new and deleted with the VM" for disk in settings.data_disks)
+    return "; ".join([*new, *(f"{last_segment(disk.source)}, kept" for disk in settings.existing_disks)])
+
+
+def _access(like: Workload, options: Sequence[Option]) -> dict[str, str]:
+    setup, regions = like.vm_setup, dict.fromkeys(region_of(option.zone) for option in options)
+    placed = (nic.in_region(region) for region in regions for nic in setup.nics)
+    networks = (
+        f"subnet {last_segment(nic.subnet)}" if nic.subnet else last_segment(nic.network or "default")
+        for nic in placed
+        if nic
+    )
+    account = setup.service_account or "none"
+    return {
+        "Network": some(list(dict.fromkeys(networks))) if options else "",
+        "Address": "external and internal" if like.external_address else "internal only",
+        "Service account": "Compute Engine's default" if account == DEFAULT_ACCOUNT else account,
+    }
 
 
 def scope(order: VmOrder) -> str:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -26,9 +25,8 @@ from gpuhound.engine.search.search import find
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Plan
 from gpuhound.model.errors import CloudError, InputError, UndecidedError
-from gpuhound.model.findings import Finding, Severity, error, unique, warning
+from gpuhound.model.findings import Finding, Severity, unique, warning
 from gpuhound.model.hardware import series_of
-from gpuhound.model.places import region_of
 from gpuhound.model.search import Search
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.snapshot import Snapshot
@@ -36,14 +34,18 @@ from gpuhound.model.text.names import resource_name
 from gpuhound.model.text.patterns import require_one_gpu, split_count
 from gpuhound.model.text.words import some
 from gpuhound.model.vm import VmDetail, VmSettings
+from gpuhound.model.workload import Purpose
 from gpuhound.services.compute import vm_names
 
 
-def plan_launch(source: Source, name: str, search: Search, settings: VmSettings, timing: Timing) -> Action:
+def plan_launch(
+    source: Source, name: str, search: Search, settings: VmSettings, timing: Timing, *, force: bool = False
+) -> Action:
     names = vm_names(resource_name(name, "a VM"), search.like.vms)
     resource_name(names[-1], "a VM")
     timing.check(search.like.model, source.clock.now())
     like = replace(search.like, places=searching.bounded(source, search.like.places))
+    like = replace(like, names=names, purpose=Purpose.ACT, forced=force)
     search = replace(search, like=like, take_specific=False)
     intent = journal.intent(
         gpus=search.gpus,
@@ -62,15 +64,15 @@ def plan_launch(source: Source, name: str, search: Search, settings: VmSettings,
 
     pipeline = Pipeline(source)
     first_look = Pending(lambda: Listed[VmDetail]([]) if source.saved else search_names(source, names))
-    resolving = Pending(lambda: vm_settings.resolve(source, settings, search))
-    # Only a template changes what the survey has to read, so nothing else is waited for.
-    snapshot = pipeline.read_for(resolving.result().search if settings.template else search)
-    setup = resolving.result()
-    pinned = replace(setup.search, gpus=tuple(_pinned(text, setup.search, snapshot) for text in setup.search.gpus))
-    order = VmOrder(names, pinned, setup.settings, timing, snapshot.complete, setup.template_limit)
+    setup = vm_settings.resolve(source, settings, search)
+    search, chosen = pipeline.with_only_choices(setup.search)
+    snapshot = pipeline.read_for(search)
+    pinned = replace(search, gpus=tuple(_pinned(text, search, snapshot) for text in search.gpus))
+    settings = vm_settings.as_chosen(setup.settings, search.like)
+    order = VmOrder(names, pinned, settings, timing, snapshot.complete, setup.template_limit, setup.settings)
     order.check_template_limit(source.clock.now())
     try:
-        return _Launch(VmChange(source, name, intent, order), setup.reaches, pipeline).action(first_look)
+        return _Launch(VmChange(source, name, intent, order), chosen, pipeline).action(first_look)
     except UndecidedError as doubt:
         return no_op(undecided(source.project, doubt))
 
@@ -91,11 +93,11 @@ def _pinned(text: str, search: Search, snapshot: Snapshot) -> str:
 class _Launch:
     """An order, held against the latest survey."""
 
-    def __init__(self, change: VmChange, reaches: Callable[[str], bool], pipeline: Pipeline) -> None:
+    def __init__(self, change: VmChange, chosen: list[Finding], pipeline: Pipeline) -> None:
         self._change = change
         self._order = change.order
         self._source = dataclasses.replace(change.source, refresh=False)  # the catalogue is dear to list
-        self._reaches = reaches
+        self._chosen = chosen
         self._wait = change.order.timing.useful_wait(change.source.clock.now())
         self._assess(pipeline)
 
@@ -122,7 +124,6 @@ class _Launch:
     def _planned(self, *warnings: Finding) -> Action:
         source, order, candidates = self._source, self._order, self._candidates()
         options = tuple(candidate.option for candidate in candidates)
-        vm_settings.check_default_images(source, order.settings, options)
         findings = launch_terms.cautions(order, self._answer, options)
         plan = Plan(
             project=source.project,
@@ -131,7 +132,13 @@ class _Launch:
             options=options,
             requests=tuple(candidate.call for candidate in candidates[:1]),
             findings=unique(
-                [*warnings, *findings, *self._passed_by, *(self._advice() if options else self._obstacles())]
+                [
+                    *warnings,
+                    *self._chosen,
+                    *findings,
+                    *self._passed_by,
+                    *(self._advice() if options else self._obstacles()),
+                ]
             ),
         )
         spread = order.search.order != "price"
@@ -156,7 +163,7 @@ class _Launch:
             listed = {(each.zone, each.shape) for each in options}
             usual = searching.worth_trying(find(search, vm_slots.without(snapshot, others)))
             options += [each for each in usual if each.zone in for_slots and (each.zone, each.shape) not in listed]
-        self._options = [each for each in options if self._reaches(region_of(each.zone))]
+        self._options = options
 
     def _fresh(self) -> list[Candidate]:
         self._assess(Pipeline(self._source))
@@ -180,10 +187,7 @@ class _Launch:
         return list(advice(self._order.search, self._answer, self._snapshot))
 
     def _obstacles(self) -> list[Finding]:
-        if regions := sorted({region_of(option.zone) for option in searching.worth_trying(self._answer)}):
-            message = f"The subnet or template does not reach {some(regions)}."
-            return [error(codes.SUBNET, message, "Add --subnet REGION=NAME.")]
-        return [*blockers(self._answer), *self._passed_by, *self._advice()]
+        return [*blockers(self._answer), *self._chosen, *self._passed_by, *self._advice()]
 
     def _may_clear_up(self) -> bool:
         def passing(findings: tuple[Finding, ...]) -> bool:
@@ -191,5 +195,4 @@ class _Launch:
                 codes.DECLARED[each.code].clears_with_time for each in findings if each.severity is Severity.ERROR
             )
 
-        in_reach = (option for option in self._answer.options if self._reaches(region_of(option.zone)))
-        return passing(self._answer.findings) and any(passing(option.findings) for option in in_reach)
+        return passing(self._answer.findings) and any(passing(option.findings) for option in self._answer.options)

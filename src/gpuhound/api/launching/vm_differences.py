@@ -11,7 +11,6 @@ from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.text.patterns import split_count
 from gpuhound.model.text.words import some
 from gpuhound.model.vm import VmDetail, VmSettings
-from gpuhound.services.compute import subnet_in
 
 # A run time counts from the start, which comes some minutes after it was worked out from an end time.
 _START_DELAY = timedelta(minutes=10)
@@ -19,7 +18,7 @@ _START_DELAY = timedelta(minutes=10)
 
 def differences(order: VmOrder, vm: VmDetail) -> list[str]:
     """Each is the end of a sentence about the VM. A setting that the command leaves out is not compared."""
-    return [*_hardware(order, vm), *_end(order, vm), *_settings(order.settings, vm)]
+    return [*_hardware(order, vm), *_end(order, vm), *_settings(order.given or order.settings, vm)]
 
 
 def _hardware(order: VmOrder, vm: VmDetail) -> Iterator[str]:
@@ -60,13 +59,14 @@ def _end_alike(actual: Timing, wanted: Timing, vm: VmDetail) -> bool:
 
 
 def _settings(settings: VmSettings, vm: VmDetail) -> Iterator[str]:
+    nic = settings.nic.in_region(region_of(vm.zone))
     if vm.external_address and not settings.external_address:
         yield "has an external address"
     if settings.boot_disk_gb and vm.boot_disk_gb < settings.boot_disk_gb:
         yield f"has a boot disk of {vm.boot_disk_gb} GB"
     if settings.network and last_segment(settings.network) != vm.network:
         yield f"is in network {vm.network}"
-    elif settings.subnets and last_segment(subnet_in(region_of(vm.zone), settings) or "") != vm.subnet:
+    elif settings.subnets and last_segment((nic and nic.subnet) or "") != vm.subnet:
         yield f"is in subnet {vm.subnet}"
     account = vm.service_account or "none"
     usual = account.endswith("-compute@developer.gserviceaccount.com")

@@ -75,6 +75,8 @@ class VmOrder:
     complete: Callable[[Shape], Shape]
     """Fills in what a machine type brings."""
     template_limit: TimeLimit | None = None
+    given: VmSettings | None = None
+    """The settings before gpuhound chose any."""
 
     @property
     def limit(self) -> Timing:

@@ -21,7 +21,7 @@ from gpuhound.model.scope import command_about
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.times import local_and_utc
-from gpuhound.model.workload import Booking, Workload
+from gpuhound.model.workload import Booking, Purpose, Workload
 
 _LOCK_RULE = "Once a request is locked it cannot be cancelled, nor deleted before its end."
 
@@ -63,7 +63,9 @@ def _doubts(source: Source, draft: FutureReservation) -> tuple[Finding, ...]:
         end=draft.end,
         expires=draft.auto_delete,
     )
-    like = Workload(shape=draft.shape, vms=draft.count, places=Places(zones=(draft.zone,)), booking=booking)
+    like = Workload(
+        shape=draft.shape, vms=draft.count, places=Places(zones=(draft.zone,)), booking=booking, purpose=Purpose.SEARCH
+    )
     found = Pipeline(source).assess(like).deciding_findings
     return unique(
         replace(each, severity=Severity.WARNING) if each.severity is Severity.ERROR else each for each in found

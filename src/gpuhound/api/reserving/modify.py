@@ -23,7 +23,7 @@ from gpuhound.model.scope import command_about
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.times import local_and_utc
 from gpuhound.model.text.words import counted, some
-from gpuhound.model.workload import Booking, Workload
+from gpuhound.model.workload import Booking, Purpose, Workload
 
 
 def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int) -> Action:
@@ -36,6 +36,7 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
             vms=vms - held.count,
             places=Places(zones=(held.zone,)),
             booking=Booking(specific=held.specific, expires=True),
+            purpose=Purpose.SEARCH,
         )
         findings += blockers(assess(more, snapshot))
     elif vms < held.in_use:

@@ -26,6 +26,7 @@ class WireProject(Wire):
     name: str
     quotas: list[_Quota] = []
     default_service_account: str = ""
+    vm_dns_setting: str = ""
 
     @property
     def number(self) -> str | None:

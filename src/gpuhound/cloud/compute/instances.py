@@ -10,6 +10,7 @@ from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.resources import AttachedDisk, Vm
+from gpuhound.model.setup import DEFAULT_ACCOUNT, ExistingDisk, Nic, VmSetup
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.text.times import parse_time
 from gpuhound.model.vm import TimeLimit, VmDetail
@@ -24,6 +25,12 @@ class WireAccelerator(Wire):
 class _DiskParams(Wire):
     disk_size_gb: int = 0
     disk_type: str = ""
+    disk_name: str | None = None
+    source_image: str | None = None
+
+
+class _Key(Wire):
+    kms_key_name: str | None = None
 
 
 class _Disk(Wire):
@@ -36,6 +43,19 @@ class _Disk(Wire):
     device_name: str = ""
     auto_delete: bool = False
     saved_state: str = ""
+    mode: str = "READ_WRITE"
+    disk_encryption_key: _Key | None = None
+
+    def new(self, params: _DiskParams) -> Disk:
+        return Disk(
+            params.disk_size_gb or 10,
+            last_segment(params.disk_type) or None,
+            self.boot,
+            image=params.source_image,
+            name=params.disk_name,
+            kms_key=self.disk_encryption_key.kms_key_name if self.disk_encryption_key else None,
+            sized=bool(params.disk_size_gb),
+        )
 
     def attached(self) -> AttachedDisk:
         return AttachedDisk(
@@ -77,6 +97,7 @@ class _Access(Wire):
 class _Nic(Wire):
     network: str = ""
     subnetwork: str = ""
+    nic_type: str | None = None
     network_ip: str | None = msgspec.field(default=None, name="networkIP")
     access_configs: list[_Access] = []
 
@@ -141,20 +162,58 @@ class VmProperties(Wire, kw_only=True):
             maintenance=scheduling.on_host_maintenance,
             termination_action=scheduling.instance_termination_action,
             time_limited=bool(scheduling.max_run_duration or scheduling.termination_time),
-            disks=tuple(
-                Disk(params.disk_size_gb or 10, last_segment(params.disk_type) or None, disk.boot)
-                for disk, params in new_disks
-                if params
-            ),
+            disks=tuple(disk.new(params) for disk, params in new_disks if params),
             external_address=any(nic.access_configs for nic in self.network_interfaces),
         )
 
 
+class _Account(Wire):
+    email: str = ""
+    scopes: list[str] = []
+
+
+class _Tags(Wire):
+    items: list[str] = []
+
+
+class _Shielding(Wire):
+    enable_secure_boot: bool = False
+
+
 class TemplateProperties(VmProperties, kw_only=True):
-    """With what a request replaces whole if it touches it, and so has to carry over."""
+    """With the settings that no list of VMs needs."""
 
     labels: dict[str, str] = {}
     metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+    tags: _Tags = msgspec.field(default_factory=_Tags)
+    service_accounts: list[_Account] = []
+    shielded_instance_config: _Shielding = msgspec.field(default_factory=_Shielding)
+    confidential_instance_config: dict[str, object] = {}
+    resource_manager_tags: dict[str, str] = {}
+
+    def workload(self) -> Workload:
+        setup = VmSetup(
+            nics=tuple(
+                Nic(
+                    network=nic.network or None,
+                    subnet=nic.subnetwork or None,
+                    type=nic.nic_type,
+                    external_address=bool(nic.access_configs),
+                )
+                for nic in self.network_interfaces
+            ),
+            existing_disks=tuple(
+                ExistingDisk(disk.source, disk.boot, disk.mode == "READ_ONLY") for disk in self.disks if disk.source
+            ),
+            service_account=next((account.email or DEFAULT_ACCOUNT for account in self.service_accounts), None),
+            secure_boot=self.shielded_instance_config.enable_secure_boot,
+            confidential=any(self.confidential_instance_config.values()),
+            metadata=self.metadata.pairs,
+            labels=self.labels,
+            tags=tuple(self.tags.items),
+            resource_tags=bool(self.resource_manager_tags),
+        )
+        return msgspec.structs.replace(super().workload(), setup=setup)
 
 
 class WireInstance(VmProperties):
@@ -201,11 +260,6 @@ class WireInstance(VmProperties):
             stopped_at=self.last_stop_timestamp,
             ends_at=self._ends_at(),
         )
-
-
-class _Account(Wire):
-    email: str = ""
-    scopes: list[str] = []
 
 
 class _WireDetail(WireInstance):

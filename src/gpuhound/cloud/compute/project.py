@@ -56,18 +56,18 @@ class Compute:
     def get_or_none(self, path: str, kind: type[W]) -> W | None:
         return self.transport.send_or_none(self._get_call(path, kind), kind, project=self.project)
 
-    def list(self, path: str, kind: type[W], where: str = "") -> list[W]:
-        call = self._list_call(path, f"items({field_mask(kind)}),nextPageToken", where)
-        permission = f"compute.{last_segment(path)}.list"
+    def list(self, path: str, kind: type[W], where: str = "", **params: str) -> list[W]:
+        call = self._list_call(path, f"items({field_mask(kind)}),nextPageToken", where, params)
+        permission = f"compute.{last_segment(path.removesuffix('/listUsable'))}.list"
         pages = self.transport.pages(call, _Page[list[kind]], project=self.project, permission=permission)  # type: ignore[valid-type]
         return [item for page in pages for item in page.items or ()]
 
     def aggregated(
-        self, collection: str, kind: type[W], convert: Callable[[str, W], T | None], where: str = ""
+        self, collection: str, kind: type[W], convert: Callable[[str, W], T | None], where: str = "", **params: str
     ) -> Listed[T]:
         """`convert` gets each item with its zone or region, and may drop it."""
         fields = f"items/*/{collection}({field_mask(kind)}),items/*/warning,nextPageToken,unreachables,warning"
-        call = self._list_call(f"aggregated/{collection}", fields, where)
+        call = self._list_call(f"aggregated/{collection}", fields, where, params)
         page_type: Any = _Page[dict[str, _scope_type(collection, kind)]]  # type: ignore[misc]
         items: list[T] = []
         unreachable: set[str] = set()
@@ -86,8 +86,8 @@ class Compute:
     def _get_call(self, path: str, kind: type[Wire]) -> Call:
         return Call("GET", self.url(path), {"fields": field_mask(kind), "prettyPrint": "false"})
 
-    def _list_call(self, path: str, fields: str, where: str) -> Call:
-        params = {"fields": fields, "maxResults": "500", "prettyPrint": "false"}
+    def _list_call(self, path: str, fields: str, where: str, more: dict[str, str]) -> Call:
+        params = {"fields": fields, "maxResults": "500", "prettyPrint": "false", **more}
         return Call("GET", self.url(path), params | ({"filter": where} if where else {}))
 
 

@@ -80,20 +80,31 @@ def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:
         return f"zones/{spec.zone}/{collection}/{name}" if zonal and name else name
 
     shape, settings = spec.shape, spec.settings
+    key = {"kmsKeyName": settings.kms_key} if settings.kms_key else None
+
+    def new_disk(size_gb: int, kind: str | None, **more: str | None) -> dict[str, Any]:
+        params = _set({**more, "diskSizeGb": str(size_gb), "diskType": typed("diskTypes", kind)})
+        return _set({"autoDelete": True, "type": "PERSISTENT", "initializeParams": params, "diskEncryptionKey": key})
+
     disks: list[dict[str, Any]] = []
     if boot := spec.boot_disk:
-        params = {
-            "sourceImage": boot.image,
-            "diskSizeGb": str(boot.size_gb),
-            "diskType": typed("diskTypes", boot.type),
-        }
-        disks.append({"boot": True, "autoDelete": True, "type": "PERSISTENT", "initializeParams": _set(params)})
+        disks.append({"boot": True, **new_disk(boot.size_gb, boot.type, sourceImage=boot.image)})
+        disks += (new_disk(disk.size_gb, disk.type, diskName=disk.name) for disk in spec.data_disks)
+        disks += (
+            {
+                "autoDelete": False,
+                "type": "PERSISTENT",
+                "source": disk.source if "/" in disk.source else typed("disks", disk.source),
+                "mode": "READ_ONLY" if disk.read_only else "READ_WRITE",
+            }
+            for disk in settings.existing_disks
+        )
         scratch = {"diskType": typed("diskTypes", "local-ssd"), "diskSizeGb": str(LOCAL_SSD_GB)}
         ssd = {"type": "SCRATCH", "autoDelete": True, "interface": shape.local_ssd_interface}
         disks += [ssd | {"initializeParams": scratch}] * shape.local_ssds
     gpu = {"acceleratorType": typed("acceleratorTypes", shape.gpu), "acceleratorCount": shape.gpu_count}
     policy = f"projects/{spec.project}/regions/{region_of(spec.zone)}/resourcePolicies/" if zonal else ""
-    items = [{"key": key, "value": value} for key, value in settings.metadata.items()]
+    items = [{"key": name, "value": value} for name, value in settings.metadata.items()]
     return _set(
         {
             "machineType": typed("machineTypes", shape.machine_type),
@@ -105,6 +116,8 @@ def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:
             "scheduling": _scheduling(spec),
             "reservationAffinity": _affinity(spec),
             "serviceAccounts": _service_accounts(spec),
+            "shieldedInstanceConfig": {"enableSecureBoot": True} if settings.secure_boot else None,
+            "tags": {"items": list(settings.tags)} if settings.tags else None,
             "labels": settings.labels or None,
             "metadata": {"items": items} if items else None,
         }

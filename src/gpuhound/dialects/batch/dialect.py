@@ -14,6 +14,7 @@ from gpuhound.dialects.editing import FROM_TEMPLATE
 from gpuhound.dialects.interface import Dialect, Input, Item
 from gpuhound.model.findings import Edit, Option, Verdict
 from gpuhound.model.hardware import series_of
+from gpuhound.model.setup import Nic
 from gpuhound.model.workload import SKIP_QUOTA_LABEL, Setting, Workload
 from gpuhound.services.batch.service import UnwrittenJob
 
@@ -51,8 +52,10 @@ class _Batch(Dialect):
     def read(self, given: Input) -> JobDocument:
         return JobDocument(given, read_job(given.data, source=given.name, region=given.location))
 
+    writes_vm_settings = True
+
     def workload(self, plain: Workload) -> Workload:
-        return replace(plain, service=UnwrittenJob())
+        return replace(plain, service=UnwrittenJob(), disks=tuple(replace(disk, image=None) for disk in plain.disks))
 
     def emit(self, option: Option, workload: Workload) -> str | None:
         if option.placement:
@@ -62,6 +65,7 @@ class _Batch(Dialect):
             skip_quota_check=option.verdict is Verdict.RESERVED,
             boot_disk_type=next(iter(series_of(option.machine_type).disks), None),
             any_reservation=workload.any_reservation,
+            nic=next(iter(workload.vm_setup.nics), Nic()),
         )
 
     def spell(self, edit: Edit) -> str:

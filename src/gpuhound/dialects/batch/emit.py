@@ -7,12 +7,14 @@ from gpuhound.dialects.batch.edits import edited_data, with_value
 from gpuhound.dialects.batch.schema import POLICY
 from gpuhound.model.findings import Edit, Option
 from gpuhound.model.hardware import series_of
-from gpuhound.model.shape import Provisioning
+from gpuhound.model.places import region_of
+from gpuhound.model.setup import Nic, global_path, split_path
+from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.workload import NO_RESERVATION, Setting
 
 
 def emit_job(
-    option: Option, *, skip_quota_check: bool, boot_disk_type: str | None, any_reservation: bool = True
+    option: Option, *, skip_quota_check: bool, boot_disk_type: str | None, nic: Nic, any_reservation: bool = True
 ) -> str:
     """The allocation policy and the labels of a job that runs as this option."""
     model = option.provisioning_model
@@ -36,4 +38,21 @@ def emit_job(
             job = edited_data(job, Edit(setting, value))
     if boot_disk_type:
         job = with_value(job, (*POLICY, "bootDisk", "type"), boot_disk_type)
+    if interface := _interface(nic, option):
+        job = with_value(job, ("allocationPolicy", "network", "networkInterfaces"), [interface])
     return json.dumps(job, indent=2)
+
+
+def _interface(nic: Nic, option: Option) -> dict[str, object]:
+    """Empty for Batch's default. Batch takes only paths."""
+    region = region_of(option.zone)
+    nic = nic.in_region(region) or nic
+    if not (nic.network or nic.subnet) and nic.external_address:
+        return {}
+    owner, subnet = split_path(nic.subnet or nic.network or "default", option.project)
+    interface = {
+        "network": global_path(nic.network or "default", "networks", owner) if nic.network or not nic.subnet else None,
+        "subnetwork": f"projects/{owner}/regions/{region}/subnetworks/{last_segment(subnet)}",
+        "noExternalIpAddress": not nic.external_address,
+    }
+    return {key: value for key, value in interface.items() if value}

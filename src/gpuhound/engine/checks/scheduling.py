@@ -62,11 +62,16 @@ def has_an_end(case: RequestCase) -> Iterator[Finding]:
         yield error(codes.MODEL_UNSUPPORTED, "A flex-start VM needs a time limit, of up to 7 days.", edits=edits)
 
 
-@check(RequestCase, applies=lambda workload: workload.shape.gpu and _scheduled_by_user(workload))
+@check(
+    RequestCase,
+    about=[Setting.MAINTENANCE],
+    applies=lambda workload: workload.shape.gpu and _scheduled_by_user(workload),
+)
 def does_not_migrate(case: RequestCase) -> Iterator[Finding]:
     facts: dict[str, Any] = {"setting": Setting.MAINTENANCE, "edits": (Edit(Setting.MAINTENANCE, "TERMINATE"),)}
     if case.workload.maintenance == "MIGRATE":
         yield error(codes.MAINTENANCE_POLICY, "A VM with GPUs cannot live-migrate.", **facts)
     elif case.workload.maintenance is None and not case.workload.model.preemptible:
         message = "The maintenance policy defaults to live migration, which a VM with GPUs cannot do."
-        yield warning(codes.MAINTENANCE_POLICY, message, **facts)
+        # One such VM that named its reservation is known to have been created.
+        yield (warning if case.workload.reservation else error)(codes.MAINTENANCE_POLICY, message, **facts)

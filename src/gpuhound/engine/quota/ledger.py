@@ -69,6 +69,10 @@ class Ledger:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         """With the reservations as those workloads leave them."""
+        self.names: set[tuple[str, str]] = set()
+        """The zone and name of each of their VMs."""
+        self.addresses: Counter[str] = Counter()
+        """The internal addresses that they take, by a subnet's path."""
         self._counts = cache(partial(_count_gpus, snapshot))
         self._planned: Counter[tuple[str, str | None, str]] = Counter()
         self._refused: Counter[tuple[str, str | None, str]] = Counter()
@@ -77,6 +81,7 @@ class Ledger:
         """A copy, whose charges leave this one as it is."""
         other = copy.copy(self)
         other._planned, other._refused = self._planned.copy(), self._refused.copy()
+        other.names, other.addresses = self.names.copy(), self.addresses.copy()
         return other
 
     def charge(self, pool: Pool, amount: int, *, refused: bool = False) -> None:

@@ -10,14 +10,17 @@ from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.quota.needs import quota_needs, vms_with
 from gpuhound.engine.report import tasks
 from gpuhound.engine.report.listings import listed_gpus, quota_rows, reservation_rows, unread
+from gpuhound.engine.runner import not_checked
 from gpuhound.engine.search.commands import find_command
 from gpuhound.engine.search.ranking import each_once
 from gpuhound.engine.search.search import find
 from gpuhound.model.answers.report import Cell, CellKey, Offer, Report
+from gpuhound.model.environment import BILLING, POLICIES
 from gpuhound.model.findings import Finding, Option, Severity, Verdict, unique
 from gpuhound.model.hardware import GPUS, base_gpu
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
+from gpuhound.model.policy import Constraint
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import VERDICT, Part, Snapshot
@@ -29,6 +32,8 @@ NEEDS = (
     | quota_needs(gpu for gpu in GPUS if gpu == base_gpu(gpu))
     # Asking for these VMs at once spares the second wave that a GPU with two kinds of limit would need.
     | vms_with(*(gpu for gpu in GPUS if GPUS[gpu].quota == "either"))
+    | Needs.of(POLICIES, Constraint.LOCATIONS, Constraint.CMEK, optional=True)
+    | Needs.of(BILLING, optional=True)
 )
 
 
@@ -48,7 +53,7 @@ def project_report(snapshot: Snapshot, like: Workload, shown: Container[CellKey]
     )
     return Report(
         project=snapshot.project,
-        findings=unread(snapshot, *Part),
+        findings=(*unread(snapshot, *Part), *not_checked([like], snapshot)),
         taken_at=snapshot.taken_at,
         read=(snapshot.project,),
         prices_at=snapshot.prices.fetched_at if snapshot.prices else None,

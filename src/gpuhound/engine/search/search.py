@@ -18,6 +18,7 @@ from gpuhound.model.text.patterns import require_gpus, split_count
 
 
 def find(search: Search, snapshot: Snapshot, ledger: Ledger | None = None) -> Assessment:
+    search = replace(search, like=replace(search.like, project=snapshot.project))
     like, ledger = search.like, ledger or Ledger(snapshot)
     finders = [
         (preference, Finder(search, gpu, count, ledger)) for preference, gpu, count in wanted_gpus(search, snapshot)

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 
+from gpuhound.engine.checks.names import name_taken, names_are_new
 from gpuhound.engine.checks.quota import shortage
 from gpuhound.engine.interface import AnswerCase, CapacityCase, RequestCase, Unread, check
 from gpuhound.model import codes
+from gpuhound.model.environment import JOB_NAMES
 from gpuhound.model.findings import Edit, Finding, error, warning
 from gpuhound.model.hardware import series_of
+from gpuhound.model.needs import Needs
 from gpuhound.model.resources import MachineType
-from gpuhound.model.shape import Provisioning
+from gpuhound.model.setup import place_in, split_path
+from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.snapshot import Part
 from gpuhound.model.text.words import counted
+from gpuhound.model.vm import image_of
 from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, Setting, Workload
 from gpuhound.services.batch.job import (
     BatchJob,
@@ -22,6 +27,7 @@ from gpuhound.services.batch.job import (
     tasks_per_vm,
 )
 
+_IMAGE_GB = 30
 _ADD_LABEL = Edit(Setting.SKIP_QUOTA_CHECK, True)
 
 
@@ -176,4 +182,55 @@ def runs_as_meant(case: AnswerCase) -> Iterator[Finding]:
         yield warning(codes.BATCH_ZONE_UNPINNED, message, remedy, setting=Setting.ZONE, reservation=best.reservation)
 
 
-CHECKS = (job_is_sound, can_consume_shared, passes_quota_precheck, runs_as_meant)
+@check(RequestCase)
+def uses_what_batch_can_reach(case: RequestCase) -> Iterator[Finding]:
+    workload, job = case.workload, job_of(case.workload)
+    owner = split_path(workload.template or "", workload.project)[0]
+    if not (case.snapshot.is_self(owner) or owner.isdecimal()):
+        message = f"The instance template is in {owner}, and Batch takes only those of the job's project."
+        yield error(codes.BATCH_INVALID, message, f"Copy the template to {workload.project}.")
+    for disk in workload.disks:
+        if (
+            disk.boot
+            and disk.sized
+            and not image_of(disk, workload)
+            and disk.size_gb < _IMAGE_GB
+            and not workload.template
+        ):
+            message = f"Batch's images need a boot disk of at least {_IMAGE_GB} GB, not {disk.size_gb}."
+            edits = (Edit(Setting.BOOT_DISK_SIZE, _IMAGE_GB, safe=False),)
+            yield error(codes.IMAGE, message, setting=Setting.DISKS, edits=edits)
+    allowed = {entry for entry in job.allowed_locations if entry.startswith("zones/")}
+    for source in (disk.source for disk in workload.vm_setup.existing_disks):
+        if "zones/" in source and allowed != {f"zones/{(zone := place_in(source))}"}:
+            message = f"The disk {last_segment(source)} is in {zone}, so allowedLocations has to be that zone alone."
+            yield error(
+                codes.BATCH_LOCATION, message, setting=Setting.ZONE, edits=(Edit(Setting.ZONE, zone, safe=False),)
+            )
+
+
+def _job_keys(workload: Workload) -> list[str]:
+    return [f"{job_of(workload).region}/{name}" for name in workload.names]
+
+
+@check(
+    RequestCase,
+    reads=lambda workload: Needs.of(JOB_NAMES, *_job_keys(workload)),
+    unread=Unread.NOTE,
+    applies=lambda workload: workload.names and names_are_new(workload),
+)
+def job_name_is_free(case: RequestCase) -> Iterator[Finding]:
+    for region, _, name in (
+        key.partition("/") for key in _job_keys(case.workload) if case.snapshot.entry(JOB_NAMES, key)
+    ):
+        yield name_taken(f"{region} already has a job named {name}.")
+
+
+CHECKS = (
+    job_is_sound,
+    uses_what_batch_can_reach,
+    job_name_is_free,
+    can_consume_shared,
+    passes_quota_precheck,
+    runs_as_meant,
+)

@@ -1,0 +1,57 @@
+"""Which VMs and disks have certain names."""
+
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+from typing import TypeVar
+
+from gpuhound.cloud.client.wire import Wire
+from gpuhound.cloud.compute.catalog import machine_pattern
+from gpuhound.cloud.compute.project import Compute, Listed
+from gpuhound.model.environment import PersistentDisk
+from gpuhound.model.shape import last_segment
+
+T = TypeVar("T")
+MOST_IN_A_FILTER = 20
+
+
+class _Named(Wire):
+    name: str
+
+
+class _Disk(_Named):
+    users: list[str] = []
+    replica_zones: list[str] = []
+
+
+N = TypeVar("N", bound=_Named)
+
+
+def vm_zones(compute: Compute, names: Sequence[str]) -> Listed[tuple[str, list[str]]]:
+    return _by_name(compute, "instances", _Named, names, lambda zone, _: zone)
+
+
+def disks(compute: Compute, names: Sequence[str]) -> Listed[tuple[str, list[PersistentDisk]]]:
+    def convert(place: str, wire: _Disk) -> PersistentDisk:
+        zones = tuple(map(last_segment, wire.replica_zones)) or (place,)
+        return PersistentDisk(place, zones, tuple(map(last_segment, wire.users)))
+
+    return _by_name(compute, "disks", _Disk, names, convert)
+
+
+def _same_start(patterns: list[str]) -> str:
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*patterns, strict=False))
+    return "".join(letters[0] for letters in alike) + ".*"
+
+
+def _by_name(
+    compute: Compute, collection: str, kind: type[N], names: Sequence[str], convert: Callable[[str, N], T]
+) -> Listed[tuple[str, list[T]]]:
+    """One list for all the names, since filtered lists have a small quota of their own."""
+    patterns = list(map(machine_pattern, names))
+    pattern = "|".join(patterns) if len(names) <= MOST_IN_A_FILTER else _same_start(patterns)
+    listed = compute.aggregated(collection, kind, lambda place, wire: (place, wire), f"name eq ({pattern})")
+    found: dict[str, list[T]] = {name: [] for name in names}
+    for place, wire in listed.items:
+        if wire.name in found:
+            found[wire.name].append(convert(place, wire))
+    return Listed(list(found.items()), listed.unreachable)

@@ -1,0 +1,160 @@
+"""Are the new names free, and is what the workload names where it is needed?"""
+
+from collections.abc import Iterator
+
+from gpuhound.engine.interface import RequestCase, Unread, ZoneCase, check, service_of
+from gpuhound.model import codes
+from gpuhound.model.environment import DISKS, VM_NAMES
+from gpuhound.model.findings import Edit, Finding, error, warning
+from gpuhound.model.needs import Needs
+from gpuhound.model.places import region_of
+from gpuhound.model.setup import ExistingDisk, place_in, split_path
+from gpuhound.model.shape import last_segment
+from gpuhound.model.snapshot import Part
+from gpuhound.model.text.commands import gcloud
+from gpuhound.model.text.words import some
+from gpuhound.model.workload import Purpose, Setting, Workload
+
+
+def names_are_new(workload: Workload) -> bool:
+    """A command that acts looks for what an earlier run made, and says so itself."""
+    return workload.purpose is Purpose.CHECK and Setting.NAME not in workload.planned
+
+
+def _makes_vms(workload: Workload) -> bool:
+    return bool(workload.names) and service_of(workload).direct and not workload.booking
+
+
+@check(
+    ZoneCase,
+    reads=lambda workload: Needs.of(VM_NAMES, *workload.names),
+    unread=Unread.NOTE,
+    applies=lambda workload: _makes_vms(workload) and names_are_new(workload),
+)
+def vm_names_are_free(case: ZoneCase) -> Iterator[Finding]:
+    snapshot, zone = case.snapshot, case.zone
+    zones = {name: snapshot.entry(VM_NAMES, name) or () for name in case.workload.names}
+    if taken := [name for name in zones if zone in zones[name]]:
+        yield name_taken(f"{zone} already has a VM named {some(taken)}.")
+    elif taken := [name for name in zones if (zone, name) in case.ledger.names]:
+        yield name_taken(f"An earlier part of this input creates a VM named {some(taken)} in {zone}.")
+    elif snapshot.global_dns and (taken := [name for name in zones if zones[name]]):
+        message = f"Another zone has a VM named {some(taken)}. Under global DNS, this project's default, that fails."
+        yield warning(codes.ALREADY_EXISTS, message, "Choose another name.", setting=Setting.NAME)
+
+
+@check(
+    ZoneCase,
+    reads=lambda workload: Needs.of(
+        Part.FUTURE_RESERVATIONS if workload.booking and workload.booking.future else Part.RESERVATIONS
+    ),
+    unread=Unread.NOTE,
+    applies=lambda workload: workload.booking and workload.booking.name and names_are_new(workload),
+)
+def reservation_name_is_free(case: ZoneCase) -> Iterator[Finding]:
+    snapshot, booking = case.snapshot, case.workload.booking
+    if booking:
+        held = snapshot.future_reservations if booking.future else snapshot.reservations_by_zone.get(case.zone, ())
+        if any((each.name, each.zone, each.project) == (booking.name, case.zone, snapshot.project) for each in held):
+            yield name_taken(f"{case.zone} already has a {'future ' * booking.future}reservation named {booking.name}.")
+
+
+def name_taken(message: str) -> Finding:
+    return error(codes.ALREADY_EXISTS, message, "Choose another name, or use what is there.", setting=Setting.NAME)
+
+
+def _new_disk_names(workload: Workload) -> list[str]:
+    """A boot disk takes the VM's name, and the others its name and a number."""
+    data = [disk for disk in workload.disks if not disk.boot]
+    suffixes = [
+        *((disk, "") for disk in workload.disks if disk.boot),
+        *((disk, f"-{n}") for n, disk in enumerate(data, 1)),
+    ]
+    return list(dict.fromkeys(disk.name or name + suffix for name in workload.names for disk, suffix in suffixes))
+
+
+@check(
+    ZoneCase,
+    reads=lambda workload: Needs.of(DISKS, *_new_disk_names(workload)),
+    unread=Unread.NOTE,
+    applies=lambda workload: _makes_vms(workload) and workload.disks and Setting.NAME not in workload.planned,
+)
+def no_disk_is_left_over(case: ZoneCase) -> Iterator[Finding]:
+    """Google does not refuse: it attaches the old disk in place of a new one."""
+    snapshot, zone = case.snapshot, case.zone
+    for name in _new_disk_names(case.workload):
+        for disk in snapshot.entry(DISKS, name) or ():
+            if disk.place != zone or set(disk.users) & set(case.workload.names):
+                continue  # a VM of that name is a cause of its own
+            if disk.users:
+                yield name_taken(f"The new disk's name, {name}, is that of a disk of {some(disk.users)} in {zone}.")
+                continue
+            message = (
+                f"A disk named {name} is left in {zone}. The VM would get it in place of a new one, and deleting "
+                "the VM could delete it."
+            )
+            delete = gcloud("compute disks delete", name, zone=zone, project=snapshot.project)
+            remedy = f"Choose another name, or if nobody needs its data, run `{delete}`."
+            yield error(codes.ALREADY_EXISTS, message, remedy, setting=Setting.NAME)
+
+
+def _own_disks(workload: Workload) -> list[ExistingDisk]:
+    named = workload.vm_setup.existing_disks
+    return [disk for disk in named if split_path(disk.source, workload.project)[0] == workload.project]
+
+
+@check(
+    ZoneCase,
+    reads=lambda workload: Needs.of(DISKS, *(last_segment(disk.source) for disk in _own_disks(workload))),
+    unread=Unread.NOTE,
+    about=[Setting.EXISTING_DISKS],
+    applies=lambda workload: _own_disks(workload) and Setting.EXISTING_DISKS not in workload.planned,
+)
+def disks_can_be_attached(case: ZoneCase) -> Iterator[Finding]:
+    snapshot, zone = case.snapshot, case.zone
+    for wanted in _own_disks(case.workload):
+        name, place = last_segment(wanted.source), place_in(wanted.source)
+        named = [disk for disk in snapshot.entry(DISKS, name) or () if place in (None, disk.place)]
+        disk = next((each for each in named if zone in each.zones), None)
+        if not named:
+            message = f"There is no disk {name} in {place or snapshot.project}."
+            yield error(
+                codes.DISK,
+                message,
+                gcloud("compute disks list", project=snapshot.project),
+                setting=Setting.EXISTING_DISKS,
+            )
+        elif not disk:
+            edits = (Edit(Setting.ZONE, named[0].zones[0], safe=False),)
+            message = f"The disk {name} is in {some([each.place for each in named])}, and a VM has to be in its zone."
+            yield error(codes.DISK, message, setting=Setting.EXISTING_DISKS, edits=edits)
+        elif not wanted.read_only and (users := sorted(set(disk.users) - set(case.workload.names))):
+            detach = gcloud("compute instances detach-disk", users[0], disk=name, zone=zone, project=snapshot.project)
+            yield error(
+                codes.DISK, f"The disk {name} is attached to {some(users)}.", detach, setting=Setting.EXISTING_DISKS
+            )
+
+
+@check(RequestCase, applies=lambda workload: workload.vms > 1 and service_of(workload).direct)
+def one_writer_for_each_disk(case: RequestCase) -> Iterator[Finding]:
+    workload = case.workload
+    written = [last_segment(disk.source) for disk in workload.vm_setup.existing_disks if not disk.read_only]
+    for name in (*written, *(disk.name for disk in workload.disks if disk.name)):
+        message = f"{workload.vms} VMs cannot all write to the disk {name}."
+        yield error(
+            codes.DISK, message, "Give each VM a disk of its own, or attach one read-only.", setting=Setting.DISKS
+        )
+
+
+@check(ZoneCase, applies=lambda workload: workload.template or any(disk.kms_key for disk in workload.disks))
+def regional_things_are_here(case: ZoneCase) -> Iterator[Finding]:
+    workload, region = case.workload, region_of(case.zone)
+    if (home := place_in(workload.template or "")) not in (None, region):
+        message = f"The instance template is in {home}, and serves no other region."
+        yield error(codes.NOT_FOUND, message, f"Use a global template, or a zone of {home}.", setting=Setting.ZONE)
+    for location in sorted({place_in(disk.kms_key or "") or region for disk in workload.disks} - {region}):
+        if "-" in location and location[-1].isdecimal():  # not global, nor a multi-region
+            message = f"The Cloud KMS key is in {location}, and cannot encrypt a disk in {region}."
+            yield error(
+                codes.DISK, message, f"Use a key of {region}, or a zone of {location}.", setting=Setting.KMS_KEY
+            )
