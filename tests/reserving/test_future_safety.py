@@ -33,7 +33,7 @@ def test_the_plan_counts_a_reservation_that_outlasts_its_window(cli, project, la
 
 def test_a_deletion_time_is_not_trusted_while_auto_delete_is_off(cli, project):
     add(project, autoDeleteAutoCreatedReservations=False, autoCreatedReservationsDeleteTime="2028-01-01T00:00:00Z")
-    assert "or for good" in cli("future submit f --dry-run").text
+    assert "or indefinitely" in cli("future submit f --dry-run").text
 
 
 def test_a_draft_with_a_commitment_is_left_to_gcloud(cli, cloud, project):

@@ -155,8 +155,8 @@ class Session:
 
     def labelled(self, findings: Iterable[Finding], source: Source) -> tuple[Finding, ...]:
         """Among several projects, each finding says which one it is about."""
-        several = len(self.projects) > 1
-        return tuple(replace(each, project=source.project) if several else each for each in unique(findings))
+        many_projects = len(self.projects) > 1
+        return tuple(replace(each, project=source.project) if many_projects else each for each in unique(findings))
 
     def want_prices(self, *, needed: bool = True) -> None:
         """Fetch the price list at the next question, unless a fresh one is cached."""

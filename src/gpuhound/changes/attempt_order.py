@@ -60,7 +60,7 @@ class AttemptOrder:
         self._left = list(candidates)
         self._not_now: set[_Where] = set()
         self._hinted: set[_Where] = set()
-        self._setbacks: Counter[_Where] = Counter()
+        self._failures: Counter[_Where] = Counter()
         self._latest: Failure | None = None
         self._drop_excluded()
 
@@ -87,7 +87,7 @@ class AttemptOrder:
         match failure.cause:
             case Cause.STOCKOUT | Cause.PREEMPTED:
                 self._hinted |= {(zone, option.gpu) for zone in failure.zones_available}
-                self._setbacks[region, option.gpu] += self._spread
+                self._failures[region, option.gpu] += self._spread
             case Cause.QUOTA:
                 of_this_machine = any(word in (failure.metric or "") for word in ("GPU", "CPU"))
                 self._not_now.add((region, option.gpu if of_this_machine else None))
@@ -100,7 +100,7 @@ class AttemptOrder:
                 again = any(region_of(place) == region and gpu is None for place, gpu in self._never)
                 names_zone = option.zone in failure.message
                 self._never.add((option.zone if names_zone and not again else region, None))
-                self._setbacks[region, option.gpu] += 1
+                self._failures[region, option.gpu] += 1
             case _ if failure.unexplained:
                 self._not_now.add((region, None))
         self._latest = failure
@@ -112,8 +112,8 @@ class AttemptOrder:
     def _promise(self, candidate: Candidate) -> tuple[int, int, bool, bool, int]:
         option = candidate.option
         hinted = (option.zone, option.gpu) in self._hinted
-        setbacks = self._setbacks[region_of(option.zone), option.gpu]
-        return option.verdict.rank, candidate.preference, not hinted, not option.reserved_vms, setbacks
+        failures = self._failures[region_of(option.zone), option.gpu]
+        return option.verdict.rank, candidate.preference, not hinted, not option.reserved_vms, failures
 
     @staticmethod
     def _excluded(option: Option, places: set[_Where]) -> bool:

@@ -32,7 +32,7 @@ QUOTA_SHORT = _hardware(
     clears_with_time=True,
 )
 UNREADABLE = _hardware(
-    "unreadable", "Something that decides, such as a quota, a reservation or a project, could not be read"
+    "unreadable", "Something that the answer depends on, such as a quota, a reservation or a project, could not be read"
 )
 REGION_ACCESS = _hardware(
     "region-access", "The region is open only by contract, and nothing shows that the project has access"
@@ -54,7 +54,7 @@ MAINTENANCE_POLICY = _hardware("maintenance-policy", "A GPU VM would live-migrat
 GPU_RETIRING = _hardware("gpu-retiring", "The GPU has a retirement date")
 FRACTIONAL_GPU = _hardware("fractional-gpu", "The machine type has only part of a GPU")
 IMAGE_DRIVER = _hardware("image-driver", "The GPU may need another driver than the default image's")
-SPOT_FALLBACK = _hardware("spot-fallback", "Spot VMs draw on standard quota here")
+SPOT_FALLBACK = _hardware("spot-fallback", "Spot VMs use standard quota here")
 SPOT_FALLBACK_ENDS = _hardware(
     "spot-fallback-ends", "After a first request for Spot quota, Spot VMs cannot use standard quota"
 )
@@ -145,7 +145,7 @@ VERTEX_AVAILABILITY = _gke("vertex-availability", "Vertex AI may lack a GPU that
 
 _plans = Topic("Terraform").declare
 UNKNOWN_UNTIL_APPLY = _plans("unknown-until-apply", "A value that decides is not known until the plan is applied")
-NOT_JUDGED = _plans("not-judged", "The resource may use GPUs, and gpuhound cannot check it")
+NOT_JUDGED = _plans("not-checked", "The resource may use GPUs, and gpuhound cannot check it")
 APPLY_FAILS = _plans("apply-fails", "The plan passes, but the provider or Google would refuse these settings")
 GIVES_UP_GPUS = _plans("gives-up-gpus", "A replacement or a restart gives up GPUs that may not come back")
 NEEDS_DELETION = _plans("needs-deletion", "The resource fits only once another is deleted, stopped or shrunk")
@@ -187,7 +187,7 @@ VM_MANAGED = _creating("vm-managed", "Something else manages the VM, such as an 
 NOT_COPIED = _creating("not-copied", "A move leaves this behind. As an error, the VM cannot be moved without it")
 LEFT_BEHIND = _creating("left-behind", "A stopped VM's disks, or snapshots, remain and bill")
 PLAN_OUTDATED = _creating("plan-outdated", "What the plan showed has changed, or its time has passed")
-OUTCOME_UNKNOWN = _creating("outcome-unknown", "What became of a request could not be found out")
+OUTCOME_UNKNOWN = _creating("outcome-unknown", "The result of a request could not be determined")
 
 _calls = Topic("Calls to Google").declare
 PERMISSION = _calls("permission", "A permission is missing")
@@ -198,9 +198,9 @@ BILLING_DISABLED = _calls("billing-disabled", "The project has no billing accoun
 NOT_FOUND = _calls("not-found", "Something that the request names does not exist")
 BAD_REQUEST = _calls("bad-request", "Google rejects the request as invalid")
 RATE_LIMIT = _calls("rate-limit", "Too many calls in one minute")
-SERVER_ERROR = _calls("server-error", "Google failed to answer")
+SERVER_ERROR = _calls("server-error", "Google had an internal error")
 NETWORK = _calls("network", "Google could not be reached")
-UNRECOGNISED = _calls("unrecognised", "gpuhound does not know the error. Go by Google's own text")
+UNRECOGNISED = _calls("unrecognised", "gpuhound does not know the error. Read Google's own message")
 
 UNDECIDED = (UNREADABLE, REGION_ACCESS, FORCED, RANDOM_ZONES, UNKNOWN_UNTIL_APPLY, NOT_JUDGED)
 """A warning with one of these makes the verdict unknown."""

@@ -45,7 +45,7 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
-_GRAVITY = {severity: rank for rank, severity in enumerate(Severity)}
+_SEVERITY_RANK = {severity: rank for rank, severity in enumerate(Severity)}
 _FLAGS = {
     Setting.BOOT_DISK_SIZE: "--boot-disk-size={}GB",
     Setting.NETWORK: "--subnet={}",
@@ -137,7 +137,7 @@ def note(code: Code, message: str, remedy: Remedy = "", **facts: Any) -> Finding
 
 def unique(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Each once, the gravest first."""
-    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: _GRAVITY[finding.severity]))
+    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: _SEVERITY_RANK[finding.severity]))
 
 
 def worst_verdict(findings: Iterable[Finding]) -> Verdict | None:

@@ -49,8 +49,8 @@ class Needs(Struct, frozen=True, kw_only=True):
         return cls(parts=frozenset({Part.VMS} if zonal or everywhere else ()), vm_machines=everywhere, zone_vms=zonal)
 
     @classmethod
-    def union(cls, several: Iterable["Needs"]) -> "Needs":
-        return reduce(or_, several, cls())
+    def union(cls, needs: Iterable["Needs"]) -> "Needs":
+        return reduce(or_, needs, cls())
 
     def keys_of(self, part: str) -> list[str]:
         return sorted(key for of, key in self.keys if of == part)

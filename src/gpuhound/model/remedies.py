@@ -14,7 +14,7 @@ _ADVICE = {
     Cause.QUOTA: ("There is not enough quota. This says nothing about stock.", ""),
     Cause.BATCH_QUOTA_DELAY: (
         "Batch holds the job in its queue until this quota is free. It also counts quota that the job's own "
-        "idle reservation holds, and then waits for ever.",
+        "idle reservation holds, and then waits forever.",
         "",
     ),
     Cause.STOCKOUT: (
@@ -102,9 +102,9 @@ _ADVICE = {
     Cause.PERMISSION: ("A permission is missing.", ""),
     Cause.NOT_FOUND: ("Something that the request names does not exist.", "Check the name, and the project."),
     Cause.BAD_REQUEST: ("Google rejects the request as invalid.", "Fix the field that the error names."),
-    Cause.SERVER: ("Google failed to answer.", "Try again."),
+    Cause.SERVER: ("Google had an internal error.", "Try again."),
     Cause.NETWORK: ("Google could not be reached.", "Check the network, HTTPS_PROXY and endpoint overrides."),
-    Cause.UNRECOGNISED: ("gpuhound does not know this error.", "Go by Google's own text."),
+    Cause.UNRECOGNISED: ("gpuhound does not know this error.", "Read Google's own message."),
 }
 # By the last part of the name, which a constraint shares with its managed twin.
 _CONSTRAINTS = {
@@ -211,7 +211,7 @@ def missing_reservation(listing: Command) -> str:
 
 
 def _constraint_remedy(constraint: str) -> str:
-    way = _CONSTRAINTS.get(constraint.rpartition(".")[2], "meet what Google's text says")
+    way = _CONSTRAINTS.get(constraint.rpartition(".")[2], "do what Google's message says")
     return f"For {constraint}, {way}, or ask for an exception."
 
 

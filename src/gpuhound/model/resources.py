@@ -162,7 +162,7 @@ class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def ending(self) -> str:
         if self.delete_at:
-            doubt = "" if self.auto_delete else ", or for good, since auto-delete is off"
+            doubt = "" if self.auto_delete else ", or indefinitely, since auto-delete is off"
             return f"the reservation stays, and bills, until {local_and_utc(self.delete_at)}{doubt}"
         return "the reservation is deleted" if self.auto_delete else "the reservation stays, and goes on billing"
 

@@ -13,7 +13,7 @@ from gpuhound.model.text.words import some, status_text
 from gpuhound.model.vm import VmDetail
 
 _STARTING = ("PROVISIONING", "STAGING")
-_HALTED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED", "PENDING_STOP", "DEPROVISIONING")
+_STOPPED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED", "PENDING_STOP", "DEPROVISIONING")
 
 
 def created(project: str, order: VmOrder, option: Option, vms: list[VmDetail]) -> Outcome:
@@ -52,13 +52,13 @@ def found(
         done, findings = False, [error(codes.ALREADY_EXISTS, message, advice)]
     there = f"{some(names)} {'is' if len(names) == 1 else 'are'} in {some(zones)} already"
     message = f"{there}{', from an earlier run' * own}; nothing more was created."
-    return _outcome(project, order, vms, done, message, [*findings, *notes], strange=bool(faults) and not own)
+    return _outcome(project, order, vms, done, message, [*findings, *notes], not_ours=bool(faults) and not own)
 
 
-def _state(vms: list[VmDetail], halted_code: Code) -> tuple[bool | None, list[Finding]]:
+def _state(vms: list[VmDetail], stopped_code: Code) -> tuple[bool | None, list[Finding]]:
     """Done if all run, not done if one has stopped, and otherwise too early to tell."""
-    if halted := [f"{vm.name} is {status_text(vm.status)}" for vm in vms if vm.status in _HALTED]:
-        return False, [error(halted_code, f"{some(halted)}; its disk still bills.", "Start it, or delete it.")]
+    if stopped := [f"{vm.name} is {status_text(vm.status)}" for vm in vms if vm.status in _STOPPED]:
+        return False, [error(stopped_code, f"{some(stopped)}; its disk still bills.", "Start it, or delete it.")]
     if other := [f"{vm.name} is {status_text(vm.status)}" for vm in vms if vm.status != "RUNNING"]:
         message = f"{some(other)}, and may yet run and bill."
         return None, [warning(codes.VM_NOT_RUNNING, message, "Run the command again to see, or delete it.")]
@@ -73,7 +73,7 @@ def _outcome(
     message: str,
     findings: list[Finding],
     *,
-    strange: bool = False,
+    not_ours: bool = False,
 ) -> Outcome:
     """A `strange` VM may well be someone else's, so no command is offered for it."""
     first = vms[0]
@@ -91,7 +91,7 @@ def _outcome(
         message=message,
         findings=tuple(findings),
         instances=tuple(_instance(vm, order) for vm in vms),
-        commands={} if strange else {purpose: str(command) for purpose, command in commands.items()},
+        commands={} if not_ours else {purpose: str(command) for purpose, command in commands.items()},
     )
 
 

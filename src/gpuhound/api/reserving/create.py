@@ -156,7 +156,7 @@ class _ReservationChange(HoldingChange[Reservation]):
         order, like, booking = self.order, self.order.search.like, self.order.booking
         expiry = f"expires {local_and_utc(held.delete_at)}" if held.delete_at else "has no expiry"
         sharing, shared_alike = f"is shared with {', '.join(held.shared_with) or 'nobody'}", self._shared_alike(held)
-        departures = {
+        differs = {
             f"is {held.status}": held.status in ("DELETING", "INVALID"),
             f"is outside {like.places}": not like.places.allows(held.zone),
             f"holds {holding(held)}": held.count != like.vms or self.snapshot.complete(held.shape) not in self.shapes,
@@ -164,7 +164,7 @@ class _ReservationChange(HoldingChange[Reservation]):
             sharing: shared_alike is False,
             expiry: not held.expires_at(booking.end) if booking.end else bool(held.delete_at) != booking.expires,
         }
-        if found := [text for text, departs in departures.items() if departs]:
+        if found := [text for text, applies in differs.items() if applies]:
             message = f"It is not what was asked for: it {' and '.join(found)}."
             yield error(codes.ALREADY_EXISTS, message, "Resize, extend or delete it, or choose another name.")
             return

@@ -141,5 +141,5 @@ def delete_call(compute: Compute, reservation: Reservation) -> Call:
 
 
 def _url(compute: Compute, reservation: Reservation) -> str:
-    """By id, so that no namesake is reached. Only an old snapshot, from which nothing is sent, has none."""
+    """By id, never another of that name. Only an old snapshot, from which nothing is sent, has none."""
     return compute.url(f"zones/{reservation.zone}/reservations/{reservation.id or reservation.name}")

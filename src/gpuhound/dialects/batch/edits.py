@@ -95,7 +95,7 @@ def with_value(data: Any, path: KeyPath, value: Any) -> Any:
     elif missing and isinstance(old, dict):
         value = old | value
     elif missing and old not in (None, "", []):
-        raise InputError(f"{path_text(taken)} is not a mapping, and an edit would overwrite it.", "Mend it by hand.")
+        raise InputError(f"{path_text(taken)} is not a mapping, and an edit would overwrite it.", "Fix it by hand.")
     return _replaced(data, taken, value)
 
 

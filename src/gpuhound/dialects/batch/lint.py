@@ -24,14 +24,14 @@ _TYPE_NAMES = {
 
 
 def lint(job: Normalised, skip_label: SkipLabel, line_of: LineOf) -> Iterator[Finding]:
-    def worth_telling(flaws: Iterable[Flaw]) -> Iterator[Flaw]:
+    def worth_reporting(flaws: Iterable[Flaw]) -> Iterator[Flaw]:
         if skip_label in (SkipLabel.MISPLACED, SkipLabel.NOT_A_STRING):  # The rules tell, and fix it.
             flaws = (flaw for flaw in flaws if not _is_skip_label(flaw))
         return islice(flaws, _MOST_OF_A_KIND)
 
-    for flaw in worth_telling(job.unknown_keys):
+    for flaw in worth_reporting(job.unknown_keys):
         yield _unknown_key(flaw, line_of(flaw.path))
-    for flaw in worth_telling(flaw for flaw in job.wrong_types if not placeholder_in(flaw.value)):
+    for flaw in worth_reporting(flaw for flaw in job.wrong_types if not placeholder_in(flaw.value)):
         yield error(codes.BATCH_INVALID, *wrong_type(flaw), line=line_of(flaw.path))
     for flaw in job.repeated_keys[:_MOST_OF_A_KIND]:
         yield warning(

@@ -1,4 +1,4 @@
-"""Is there room in every quota?"""
+"""Is there enough of every quota?"""
 
 import math
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ from gpuhound.model.scope import command_in
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Remedy
+from gpuhound.model.text.quota_names import quota_name
 from gpuhound.model.workload import Setting, Workload
 
 
@@ -45,7 +46,7 @@ def enough_quota(case: CapacityCase) -> Iterator[Finding]:
         if pool.gap and demand.binding and (pool.limit_gap or pool.limit is not None):
             yield pool.gap.finding(Severity.NOTE if claim.slots >= workload.fewest_vms else Severity.WARNING)
         elif pool.instead_of and demand.binding:
-            message = "With no preemptible quota in the region, the VM should draw on standard quota."
+            message = "With no preemptible quota in the region, the VM should use standard quota."
             yield note(codes.SPOT_FALLBACK, message)
 
 
@@ -55,8 +56,8 @@ def enough_for_all_parts(case: WholeCase) -> Iterator[Finding]:
     if len(case.parts) == 1:
         return
     found = unique(each for part in case.parts for each in part.option.findings if each.code == codes.QUOTA_SHORT)
-    gravest = {(each.metric, each.family, each.region): each.severity for each in reversed(found)}
-    for key, severity in reversed(gravest.items()):
+    worst = {(each.metric, each.family, each.region): each.severity for each in reversed(found)}
+    for key, severity in reversed(worst.items()):
         drawing = [(part, demand) for part in case.parts for demand in part.demands if demand.pool.key == key]
         needed = sum(demand.of(part.workload.vms, part.claim.prepaid) for part, demand in drawing)
         part, demand = max(drawing, key=lambda each: bool(each[0].workload.shape.gpu))
@@ -90,7 +91,8 @@ def shortage(pool: Pool, needed: int) -> str:
     used = f"{'at least ' if pool.usage_gap else ''}{pool.usage} in use"
     if pool.planned > 0:
         used += f", {pool.planned} for earlier workloads"
-    return f"{pool.label} {where}: limit {pool.limit}, {used}, {needed} needed."
+    name = quota_name(pool.metric, pool.family)
+    return f"Not enough {name} ({pool.metric}) {where}: limit {pool.limit}, {used}, {needed} needed."
 
 
 def _short(
@@ -104,7 +106,7 @@ def _short(
         message += (
             " It is needed 14 days before the start."
             if workload.booking and workload.booking.start
-            else " Google may not enforce it."
+            else " Google might not enforce it."
         )
     if request := next(filter(pool.is_subject_of, snapshot.quota_requests), None):
         message += f" A request for {request.requested} is {request.state}."
@@ -132,6 +134,6 @@ def _remedy(workload: Workload, zone: str, demand: Demand, gpu_pool: Pool, neede
         total = needed + demand.pool.planned + demand.pool.refused
         more = math.ceil(total * (shape.gpu_count or 1) / demand.per_vm)
         return command_in(snapshot, "quota request", gpu, more=more, region=region_of(zone), **flags)
-    ways = {Setting.ADDRESS: "Do without external addresses", Setting.DISKS: "Use smaller disks"}
+    ways = {Setting.ADDRESS: "Turn off external IP addresses", Setting.DISKS: "Use smaller disks"}
     first = ways.get(demand.setting, "Free some") if demand.setting else "Delete VMs (stopped ones count too)"
     return f"{first}, or raise the limit at {quota_page(snapshot.project)}"

@@ -27,7 +27,7 @@ def name_takes_effect(case: RequestCase) -> Iterator[Finding]:
     yield warning(
         codes.RESERVATION_IGNORED,
         f"The reservation {name} is silently ignored, because the affinity is not specific."
-        + automatic * " It is automatic, so it needs no naming.",
+        + automatic * " It is automatic, so it does not have to be named.",
         reservation=name,
         setting=Setting.RESERVATION,
         edits=(Edit(Setting.RESERVATION, None if automatic else name),),
@@ -50,7 +50,9 @@ def misses_no_reservation(case: AnswerCase) -> Iterator[Finding]:
         yield from missed
 
         def would_serve(future: FutureReservation) -> bool:
-            told = any(future.delivers(each.reservation or "") for each in missed)
-            return not told and workload.places.allows(future.zone) and not differences(workload.shape, future.shape)
+            reported = any(future.delivers(each.reservation or "") for each in missed)
+            return (
+                not reported and workload.places.allows(future.zone) and not differences(workload.shape, future.shape)
+            )
 
         yield from targeting.upcoming(snapshot, would_serve)

@@ -27,8 +27,10 @@ def assumption_probes(snapshot: Snapshot) -> Iterator[Probe]:
         for each in snapshot.reservations
         if each.project == snapshot.project and each.in_use and not each.shared_with
     ]
-    told = {} if snapshot.gap(Part.VMS) else {each.name: len(consumers(each, snapshot)) == each.in_use for each in own}
-    yield _holds("VMs name their reservation", told)
+    reported = (
+        {} if snapshot.gap(Part.VMS) else {each.name: len(consumers(each, snapshot)) == each.in_use for each in own}
+    )
+    yield _holds("VMs name their reservation", reported)
     rules = snapshot.limits.get(FAMILY_METRIC, ())
     yield _seen("a zero limit is sent empty", any(rule.limit == 0 for rule in rules))
     yield _seen("L4 has a family limit", any(rule.family == "NVIDIA_L4" for rule in rules))

@@ -132,7 +132,7 @@ def mismatches(
     found = all_differences(workload, reservation)
     remedy = f"Change the workload to match; --use-reservation {reservation.name} does."
     if unusable := service_of(workload).unusable(workload, reservation, snapshot, severity):
-        remedy = "Only the reservation can be mended."
+        remedy = "The reservation itself has to be changed."
         yield from unusable
     yield from (mismatch(difference, reservation, severity, remedy) for difference in found)
     if is_shared_with(reservation, snapshot) is False:
@@ -156,7 +156,7 @@ def named_findings(workload: Workload, reservation: Reservation, snapshot: Snaps
     if not reservation.specific:
         # Dropping the name also lifts the guarantee, so it is safe only where the slots are there.
         edits = (Edit(Setting.RESERVATION, None, safe=not obstacles and not workload.model.preemptible),)
-        message = f"{name} is automatic: matching VMs consume it unasked, and naming it is an error."
+        message = f"{name} is automatic: matching VMs use it by default, and naming it is an error."
         yield error(
             codes.RESERVATION_NOT_TARGETABLE,
             message,

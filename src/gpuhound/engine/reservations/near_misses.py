@@ -18,10 +18,10 @@ from gpuhound.model.workload import Setting, Workload
 def is_near(workload: Workload, reservation: Reservation) -> bool:
     wanted, held = workload.shape, reservation.shape
     if wanted.gpu:
-        akin = wanted.gpu == held.gpu
+        similar = wanted.gpu == held.gpu
     else:
-        akin = not held.gpu and series_of(wanted.machine_type).name == series_of(held.machine_type).name
-    if not (akin or wanted.machine_type == held.machine_type):
+        similar = not held.gpu and series_of(wanted.machine_type).name == series_of(held.machine_type).name
+    if not (similar or wanted.machine_type == held.machine_type):
         return False
     places = workload.places
     same_region = region_of(reservation.zone) in (*places.regions, *map(region_of, places.zones))
@@ -35,8 +35,8 @@ def nearest_reservations(workload: Workload, snapshot: Snapshot) -> list[Reserva
 
 def would_take(workload: Workload, reservation: Reservation) -> bool:
     """Whether the workload consumes it unasked, given a slot."""
-    unasked = workload.may_consume and not (reservation.specific or workload.reservation)
-    return unasked and not all_differences(workload, reservation)
+    automatic = workload.may_consume and not (reservation.specific or workload.reservation)
+    return automatic and not all_differences(workload, reservation)
 
 
 def missed(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> Iterator[Finding]:
@@ -84,6 +84,6 @@ def near_miss(workload: Workload, snapshot: Snapshot, *, will_run: bool) -> Iter
 
 def paying_twice(reservation: Reservation, snapshot: Snapshot) -> Finding:
     name = reservation.name
-    message = f"That is paying twice: it runs outside {name}, which bills while it sits idle."
+    message = f"You pay twice: it runs outside {name}, which bills while it sits idle."
     remedy = f"`{settings_command(reservation, snapshot)}` gives the settings that consume it."
     return warning(codes.PAYING_TWICE, message, remedy, reservation=name)

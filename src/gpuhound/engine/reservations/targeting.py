@@ -71,9 +71,9 @@ def _not_found(ref: ReservationRef, owner: str, snapshot: Snapshot) -> Finding:
     message = f"{owner} has no reservation {ref.name}.{did_you_mean(ref.name, names - {ref.name})}"
     remedy = missing_reservation(command_in(snapshot, "reservations", reservation_project=snapshot.owners))
     edits: tuple[Edit, ...] = ()
-    if namesake := next((each for each in snapshot.reservations if each.name == ref.name), None):
-        path = str(namesake.ref_from(snapshot.project))
-        message += f" {namesake.project} has one."
+    if other := next((each for each in snapshot.reservations if each.name == ref.name), None):
+        path = str(other.ref_from(snapshot.project))
+        message += f" {other.project} has one."
         remedy, edits = "", (Edit(Setting.RESERVATION, path, safe=False),)
     return error(
         codes.RESERVATION_NOT_FOUND,

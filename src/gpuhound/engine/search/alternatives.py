@@ -60,17 +60,17 @@ def _variants(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterato
 
 def _single_region(answer: Assessment) -> Iterator[Finding]:
     usable = {region_of(option.zone) for option in answer.options if option.verdict is not Verdict.BLOCKED}
-    wanting = [
+    lacking = [
         (region_of(option.zone), finding)
         for option in answer.options
         for finding in option.findings
         if finding.code == codes.QUOTA_SHORT and region_of(option.zone) not in usable
     ]
-    if len(usable) == 1 and wanting:
-        regions = list(dict.fromkeys(region for region, _ in wanting))
+    if len(usable) == 1 and lacking:
+        regions = list(dict.fromkeys(region for region, _ in lacking))
         message = f"Only {usable.pop()} is usable, so a stockout leaves nowhere to go."
         message += f" Ask for quota in {some(regions)}."
-        yield warning(codes.SINGLE_REGION, message, wanting[0][1].next_step)
+        yield warning(codes.SINGLE_REGION, message, lacking[0][1].next_step)
 
 
 def _regions(answer: Assessment) -> str:

@@ -105,8 +105,8 @@ class Finder:
                 ),
                 *(note for each in waiting for note in availability(default, each, self._snapshot, Severity.NOTE)),
             ]
-            told = {each.message for each in option.findings}
-            notes = [each for each in notes if each.message not in told]
+            reported = {each.message for each in option.findings}
+            notes = [each for each in notes if each.message not in reported]
             option = replace(option, findings=(*option.findings, *notes[:MOST_IDLE_NOTES]))
         return self._unless_hidden(option, general)
 

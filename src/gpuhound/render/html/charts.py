@@ -67,9 +67,9 @@ def grids(cells: Sequence[Cell]) -> list[Grid]:
 def _grid(model: Provisioning, gpus: list[str], cells: Iterable[Cell]) -> Grid:
     """Regions where everything is blocked are folded away, unless that would be all of them."""
     at = {(cell.region, cell.gpu): cell for cell in cells if cell.model is model}
-    hopeful = {region for (region, _), cell in at.items() if cell.best.verdict is not Verdict.BLOCKED}
+    may_work = {region for (region, _), cell in at.items() if cell.best.verdict is not Verdict.BLOCKED}
     rows = [
-        GridRow(region, [at.get((region, gpu)) for gpu in gpus], folded=bool(hopeful) and region not in hopeful)
+        GridRow(region, [at.get((region, gpu)) for gpu in gpus], folded=bool(may_work) and region not in may_work)
         for region in sorted({region for region, _ in at})
     ]
     return Grid(model.lower(), gpus, sorted(rows, key=lambda row: row.folded))

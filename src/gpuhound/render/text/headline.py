@@ -46,7 +46,7 @@ def _reason(answer: Assessment) -> str:
     best = None if isinstance(answer, CheckedWorkloads) else answer.best
     if answer.verdict is Verdict.FITS:
         return "nothing known blocks it"
-    if best is None:
+    if best is None or best.reserved_vms < answer.vms:  # its VMs are spread over zones
         return "reservations have a free slot for every VM"
     holder = f"reservations in {best.zone} have" if len(best.free_slots) > 1 else f"a reservation in {best.zone} has"
     return f"{holder} {'a free slot' if answer.vms == 1 else 'enough free slots'}"

@@ -58,11 +58,11 @@ def _quotas(rows: Sequence[QuotaRow], screen: Screen) -> Lines:
     def number(value: int | None, unlimited: bool = False) -> object:
         return value if value is not None else "unlimited" if unlimited else "?"
 
-    several = len({row.project for row in rows}) > 1
+    many_projects = len({row.project for row in rows}) > 1
     known = [row for row in rows if screen.everything or row.limit is not None or row.unlimited]
     cells = [
         (
-            row.project if several else None,
+            row.project if many_projects else None,
             short_gpu(row.gpu) if row.gpu else "all GPUs",
             row.region,
             row.pool,
@@ -93,11 +93,11 @@ def _quota_requests(rows: Sequence[QuotaRequest], screen: Screen) -> Lines:
 
 def _reservations(rows: Sequence[ReservationRow], screen: Screen) -> Lines:
     rows = sorted(rows, key=lambda row: (not row.free, -(row.idle_usd_per_day or 0)))
-    several = len({row.project for row in rows}) > 1
+    many_projects = len({row.project for row in rows}) > 1
     cells = [
         (
             "idle" if row.free else "full" if row.in_use else row.status.lower() if row.count else "empty",
-            row.project if several else None,
+            row.project if many_projects else None,
             row.name,
             row.zone,
             row.machine_type,
@@ -108,7 +108,7 @@ def _reservations(rows: Sequence[ReservationRow], screen: Screen) -> Lines:
     ]
     lines, *body = table(["STATE", "PROJECT", "NAME", "ZONE", "MACHINE", "USED", "IDLE/DAY"], cells, _width(screen))
     for row, text in zip(rows, body, strict=True):
-        traits = [
+        details = [
             row.gpu and f"{row.gpu_count} x {short_gpu(row.gpu)}",
             "specific" if row.specific else "automatic",
             row.local_ssds and counted(row.local_ssds, "local SSD"),
@@ -117,7 +117,7 @@ def _reservations(rows: Sequence[ReservationRow], screen: Screen) -> Lines:
             row.shared_with and f"shared with {some(row.shared_with, 1).replace('*', 'the organization')}",
             f"expires {minute(row.delete_at)}" if row.delete_at else "no expiry",
         ]
-        lines += text + wrapped(", ".join(str(trait) for trait in traits if trait), screen, 7)
+        lines += text + wrapped(", ".join(str(each) for each in details if each), screen, 7)
     if total := sum(row.idle_usd_per_day or 0 for row in rows):
         unpriced = any(row.free and row.idle_usd_per_day is None for row in rows)
         lines += ["", *wrapped(f"Idle slots cost {'over ' * unpriced}{dollars(total)} a day at list prices.", screen)]
@@ -128,13 +128,13 @@ def _futures(rows: Sequence[FutureRow], screen: Screen) -> Lines:
     cells = [(row.name, row.zone, f"{row.count} x {row.machine_type}", row.state) for row in rows]
     lines, *body = table(["NAME", "ZONE", "HOLDS", "STATE"], cells, _width(screen))
     for row, text in zip(rows, body, strict=True):
-        traits = [
+        details = [
             f"{minute(row.start)} to {minute(row.end)}",
             row.mode == "calendar" and "calendar mode",
             row.lock_at and f"lock {minute(row.lock_at)}",
             row.delivered and f"delivers {', '.join(row.delivered)}",
         ]
-        lines += text + wrapped(", ".join(str(trait) for trait in traits if trait), screen, 2)
+        lines += text + wrapped(", ".join(str(each) for each in details if each), screen, 2)
     return lines + _local_times(screen)
 
 

@@ -39,8 +39,8 @@ def _remarks(answer: Assessment) -> tuple[Finding, ...]:
         if each.code in _UNUSED and each.severity is Severity.NOTE
     ]
     findings = unique([*answer.findings, *about_best, *unused[: 1 if answer.verdict.usable else 2]])
-    told = {each.message for option in answer.options if not option.verdict.usable for each in deciding(option)}
-    return tuple(each for each in findings if each.message not in told)
+    reported = {each.message for option in answer.options if not option.verdict.usable for each in deciding(option)}
+    return tuple(each for each in findings if each.message not in reported)
 
 
 def _causes(options: tuple[Option, ...]) -> list[Cause]:

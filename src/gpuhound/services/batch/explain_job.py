@@ -68,8 +68,8 @@ def explain_job(job: SubmittedJob, answer: Assessment | None, project: str, snap
     for failure in failures:
         now = _with_event(now, failure, project, checked=checked)
     if not failures and job.events:
-        telling = [event for event in job.events if re.search(r"CODE_|exit code", event)] or job.events
-        now.append(note(codes.BATCH_EVENT, f"Batch says: {telling[-1]}"))
+        informative = [event for event in job.events if re.search(r"CODE_|exit code", event)] or job.events
+        now.append(note(codes.BATCH_EVENT, f"Batch says: {informative[-1]}"))
     findings = unique(_for_submitted(finding, job, project, snapshot) for finding in now)
     if worst_verdict(findings) is not Verdict.BLOCKED:
         verdict = answer.verdict if answer and job.state != "FAILED" else Verdict.UNKNOWN
@@ -86,8 +86,10 @@ def waiting_for(
     """What keeps a queued job out of the reservation."""
     about_it = [each for each in answer.deciding_findings if each.reservation == reservation.name]
     for finding in about_it:
-        told = _for_submitted(finding, job, snapshot.project, snapshot)
-        yield replace(told, message=f"Batch job {job.name} is {job.state}. {told.message}", edits=(), field=None)
+        reported = _for_submitted(finding, job, snapshot.project, snapshot)
+        yield replace(
+            reported, message=f"Batch job {job.name} is {job.state}. {reported.message}", edits=(), field=None
+        )
 
 
 def _ran(job: SubmittedJob) -> bool:
@@ -113,8 +115,8 @@ def _with_event(now: list[Finding], failure: Failure, project: str, *, checked: 
     """Batch words a real shortage and the fault in its pre-check alike; the project shows which it is."""
     event = f"Batch says: {failure.message}"
     if not (checked and failure.cause is Cause.BATCH_QUOTA_DELAY):
-        told = failure_finding(failure, project)
-        return [*now, replace(told, message=f"{told.message} {event}")]
+        reported = failure_finding(failure, project)
+        return [*now, replace(reported, message=f"{reported.message} {event}")]
     cause = next((each for code in (failure.cause.code, codes.QUOTA_SHORT) for each in now if each.code == code), None)
     if cause is None:
         return [*now, note(codes.BATCH_EVENT, f"That quota does not hold it back now. {event}")]

@@ -41,7 +41,7 @@ def _joins_a_cluster(workload: Workload, *, own_zones: bool) -> bool:
     return not pool.new_cluster and bool(pool.zones) is own_zones
 
 
-# A pool that names its zones can be judged without its cluster.
+# A pool that names its zones can be checked without its cluster.
 cluster_takes_it = check(
     RequestCase, reads=_cluster_needs, unread=Unread.NOTE, applies=lambda each: _joins_a_cluster(each, own_zones=True)
 )(_cluster_findings)
@@ -53,8 +53,8 @@ cluster_gives_its_zones = check(
 @check(RequestCase)
 def pool_is_sound(case: RequestCase) -> Iterator[Finding]:
     workload, pool = case.workload, pool_of(case.workload)
-    if strays := [zone for zone in pool.zones if region_of(zone) != pool.region]:
-        message = f"{', '.join(strays)}: a node pool's zones must be in its cluster's region, {pool.region}."
+    if outside := [zone for zone in pool.zones if region_of(zone) != pool.region]:
+        message = f"{', '.join(outside)}: a node pool's zones must be in its cluster's region, {pool.region}."
         yield error(codes.GKE_INVALID, message, f"Choose zones of {pool.region}.", setting=Setting.ZONE)
     own = pool.new_cluster.zones if pool.new_cluster else ()
     if own and is_zone(pool.location or "") and pool.location not in own:
