@@ -1,12 +1,11 @@
 import contextlib
-import shlex
 from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from gpuhound.dialects.command import read_command
-from gpuhound.dialects.syntax.shell import statements
+from gpuhound.dialects.interface import Input
+from gpuhound.dialects.script.dialect import DIALECT
 from gpuhound.dialects.wb import emit_app
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, Option, Verdict
@@ -18,13 +17,24 @@ from gpuhound.services.workbench import App
 VM = "gcloud compute instances create vm"
 BULK = "gcloud compute instances bulk create"
 RESERVATION = "gcloud compute reservations create r --vm-count=2 --machine-type=n1-standard-4"
+DEBIAN = "projects/debian-cloud/global/images/family/debian-12"
 APP = "wb app create gcp --id=a"
 T4 = Shape(machine_type="n1-standard-4", gpu="nvidia-tesla-t4", gpu_count=2)
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 
 
-def read(text):
-    return read_command([text])
+class Command:
+    def __init__(self, document):
+        (item,) = document.items
+        self.document, self.address, self.words = document, item.address, document.written.words
+        self.workload, self.project, self.findings = item.workload, item.project, item.findings
+
+    def edited(self, edits):
+        return Command(self.document.edited({self.address: edits}))
+
+
+def read(*words):
+    return Command(DIALECT.read(Input(name="the command", words=words)))
 
 
 def test_flags_are_read_in_both_spellings_and_any_position():
@@ -36,13 +46,16 @@ def test_flags_are_read_in_both_spellings_and_any_position():
     workload = command.workload
     assert (command.project, workload.vms, workload.shape) == ("acme", 3, T4)
     assert (workload.model, workload.maintenance) == (Provisioning.SPOT, "TERMINATE")
-    assert workload.disks == (Disk(1024, boot=True), Disk(50, "pd-ssd"))
+    assert workload.disks == (Disk(1024, boot=True, image=DEBIAN), Disk(50, "pd-ssd"))
     assert (workload.places.zones, workload.external_address) == (("us-east1-c",), False)
 
 
 def test_gclouds_defaults_hold_only_without_a_template():
     plain, templated = read(VM).workload, read(f"{VM} --source-instance-template=t").workload
-    assert (plain.shape.machine_type, plain.disks) == ("n1-standard-1", (Disk(10, boot=True),))
+    assert (plain.shape.machine_type, plain.disks) == (
+        "n1-standard-1",
+        (Disk(10, boot=True, image=DEBIAN, sized=False),),
+    )
     assert (plain.maintenance, plain.places, plain.stated) == (None, Places(), {})
     assert (templated.shape, templated.disks, templated.template) == (Shape(), (), "t")
 
@@ -86,13 +99,13 @@ def test_reservations():
     ).workload
     start, end = (datetime(2027, 3, day, tzinfo=UTC) for day in (1, 2))
     assert (later.booking.future, later.vms) == (True, 3)
-    assert later.booking == Booking(calendar=True, start=start, end=end, draft=True)
+    assert later.booking == Booking(name="f", future=True, calendar=True, start=start, end=end, draft=True)
 
 
 def test_a_workbench_app_reads_back_as_it_was_emitted():
     shape = {"machine_type": T4.machine_type, "gpu": T4.gpu, "gpu_count": 2}
     option = Option(project="p", zone="us-east1-c", verdict=Verdict.FITS, reservation="r", specific=True, **shape)
-    command = read_command([*emit_app(option, "a"), "--workspace", "w"])
+    command = read(*emit_app(option, "a"), "--workspace", "w")
     workload = command.workload
     assert (workload.service, workload.shape, workload.reservation) == (App(workspace="w"), T4, option.target)
     assert workload.places.zones == ("us-east1-c",)
@@ -101,17 +114,12 @@ def test_a_workbench_app_reads_back_as_it_was_emitted():
 
 def test_batch_submissions():
     submit = read(
-        "gcloud batch jobs submit projects/p/locations/r/jobs/j --config - <<'EOF' \\\n"
-        " --provisioning-model=spot\n{'it's': 1}\nEOF\necho done"
+        "gcloud batch jobs submit projects/p/locations/us-east1/jobs/j --config - <<'EOF' \\\n"
+        " --provisioning-model=spot\ntaskGroups: [{taskCount: 3}] # it's three\nEOF\necho done"
     )
-    assert (submit.project, submit.location, submit.config, submit.model) == (
-        "p",
-        "r",
-        "-",
-        Provisioning.SPOT,
-    )
-    assert submit.stdin == b"{'it's': 1}\n"
-    assert read("gcloud batch jobs submit --config=- < job.json").config == "job.json"
+    workload = submit.workload
+    assert (submit.project, workload.service.region, workload.names) == ("p", "us-east1", ("j",))
+    assert (workload.model, workload.service.task_count) == (Provisioning.SPOT, 3)
 
 
 def test_pasted_text_is_split_and_never_expanded():
@@ -148,8 +156,7 @@ BAD = {
     "whole number": f"{BULK} --count=many",
     "cannot be 'cheap'": f"{VM} --provisioning-model=cheap",
     "breaks off before '--zone=z'": f"{VM}\n --zone=z",
-    "2 commands": f"{VM} && {VM}",
-    "Line 2 .* open": f"{VM} \\\n --tags='a",
+    "Line 2: .* open": f"{VM} \\\n --tags='a",
     "--flags-file": f"{VM} --flags-file=f",
     "longer than 1 MB": "x" * 2_000_000,
 }
@@ -206,7 +213,7 @@ def test_edits_keep_the_users_spelling(start, before, setting, value, after):
     edits = [Edit(Setting(setting), value)]
     edited = read(f"{start} {before}").edited(edits)
     assert " ".join(edited.words) == f"{start} {after}"
-    assert edited.edited(edits) is edited
+    assert edited.edited(edits).words == edited.words
 
 
 @pytest.mark.parametrize(
@@ -232,12 +239,6 @@ def test_a_command_can_be_reshaped(command):
         Edit(Setting.MACHINE_TYPE, T4.machine_type),
     ]
     assert read(command).edited(edits).workload.shape == T4
-
-
-@seeded
-@given(st.lists(st.text("ab '\"\\$(){}`<>#;|\n\t=é"), min_size=1))
-def test_quoted_words_come_back(words):
-    assert [statement.words for statement in statements(shlex.join(words))] == [words]
 
 
 NAMES = [

@@ -1,6 +1,6 @@
 """What a dialect is: a way to write workloads. It knows syntax, and nothing about a project."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -27,13 +27,17 @@ class Input(Struct, frozen=True, kw_only=True):
     """The region of a job that does not state its own."""
     include: Callable[[str], "Input"] | None = None
     """Reads a file that the input refers to; - is standard input."""
+    environment: Container[str] = ()
+    """The names of the environment's variables."""
+    setting: Callable[[str], str | None] = lambda name: None
+    """Looks up one of the user's gcloud properties."""
 
 
 class Item(Struct, frozen=True, kw_only=True):
     """One workload of a document."""
 
     address: str
-    """Unique in its document: FILE:LINE, or a resource's address."""
+    """FILE:LINE, which a loop repeats, or a resource's address."""
     workload: Workload | None
     """None if it makes nothing, or could not be understood; `findings` then say which."""
     dialect: "Dialect"
@@ -44,6 +48,14 @@ class Item(Struct, frozen=True, kw_only=True):
     """What is wrong with the way in which it is written."""
     read_only: frozenset[Setting] = frozenset()
     """Settings that stand somewhere else, such as in a template."""
+    template: Workload | None = None
+    """Its instance template, where the input itself makes that."""
+    conditions: frozenset[tuple[str, bool]] = frozenset()
+    """What must be true, or false, for it to run."""
+
+    def excludes(self, other: "Item") -> bool:
+        """The two never hold quota at the same time."""
+        return any((name, not holds) in self.conditions for name, holds in other.conditions)
 
 
 class Document(Protocol):

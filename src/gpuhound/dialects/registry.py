@@ -7,7 +7,7 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.text.words import either
 
 DIALECTS = (
-    ("shell", "gpuhound.dialects.command"),
+    ("shell", "gpuhound.dialects.script.dialect"),
     ("batch", "gpuhound.dialects.batch.dialect"),
     ("gcloud", "gpuhound.dialects.gcloud.dialect"),
     ("wb", "gpuhound.dialects.wb"),

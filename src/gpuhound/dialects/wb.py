@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from gpuhound.dialects.call import Call, Syntax
 from gpuhound.dialects.editing import inexpressible
 from gpuhound.dialects.interface import NEW_NAME, Dialect
 from gpuhound.dialects.syntax.common import machine_named
@@ -22,7 +23,8 @@ _SPELLINGS = {
 }
 
 
-def read_app(flags: Flags) -> Workload:
+def read_app(call: Call) -> Workload:
+    flags = call.flags
     machine_type, gpu, gpu_count, place, reservation = (flags.text(*names) for names in _SPELLINGS.values())
     gpu = gpu and last_segment(gpu).lower().replace("_", "-")  # Workbench's older tools write NVIDIA_TESLA_T4.
     gpus = 0 if not gpu else flags.count("--accelerator-core-count") if gpu_count else 1
@@ -81,3 +83,4 @@ class _Wb(Dialect):
 
 
 DIALECT = _Wb()
+APP = Syntax(DIALECT, read_app, edit_app)

@@ -146,10 +146,13 @@ def _together(
 
 
 def _command(checker: Checker, document: Document) -> Checked:
-    from gpuhound.dialects.syntax.shell import as_typed
+    from gpuhound.dialects.syntax.shell.word import as_typed
 
     fixed, fixes = checker.fix(document)
-    answer, words = Checked(**asdict(checker.assess(document.items)[0]), source="the command"), fixed.written.words
+    answer, words = (
+        Checked(**asdict(checker.assess(document.items)[0]), source=document.written.name),
+        fixed.written.words,
+    )
     if words == document.written.words:
         return answer
     return CheckedWithFix(

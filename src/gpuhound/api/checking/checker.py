@@ -1,10 +1,13 @@
 """Checking the items of documents against their projects, and fixing what is safe to."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import chain
 from typing import TypeVar
 
+from msgspec.structs import replace
+
+from gpuhound.api.checking.alternatives import assess_apart
 from gpuhound.api.common.pipeline import Pipeline, Question
 from gpuhound.cloud.client.wave import each
 from gpuhound.cloud.source import Source
@@ -13,6 +16,7 @@ from gpuhound.engine.assess import resolved
 from gpuhound.engine.lookup import reservation_named, reservations_matching
 from gpuhound.engine.needs import workload_needs
 from gpuhound.engine.reservations.match import all_differences, reshaping_edits
+from gpuhound.engine.templates import with_template
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Assessment, Edit, Finding, Verdict, instructions, with_remedy, worst_verdict
@@ -20,7 +24,7 @@ from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
 from gpuhound.model.resources import Reservation
 from gpuhound.model.text.names import project_id
-from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, ReservationRef, Setting
+from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, ReservationRef, Setting, Workload
 
 D = TypeVar("D", bound=Document)
 
@@ -43,16 +47,19 @@ class Checker:
     def assess(self, items: Iterable[Item]) -> list[Assessment]:
         """An answer for each item. Those of one project draw on one ledger."""
         located = list(map(self._locate, items))
-        questions: dict[Pipeline, dict[int, Question]] = {}
+        by_project: dict[Pipeline, dict[int, Item]] = {}
         for number, item in enumerate(located):
             if item.workload:
-                questions.setdefault(self._pipeline(item), {})[number] = Question(item.workload, item.findings)
+                by_project.setdefault(self._pipeline(item), {})[number] = item
 
         def ask(pipeline: Pipeline) -> Iterable[tuple[int, Assessment]]:
-            asked = questions[pipeline]
-            return zip(asked, pipeline.assess_together(list(asked.values()), self._owner), strict=True)
+            def together(some: Sequence[Item]) -> list[Assessment]:
+                return pipeline.assess_together([_question(item) for item in some], self._owner)
 
-        answers = dict(chain.from_iterable(each(ask, questions)))
+            asked = by_project[pipeline]
+            return zip(asked, assess_apart(list(asked.values()), together), strict=True)
+
+        answers = dict(chain.from_iterable(each(ask, by_project)))
         return [_spelt(answers.get(number) or self._as_written(item), item) for number, item in enumerate(located)]
 
     def fix(self, document: D) -> tuple[D, list[str]]:
@@ -109,6 +116,15 @@ class Checker:
         best = min(named, key=lambda each: (not each.free, len(all_differences(workload, each))), default=None)
         best = best or reservation_named(str(self._wanted), Places(), snapshot)
         return best, reshaping_edits(workload, best, snapshot.project)
+
+
+def _question(item: Item) -> Question:
+    workload = item.workload or Workload()
+    if item.template:
+        planned = workload.planned | item.template.planned - {Setting.NAME}
+        unknown = workload.unknown | item.template.unknown - {Setting.NAME}
+        workload = replace(with_template(workload, item.template), template=None, planned=planned, unknown=unknown)
+    return Question(workload, item.findings)
 
 
 def _spelt(answer: Assessment, item: Item) -> Assessment:

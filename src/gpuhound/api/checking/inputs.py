@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gpuhound.api.session import Session
+from gpuhound.cloud.client.settings import Settings
 from gpuhound.cloud.files import read_file
 from gpuhound.dialects.interface import Input, Item
 from gpuhound.dialects.syntax.document.nodes import MAX_BYTES
@@ -21,19 +22,30 @@ File = str | os.PathLike[str] | bytes
 
 
 def file_input(file: File, location: str | None = None) -> Input:
-    blank = Input(name="the job", location=location and region_name(location), include=partial(_included, None))
+    blank = _blank("the job", location, None)
     if isinstance(file, bytes):
         return replace(blank, data=file)
     return replace(blank, name=str(file), path=Path(file), data=read_file(Path(file), MAX_BYTES))
 
 
 def command_input(command: str | Sequence[str], location: str | None, stdin: Callable[[], bytes] | None) -> Input:
+    words = (command,) if isinstance(command, str) else tuple(command)
+    return replace(_blank("the command", location, stdin), words=words)
+
+
+def _blank(name: str, location: str | None, stdin: Callable[[], bytes] | None) -> Input:
     return Input(
-        name="the command",
-        words=(command,) if isinstance(command, str) else tuple(command),
+        name=name,
         location=location and region_name(location),
         include=partial(_included, stdin),
+        environment=os.environ.keys(),
+        setting=_gcloud_property,
     )
+
+
+def _gcloud_property(name: str) -> str | None:
+    settings = Settings()
+    return settings.config_name if name == "active/config_name" else settings.get(name)
 
 
 def _included(stdin: Callable[[], bytes] | None, name: str) -> Input:

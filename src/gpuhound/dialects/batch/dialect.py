@@ -22,17 +22,18 @@ from gpuhound.services.batch.service import UnwrittenJob
 class JobDocument(Struct, frozen=True):
     given: Input
     job: JobFile
-    project: str | None = None
+    names: tuple[str, ...] = ()
+    """The job's name, where a command gives it."""
 
     @property
     def items(self) -> Sequence[Item]:
-        workload = self.job.workload
+        workload = replace(self.job.workload, names=self.names or self.job.workload.names)
         in_template = FROM_TEMPLATE | {Setting.ZONE} if workload.template else frozenset()
         item = Item(
             address=self.given.name,
             workload=workload,
             dialect=DIALECT,
-            project=self.project,
+            project=self.job.project,
             findings=self.job.findings,
             read_only=in_template,
         )
@@ -76,7 +77,8 @@ class _Batch(Dialect):
         if not (path := PATHS.get(edit.setting)):
             return str(edit)
         field = path_text(path[len(INSTANCE) :] if path[: len(INSTANCE)] == INSTANCE else path)
-        return f"Remove {field}" if edit.value is None else f"Set {field} to {edit.value}"
+        value = "true" if edit.setting is Setting.ADDRESS else edit.value  # The field is noExternalIpAddress.
+        return f"Remove {field}" if value is None else f"Set {field} to {value}"
 
 
 DIALECT = _Batch()

@@ -7,6 +7,7 @@ from gpuhound.dialects.batch.schema import KeyPath, path_text
 from gpuhound.dialects.syntax.common import placeholder_in, whole_number
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error
+from gpuhound.model.workload import Setting
 
 _MOST_ITEMS = 200
 
@@ -20,6 +21,7 @@ class Fields:
         self.findings: list[Finding] = []
         self.placeholders: dict[KeyPath, str] = {}
         """Those in the fields that were read."""
+        self.unknown: set[Setting] = set()
 
     def get(self, *path: str | int) -> Any:
         value: Any = self._body
@@ -38,6 +40,13 @@ class Fields:
     def text(self, *path: str | int) -> str | None:
         value = self.get(*path)
         return value if isinstance(value, str) and value else None
+
+    def optional(self, setting: Setting, *path: str | int) -> str | None:
+        """Text without which there is still a verdict. A placeholder in it leaves the setting unknown."""
+        text = self.text(*path)
+        if self.placeholders.pop(path, None):
+            self.unknown.add(setting)
+        return text
 
     def flag(self, *path: str | int) -> bool | None:
         value = self.get(*path)

@@ -14,7 +14,7 @@ from gpuhound.dialects.batch.fields import Fields
 from gpuhound.dialects.batch.lint import lint, wrong_type
 from gpuhound.dialects.batch.normalise import Normalised
 from gpuhound.dialects.batch.schema import KeyPath, camel, path_text, written_path
-from gpuhound.dialects.batch.workload import PATHS, read_workload
+from gpuhound.dialects.batch.workload import NICS, PATHS, read_workload
 from gpuhound.dialects.editing import apply_edits
 from gpuhound.dialects.syntax.common import is_text, placeholder_in
 from gpuhound.dialects.syntax.document.nodes import MAX_BYTES, MalformedError, Node, line_at, line_end
@@ -22,10 +22,12 @@ from gpuhound.dialects.syntax.document.parse import parse
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, Finding, unique
 from gpuhound.model.shape import Provisioning
+from gpuhound.model.text.names import region_name
 from gpuhound.model.workload import Setting, Workload
 from gpuhound.services.batch.job import job_of
 
 _FILL_IN = "Fill in the template first, for example with envsubst."
+_PARENT = re.compile(r"projects/([\w.:-]+)/locations/([a-z0-9-]+)(?:/|$)")
 _SURROGATE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F][0-9a-fA-F]{2}")
 # Slips of which the parser's own words say nothing useful: a sign, the cause and the remedy.
 _SLIPS = (
@@ -44,13 +46,26 @@ class _Source(Struct, frozen=True, kw_only=True):
     text: str
     root: Node
     region: str | None
-    overrides: dict[KeyPath, str] = {}
+    overrides: dict[KeyPath, Any] = {}
+
+    @property
+    def is_request(self) -> bool:
+        """The job stands under `job`, as in the request that creates it."""
+        top = self.root.value
+        return isinstance(top, dict) and isinstance(top.get("job"), dict) and not _is_job(top)
+
+    @property
+    def job(self) -> Any:
+        return self.root.value["job"] if self.is_request else self.root.value
+
+    def top(self, name: str) -> str:
+        return next((str(value) for key, value in self.root.value.items() if camel(key) == name), "")
 
     def line_of(self, path: KeyPath) -> int:
         if path in self.overrides:
             return 0
         node = self.root
-        for step in written_path(node.value, path)[0]:
+        for step in written_path(node.value, ("job", *path) if self.is_request else path)[0]:
             if (child := node.child(step)) is None:
                 break  # What an alias brings in has the line of the alias.
             node = child
@@ -64,16 +79,22 @@ class JobFile:
     """A job file, what it asks for, and what is wrong with the way it is written."""
 
     def __init__(self, source: _Source) -> None:
-        data = source.root.value
+        data = source.job
         for path, value in source.overrides.items():
             data = with_value(data, path, value)
         job = Normalised(data)
         fields = Fields(job.body, source.line_of)
-        workload = read_workload(fields, job.skip_labels, source.region)
+        parent = _PARENT.match(source.top("parent" if source.is_request else "name"))
+        region = source.region or (region_name(parent[2]) if parent else None)
+        workload = read_workload(fields, job.skip_labels, region)
+        if source.is_request and (job_id := source.top("jobId")) and not placeholder_in(job_id):
+            workload = replace(workload, names=(job_id,))
         if fields.placeholders:
             raise _unfilled(source, fields.placeholders)
         self._source = source
         self.workload: Workload = workload
+        self.is_request = source.is_request
+        self.project = parent[1] if parent and source.is_request else None
         self.findings: tuple[Finding, ...] = unique(
             [*lint(job, job_of(workload).skip_label, source.line_of), *fields.findings]
         )
@@ -84,15 +105,20 @@ class JobFile:
 
     def body(self) -> dict[str, Any]:
         """The body of jobs.create."""
-        job = Normalised(self._source.root.value)
+        job = Normalised(self._source.job)
         for flaw in job.wrong_types:
             raise self._source.error(self._source.line_of(flaw.path), *wrong_type(flaw))
         return job.body
 
-    def overridden(self, machine_type: str | None, model: Provisioning | str | None) -> Self:
-        """As gcloud's flags of these names leave it. The file itself stays as it is."""
+    def overridden(
+        self, machine_type: str | None, model: Provisioning | str | None, nic: dict[str, Any] | None = None
+    ) -> Self:
+        """As gcloud's flags leave it. The file itself stays as it is."""
         flags = {Setting.MACHINE_TYPE: machine_type, Setting.MODEL: model}
-        overrides = {PATHS[setting]: str(value) for setting, value in flags.items() if value}
+        overrides: dict[KeyPath, Any] = {PATHS[setting]: str(value) for setting, value in flags.items() if value}
+        if nic:
+            own = Fields(Normalised(self._source.job).body, lambda _: 0).get(*NICS)
+            overrides[NICS] = [nic, *(own or ())]
         return type(self)(replace(self._source, overrides=overrides)) if overrides else self
 
     def edited(self, edits: Iterable[Edit]) -> Self:
@@ -103,7 +129,8 @@ class JobFile:
 
         source = self._source
         try:
-            text, root = rewrite(source.text, source.root, edited_data(source.root.value, edit))
+            job = edited_data(source.job, edit)
+            text, root = rewrite(source.text, source.root, source.root.value | {"job": job} if self.is_request else job)
         except (MalformedError, UnicodeError):
             name = edit.setting.replace("_", " ")
             message = f"{source.name}: the {name} cannot be edited without disturbing the rest of the file."
@@ -124,8 +151,7 @@ def read_job(data: bytes, *, source: str, region: str | None = None) -> JobFile:
         raise _unreadable(source, text, error) from None
     bom = BOM_UTF8 if data.startswith(BOM_UTF8) else b""
     parsed = _Source(name=source, bom=bom, text=text, root=root, region=region)
-    keys = root.value if isinstance(root.value, dict) else ()
-    if not any(camel(key) in ("taskGroups", "allocationPolicy") for key in keys):
+    if not _is_job(parsed.job):
         cause = "it is empty" if root.value is None else "it has no taskGroups or allocationPolicy at its top"
         remedy = "Give the file that `gcloud batch jobs submit --config` takes."
         raise parsed.error(parsed.line_of(()), f"this is not a Batch job: {cause}.", remedy)
@@ -133,6 +159,10 @@ def read_job(data: bytes, *, source: str, region: str | None = None) -> JobFile:
         message = f"an escape such as {escape[0]} is only half of a character."
         raise parsed.error(line_at(text, escape.start()), message, "Write the character itself.")
     return JobFile(parsed)
+
+
+def _is_job(value: Any) -> bool:
+    return isinstance(value, dict) and any(camel(key) in ("taskGroups", "allocationPolicy") for key in value)
 
 
 def job_workload(job: dict[str, Any], region: str) -> Workload:

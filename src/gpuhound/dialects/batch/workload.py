@@ -20,6 +20,7 @@ from gpuhound.model import codes
 from gpuhound.model.findings import warning
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import Places, region_of
+from gpuhound.model.setup import DEFAULT_ACCOUNT, ExistingDisk, Nic, VmSetup
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
 from gpuhound.model.workload import (
     NO_RESERVATION,
@@ -33,8 +34,9 @@ from gpuhound.services.batch.job import SkipLabel
 from gpuhound.services.batch.service import Batch
 
 _BOOT_DISK_GB = 30
+_DEFAULT_IMAGE = "batch-debian"
 _DEFAULTS = Batch()
-_NICS: KeyPath = (*ALLOCATION, "network", "networkInterfaces")
+NICS: KeyPath = (*ALLOCATION, "network", "networkInterfaces")
 _SELECTIONS: KeyPath = (*ALLOCATION, "instanceFlexibilityPolicy", "instanceSelections")
 # Google's client libraries write enums as numbers.
 _MODELS = dict(enumerate(("", "STANDARD", "SPOT", "PREEMPTIBLE", "RESERVATION_BOUND", "FLEX_START")))
@@ -49,7 +51,11 @@ PATHS: dict[Setting, KeyPath] = {
     Setting.ZONE: LOCATIONS,
     Setting.MODEL: (*POLICY, "provisioningModel"),
     Setting.RESERVATION: (*POLICY, "reservation"),
-    Setting.ADDRESS: (*_NICS, 0, "noExternalIpAddress"),
+    Setting.ADDRESS: (*NICS, 0, "noExternalIpAddress"),
+    Setting.NETWORK: (*NICS, 0, "subnetwork"),
+    Setting.IMAGE: (*POLICY, "bootDisk", "image"),
+    Setting.BOOT_DISK_SIZE: (*POLICY, "bootDisk", "sizeGb"),
+    Setting.ACCOUNT: (*ALLOCATION, "serviceAccount", "email"),
     Setting.PARALLELISM: (*GROUP, "parallelism"),
     Setting.DRIVERS: (*INSTANCE, "installGpuDrivers"),
     Setting.SKIP_QUOTA_CHECK: ("labels", SKIP_QUOTA_LABEL),
@@ -61,7 +67,7 @@ def read_workload(job: Fields, skip_labels: Sequence[KeyPath], region: str | Non
     template = job.text(*INSTANCE, "instanceTemplate")
     reservation = job.text(*PATHS[Setting.RESERVATION])
     batch = _batch_job(job, skip_labels, region)
-    nics = job.items(*_NICS)
+    setup, disks = _setup(job), () if template else _disks(job)
     return Workload(
         service=batch,
         shape=_shape(job),
@@ -70,8 +76,10 @@ def read_workload(job: Fields, skip_labels: Sequence[KeyPath], region: str | Non
         model=_model(job),
         reservation=ReservationRef.parse(reservation) if reservation and reservation != NO_RESERVATION else None,
         any_reservation=reservation != NO_RESERVATION,
-        disks=() if template else _disks(job),
-        external_address=not nics or not all(job.flag(*nic, "noExternalIpAddress") for nic in nics),
+        disks=disks,
+        external_address=any(nic.external_address for nic in setup.nics),
+        setup=setup,
+        unknown=frozenset(job.unknown),
         template=template,
         stated=_stated(job, skip_labels),
     )
@@ -135,12 +143,37 @@ def _disks(job: Fields) -> tuple[Disk, ...]:
     boot = (*POLICY, "bootDisk")
     boot_gb = job.count(*boot, "sizeGb")
     boot_gb = boot_gb or _BOOT_DISK_GB + ceil((job.count(*RESOURCES, "bootDiskMib") or 0) / 1024)
-    disks = [Disk(boot_gb, last_segment(job.text(*boot, "type") or "pd-balanced"), boot=True)]
+    image = job.optional(Setting.IMAGE, *boot, "image")
+    if not (image or job.get(*boot, "snapshot") or Setting.IMAGE in job.unknown):
+        image = _DEFAULT_IMAGE
+    kind = last_segment(job.text(*boot, "type") or "pd-balanced")
+    disks = [Disk(boot_gb, kind, boot=True, image=image, sized=bool(job.count(*boot, "sizeGb")))]
     for entry in job.items(*POLICY, "disks"):
         kind = last_segment(job.text(*entry, "newDisk", "type") or "pd-standard")
         if job.get(*entry, "newDisk") is not None and kind != "local-ssd":
-            disks.append(Disk(job.count(*entry, "newDisk", "sizeGb") or 0, kind))
+            size, image = (
+                job.count(*entry, "newDisk", "sizeGb"),
+                job.optional(Setting.IMAGE, *entry, "newDisk", "image"),
+            )
+            disks.append(Disk(size or 0, kind, image=image, sized=bool(size) or not image))
     return tuple(disks)
+
+
+def _setup(job: Fields) -> VmSetup:
+    nics = (
+        Nic(
+            network=job.optional(Setting.NETWORK, *nic, "network"),
+            subnet=job.optional(Setting.NETWORK, *nic, "subnetwork"),
+            external_address=not job.flag(*nic, "noExternalIpAddress"),
+        )
+        for nic in job.items(*NICS)
+    )
+    disks = (job.optional(Setting.EXISTING_DISKS, *entry, "existingDisk") for entry in job.items(*POLICY, "disks"))
+    return VmSetup(
+        nics=tuple(nics) or (Nic(),),
+        existing_disks=tuple(ExistingDisk(name) for name in disks if name),
+        service_account=job.optional(Setting.ACCOUNT, *PATHS[Setting.ACCOUNT]) or DEFAULT_ACCOUNT,
+    )
 
 
 def _places(locations: Sequence[str]) -> Places:
@@ -194,7 +227,8 @@ def _skip_label(job: Fields, places: Sequence[KeyPath]) -> SkipLabel:
 
 def _stated(job: Fields, skip_labels: Sequence[KeyPath]) -> dict[Setting, int]:
     candidates = [
-        *PATHS.items(),
+        *(entry for entry in PATHS.items() if entry[0] not in job.unknown),
+        (Setting.NETWORK, NICS),
         *((Setting.LOCAL_SSD, entry) for entry in local_ssd_entries(job)),
         (Setting.DISKS, (*POLICY, "bootDisk")),
         (Setting.DISKS, (*POLICY, "disks")),

@@ -1,8 +1,13 @@
 """Read the gcloud commands that make VMs and reservations."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from msgspec.structs import replace
+
+from gpuhound.dialects.call import Call
+from gpuhound.dialects.gcloud.setup import Setup
 from gpuhound.dialects.syntax.common import excerpt, machine_named, whole_number
 from gpuhound.dialects.syntax.flags import Flag, Flags, count, filled, gigabytes, mebibytes
 from gpuhound.model.errors import InputError
@@ -10,7 +15,8 @@ from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import Places, split_list
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.text.times import parse_duration, parse_time
-from gpuhound.model.workload import Booking, Disk, ReservationRef, Setting, Workload
+from gpuhound.model.workload import Booking, ReservationRef, Setting, Workload
+from gpuhound.services.template import Template
 
 CUSTOM_MACHINE = ("--custom-cpu", "--custom-memory", "--custom-vm-type", "--custom-extensions")
 SPELLINGS: dict[Setting, tuple[str, ...]] = {
@@ -27,28 +33,53 @@ SPELLINGS: dict[Setting, tuple[str, ...]] = {
     Setting.TERMINATION_ACTION: ("--instance-termination-action",),
     Setting.DISKS: ("--boot-disk-size", "--boot-disk-type", "--create-disk", "--disk"),
     Setting.ADDRESS: ("--no-address", "--address", "--network-interface"),
+    Setting.IMAGE: ("--image", "--image-family"),
+    Setting.BOOT_DISK_SIZE: ("--boot-disk-size",),
+    Setting.NETWORK: ("--subnet", "--network", "--network-interface"),
+    Setting.EXISTING_DISKS: ("--disk",),
+    Setting.ACCOUNT: ("--service-account", "--no-service-account"),
+    Setting.SECURE_BOOT: ("--shielded-secure-boot", "--no-shielded-secure-boot"),
+    Setting.KMS_KEY: ("--boot-disk-kms-key",),
+    Setting.METADATA: ("--metadata", "--metadata-from-file"),
 }
 TEMPLATE = "--source-instance-template"
 _AFFINITIES = ("ANY", "NONE", "SPECIFIC", "SPECIFIC_THEN_ANY_RESERVATION", "SPECIFIC_THEN_NO_RESERVATION")
-_IMAGE_GB, _BLANK_DISK_GB = 10, 500
+_ZONAL_NAME = re.compile(r"(?:^|/)zones/([^/]+)/")
+_SPELL_OUT = "Check a command that spells them out instead."
+_ARM = ("t2a-", "c4a-", "a4x-")
 
 
-def read_vms(flags: Flags, names: Sequence[str]) -> Workload:
+def read_vms(call: Call) -> Workload:
     """`instances create` and `instances bulk create`."""
+    flags = call.flags
+    predefined = flags.text("--predefined-names") if not flags.last("--count") else flags.value("--predefined-names")
+    names = split_list(predefined) if predefined else call.names
+    workload = _vm(flags, names)
+    vms, fewest = flags.count("--count") or len(names) or 1, flags.count("--min-count") or None
+    return replace(workload, vms=vms, min_vms=fewest, places=_places(call))
+
+
+def read_template(call: Call) -> Workload:
+    region = call.flags.text("--instance-template-region")
+    workload = replace(_vm(call.flags, call.names), names=())
+    return replace(workload, service=Template(), places=Places.parse(last_segment(region or "")))
+
+
+def _vm(flags: Flags, names: Sequence[str]) -> Workload:
     template = flags.text(TEMPLATE)
+    if flags.last("--source-instance", "--network-interface-from-file", "--network-interface-from-json-string"):
+        raise InputError("The command takes settings from a VM or a file that gpuhound does not read.", _SPELL_OUT)
     if flags.last("--source-machine-image") and not flags.last(*SPELLINGS[Setting.MACHINE_TYPE]):
         raise InputError("gpuhound cannot read a machine image.", "Add --machine-type and --accelerator.")
     affinity = flags.choice(_AFFINITIES, "--reservation-affinity") or "ANY"
     specific = affinity.startswith("SPECIFIC")
     reservation = flags.text("--reservation")
     model = flags.choice(Provisioning.__members__, "--provisioning-model") or "STANDARD"
-    predefined = flags.last("--predefined-names")
-    names = split_list(predefined.value or "") if predefined else names
+    shape, settings = _shape(flags, default_machine=None if template else "n1-standard-1"), Setup(flags)
+    disks = settings.disks(default_boot=not template, arm=(shape.machine_type or "").startswith(_ARM))
+    setup, known = settings.vm_setup(), [settings.known(Setting.NAME, name) for name in names]
     return Workload(
-        shape=_shape(flags, default_machine=None if template else "n1-standard-1"),
-        vms=flags.count("--count") or len(names) or 1,
-        min_vms=flags.count("--min-count") or None,
-        places=_places(flags),
+        shape=shape,
         model=Provisioning.SPOT if flags.switch("--preemptible") else Provisioning(model),
         reservation=ReservationRef.parse(reservation) if reservation and specific else None,
         any_reservation=affinity not in ("NONE", "SPECIFIC_THEN_NO_RESERVATION"),
@@ -57,15 +88,20 @@ def read_vms(flags: Flags, names: Sequence[str]) -> Workload:
         maintenance=flags.choice(("MIGRATE", "TERMINATE"), *SPELLINGS[Setting.MAINTENANCE]),
         termination_action=flags.choice(("STOP", "DELETE"), "--instance-termination-action"),
         time_limited=bool(flags.last("--max-run-duration", "--termination-time")),
-        disks=_disks(flags, default_boot=not template),
-        external_address=_has_address(flags),
+        disks=disks,
+        external_address=any(nic.external_address for nic in setup.nics),
+        names=tuple(last_segment(name) for name in known if name),
+        setup=setup,
+        unknown=frozenset(settings.unknown),
         template=template,
         stated=_stated(flags),
     )
 
 
-def read_booking(flags: Flags, names: Sequence[str], *, future: bool) -> Workload:
+def read_booking(call: Call, *, future: bool) -> Workload:
     """`reservations create` and `future-reservations create`."""
+    flags, settings = call.flags, Setup(call.flags)
+    name = settings.known(Setting.NAME, next(iter(call.names), None))
     start = _time(flags, "--start-time")
     end = _time(flags, "--end-time" if future else "--delete-at-time")
     if start and (duration := flags.text("--duration")):
@@ -73,7 +109,7 @@ def read_booking(flags: Flags, names: Sequence[str], *, future: bool) -> Workloa
         end = start + parse_duration(duration if seconds is None else f"{seconds}s")
     deleted = flags.last("--delete-at-time", "--delete-after-duration")
     booking = Booking(
-        name=last_segment(names[0]) if names else None,
+        name=name and last_segment(name),
         future=future,
         specific=flags.switch("--require-specific-reservation"),
         calendar=flags.choice(("CALENDAR", "DEFAULT"), "--reservation-mode") == "CALENDAR",
@@ -81,12 +117,14 @@ def read_booking(flags: Flags, names: Sequence[str], *, future: bool) -> Workloa
         end=end,
         expires=bool(deleted) or flags.switch("--auto-delete-auto-created-reservations"),
         draft=future and flags.choice(("DRAFT", "SUBMITTED"), "--planning-status") != "SUBMITTED",
+        shared_with=tuple(split_list(flags.value("--share-with") or "")),
     )
     return Workload(
         shape=_shape(flags, default_machine=None),
         vms=flags.count("--total-count" if future else "--vm-count") or 1,
-        places=_places(flags),
+        places=_places(call),
         external_address=False,
+        unknown=frozenset(settings.unknown),
         template=flags.text(TEMPLATE),
         stated=_stated(flags),
         booking=booking,
@@ -139,8 +177,13 @@ def _partitions(ssd: dict[str, str]) -> int:
     return count("--local-ssd", ssd.get("count", "1")) * max(size_gb // LOCAL_SSD_GB, 1)
 
 
-def _places(flags: Flags) -> Places:
-    if zone := flags.text("--zone"):
+def _places(call: Call) -> Places:
+    flags = call.flags
+    named = {filled("The name", path[1]) if (path := _ZONAL_NAME.search(name)) else None for name in call.names}
+    if len(named) > 1:
+        raise InputError("The names may be in several zones.", "Give each zone a command of its own.")
+    zone = next(iter(named), None) or flags.text("--zone")
+    if zone := zone or (None if flags.last("--region") else call.setting("compute/zone")):
         return Places.parse(zones=last_segment(zone))
     region = last_segment(flags.text("--region") or "")
     policy = flag.pairs if (flag := flags.last("--location-policy")) else {}
@@ -148,32 +191,6 @@ def _places(flags: Flags) -> Places:
     if region and (denied := "".join(zone[-1:] for zone in policy if policy[zone].lower() == "deny")):
         return Places.parse(zones=f"{region}-[!{denied}]")
     return Places.parse(region)
-
-
-def _disks(flags: Flags, *, default_boot: bool) -> tuple[Disk, ...]:
-    disks = [_created_disk(flag.pairs) for flag in flags.every("--create-disk")]
-    size, kind = flags.text("--boot-disk-size"), flags.text("--boot-disk-type")
-    has_boot = any(_boots(flag.pairs) for flag in flags.every("--create-disk", "--disk"))
-    if not has_boot and (default_boot or size or kind):
-        size_gb = gigabytes("--boot-disk-size", size, _IMAGE_GB)
-        disks.insert(0, Disk(size_gb, kind and last_segment(kind), boot=True))
-    return tuple(disks)
-
-
-def _created_disk(pairs: dict[str, str]) -> Disk:
-    has_source = any(key.startswith(("image", "source-")) for key in pairs)
-    size_gb = gigabytes("--create-disk", pairs.get("size"), _IMAGE_GB if has_source else _BLANK_DISK_GB)
-    return Disk(size_gb, filled("--create-disk", last_segment(pairs.get("type", ""))) or None, _boots(pairs))
-
-
-def _boots(pairs: dict[str, str]) -> bool:
-    return pairs.get("boot", "").lower() in ("yes", "true")
-
-
-def _has_address(flags: Flags) -> bool:
-    if nics := flags.every("--network-interface"):
-        return any("no-address" not in nic.pairs for nic in nics)
-    return not flags.last("--no-address")
 
 
 def _time(flags: Flags, name: str) -> datetime | None:

@@ -1,13 +1,14 @@
 """Values as people write them: placeholders, numbers and names."""
 
 import re
+from collections.abc import Iterable
 
 from gpuhound.model.errors import InputError
 from gpuhound.model.shape import Provisioning, last_segment
 
 _PLACEHOLDER = re.compile(
-    r"""\$\{[^}\n]{0,100}\} | \$\([^)\n]{0,100}\)? | \$\w{1,100} | `[^`\n]{1,100}`
-    | <[A-Za-z][^<>\n]{0,100}> | \{\{[^{}\n]{1,100}\}\}""",
+    r"""\$\{[^}\n]{0,100}\}? | \$\([^)\n]{0,100}\)? | \$\w{1,100} | \$[@*\#?] | `[^`\n]{1,100}`?
+    | <[A-Za-z][^<>\n]{0,100}> | \{\{[^{}\n]{1,100}\}\} | %[A-Z][A-Z_0-9]{2,100}%""",
     re.X,
 )
 
@@ -16,6 +17,19 @@ def placeholder_in(value: object) -> str | None:
     """The first thing that a shell, a template engine or a person was meant to fill in."""
     found = _PLACEHOLDER.search(value) if isinstance(value, str) else None
     return found[0] if found else None
+
+
+def near_miss(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that the word is a misspelling of: at most one slip in a short word, and two in a long one."""
+    from difflib import SequenceMatcher, get_close_matches
+
+    folded = {choice.lower().replace("_", "-"): choice for choice in choices}
+    word = word.lower().replace("_", "-")
+    for near in get_close_matches(word[:100], folded, cutoff=0.7):
+        kept = sum(block.size for block in SequenceMatcher(None, word, near).get_matching_blocks())
+        if max(len(word), len(near)) - kept <= (1 if len(near) < 10 else 2):
+            return folded[near]
+    return None
 
 
 def is_text(text: str) -> bool:

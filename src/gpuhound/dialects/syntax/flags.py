@@ -1,23 +1,16 @@
 """The words of a command as flags and operands, to be read, and changed in place."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gpuhound.dialects.syntax.common import excerpt, placeholder_in, whole_number
 from gpuhound.model.errors import InputError
+from gpuhound.model.text.flag_values import key_values, size_in_mebibytes
 
-# Flags that take no value. Any other is taken to own the word after it.
-_SWITCH = re.compile(
-    r"""-[qh] | --(?: (?:no|enable|shielded(?!-learn))-.+ | async | auto-delete-auto-created-reservations
-    | boot-disk-auto-delete | can-ip-forward | confidential-compute | custom-extensions | deletion-protection
-    | erase-windows-vss-signature | graceful-shutdown | help | log-http | preemptible | public-dns
-    | public-ptr | quiet | require-csek-key-create | require-specific-reservation | restart-on-failure
-    | skip-guest-os-shutdown | user-output-enabled | version )""",
-    re.X,
-)
-_SIZE = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,6})?) ?(?:([KMGT])(?:i?B)?)?", re.I)
-_MIB = {"K": 1 / 1024, "M": 1, "G": 1024, "T": 1024**2}
+_USUAL_SWITCH = re.compile(r"-[qh]|--(?:(?:no|enable)-.+|help|quiet|version)")
+FILL_IN = "Write the value, set it to a literal above, or give the command after `--` for your shell to expand."
+_NO_TABLE: Mapping[str, bool] = {}
 
 
 class Flag(NamedTuple):
@@ -34,38 +27,49 @@ class Flag(NamedTuple):
         return filled(self.name, self.value)
 
     @property
+    def parts(self) -> list[tuple[str, str | None]]:
+        return key_values(self.value or "")
+
+    @property
     def pairs(self) -> dict[str, str]:
-        """KEY=VALUE,... with gcloud's ^DELIMITER^ prefix. Placeholders are left for the reader to judge."""
-        text, delimiter = self.value or "", ","
-        if chosen := re.match(r"\^([^^]+)\^", text):
-            text, delimiter = text[chosen.end() :], chosen[1]
-        parts = [part.partition("=") for part in text.split(delimiter) if part]
-        return {filled(self.name, key): value for key, _, value in parts}
+        """A key decides, so it has to be known. Placeholders in values are left to the reader."""
+        return {filled(self.name, key): value or "" for key, value in self.parts}
 
 
 class Flags:
     """Where several names are given, they are spellings of one flag, and the first is the usual one."""
 
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words = tuple(words)
+    def __init__(self, words: Sequence[str], switches: Mapping[str, bool] = _NO_TABLE) -> None:
+        """`switches` says whether a flag stands alone. One that it lacks mostly owns the word after it."""
+        self.words, self._switches = tuple(words), switches
         self.operands: list[str] = []
-        self._flags = list(self._scan())
+        self.operands_together = 0
+        """How many of the last operands have no flag between them."""
+        self.all = list(self._scan())
+        self._by_name: dict[str, list[Flag]] = {}
+        for flag in self.all:
+            self._by_name.setdefault(flag.name, []).append(flag)
 
     def _scan(self) -> Iterator[Flag]:
-        words, index = self.words, 0
+        words, index, after_operand = self.words, 0, 0
         while index < len(words):
             start, index = index, index + 1
-            name, equals, value = words[start].partition("=")
+            name, equals, value = str(words[start]).partition("=")
             if not _is_flag(name):
                 self.operands.append(words[start])
-            elif equals or _SWITCH.fullmatch(name) or index == len(words) or _is_flag(words[index]):
+                self.operands_together = self.operands_together + 1 if start == after_operand else 1
+                after_operand = index
+            elif equals or self._is_switch(name) or index == len(words) or _is_flag(words[index].partition("=")[0]):
                 yield Flag(name, value if equals else None, start, index)
             else:
                 index += 1
-                yield Flag(name, words[start + 1], start, index)
+                yield Flag(name, str(words[start + 1]), start, index)
+
+    def _is_switch(self, name: str) -> bool:
+        return self._switches[name] if name in self._switches else _USUAL_SWITCH.fullmatch(name) is not None
 
     def every(self, *names: str) -> list[Flag]:
-        return [flag for flag in self._flags if flag.name in names]
+        return sorted((flag for name in names for flag in self._by_name.get(name, ())), key=lambda flag: flag.start)
 
     def last(self, *names: str) -> Flag | None:
         """The one that counts."""
@@ -73,6 +77,10 @@ class Flags:
 
     def text(self, *names: str) -> str | None:
         return flag.text if (flag := self.last(*names)) else None
+
+    def value(self, *names: str) -> str | None:
+        """As it was written, which may be with a placeholder."""
+        return flag.value if (flag := self.last(*names)) else None
 
     def count(self, name: str) -> int | None:
         return None if (text := self.text(name)) is None else count(name, text)
@@ -98,26 +106,26 @@ class Flags:
         present = self.every(*names)
         end = len(self.words)
         model = present[-1] if present else Flag(names[0], None, end, end)
-        valued = [flag for flag in present or self._flags if flag.value is not None]
+        valued = [flag for flag in present or self.all if flag.value is not None]
         apart = bool(valued) and all(flag.end - flag.start == 2 for flag in valued)
         new = [word for value in values for word in ([model.name, value] if apart else [f"{model.name}={value}"])]
         dropped = {index for flag in present for index in range(flag.start, flag.end)}
         before = [word for index, word in enumerate(self.words[: model.start]) if index not in dropped]
-        return Flags([*before, *new, *self.words[model.end :]])
+        return Flags([*before, *new, *self.words[model.end :]], self._switches)
 
     def without(self, *names: str) -> "Flags":
         return self.with_values([], *names)
 
 
 def _is_flag(word: str) -> bool:
-    return re.match(r"--|-[A-Za-z]", word) is not None
+    return re.match(r"--|-[A-Za-z]", word) is not None and " " not in word
 
 
 def filled(name: str, value: str) -> str:
     if placeholder := placeholder_in(value):
         message = f"{name} holds the unfilled placeholder {placeholder}."
-        raise InputError(message, "Put the value in its place, or leave it unquoted for your shell to expand.")
-    return value
+        raise InputError(message, FILL_IN)
+    return str(value)
 
 
 def count(name: str, text: str) -> int:
@@ -129,8 +137,8 @@ def count(name: str, text: str) -> int:
 
 def mebibytes(name: str, text: str) -> int:
     """A size such as 200GB or 1TB. Without a unit it is in GB."""
-    if size := _SIZE.fullmatch(filled(name, text)):
-        return round(float(size[1]) * _MIB[(size[2] or "G").upper()])
+    if (size := size_in_mebibytes(filled(name, text))) is not None:
+        return size
     raise InputError(f"{name} needs a size such as 200GB, not {excerpt(text)}.")
 
 

@@ -82,6 +82,15 @@ def _in_use(region: str, snapshot: Snapshot) -> bool:
     return any(metric in quotas and quotas[metric].usage for metric in _TAKEN_BY_USE)
 
 
+def _no_such_gpu(gpu: str, snapshot: Snapshot) -> Finding | None:
+    """Neither the project nor the hardware table knows it, so another zone would not help."""
+    if gpu_facts(gpu).metric or gpu_zones(gpu, snapshot) or snapshot.gap(Part.GPU_TYPES):
+        return None
+    alike = [name for name in snapshot.gpu_zones if short_gpu(name) == short_gpu(gpu)]
+    message = f"There is no GPU called {gpu}.{did_you_mean(gpu, alike or snapshot.gpu_zones)}"
+    return error(codes.NOT_OFFERED, message, command_in(snapshot, "types"), setting=Setting.GPU)
+
+
 def hardware_findings(shape: Shape, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
     def lacks(what: str) -> Finding:
         remedy = command_in(snapshot, "zones", short_gpu(shape.gpu)) if shape.gpu else "Use another zone."
@@ -91,7 +100,7 @@ def hardware_findings(shape: Shape, zone: str, snapshot: Snapshot) -> Iterator[F
         facts, cards = gpu_facts(shape.gpu), gpu_zones(shape.gpu, snapshot).get(zone)
         if cards is None:
             gap = snapshot.gap(Part.GPU_TYPES, zone)
-            yield gap.finding() if gap else lacks(shape.gpu)
+            yield gap.finding() if gap else _no_such_gpu(shape.gpu, snapshot) or lacks(shape.gpu)
             if not gap:
                 return
         elif shape.gpu_count in facts.n1 and 0 < cards < shape.gpu_count:

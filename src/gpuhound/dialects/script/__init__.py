@@ -1,0 +1,1 @@
+"""Commands, alone or in a shell script. They are read and never run."""

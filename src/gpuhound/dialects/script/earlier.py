@@ -1,0 +1,84 @@
+"""What the earlier commands of a script make and delete, which the project does not show yet."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from gpuhound.dialects.interface import Item
+from gpuhound.dialects.script.commands import Command
+from gpuhound.dialects.syntax.common import placeholder_in
+from gpuhound.dialects.syntax.shell.state import Invocation
+from gpuhound.model.errors import InputError
+from gpuhound.model.shape import last_segment
+from gpuhound.model.workload import Setting, Workload
+
+_MADE, _DELETED = "made", "deleted"
+_TEMPLATES = "instance-templates"
+_ZONAL = ("instances", "reservations", "future-reservations")
+Found = tuple[Invocation, Command, Item]
+
+
+def stored_by(command: Command) -> Mapping[str, str]:
+    verb, keys = _resources(command)
+    if verb == "delete":
+        return {name: _DELETED for key in keys for name in (key, f"{key} freed")}
+    families = (f"images {flag.value}" for flag in command.flags.every("--family") if keys)
+    return dict.fromkeys((*keys, *families), _MADE)
+
+
+def _resources(command: Command) -> tuple[str, list[str]]:
+    """Whether it creates or deletes, and a key for each resource that it names."""
+    path = command.path
+    if not (at := next((index for index, word in enumerate(path[:6]) if word in ("create", "delete")), 0)):
+        return "", []
+    kind, places = path[at - 1], command.flags.every("--zone", "--project")
+    place = "".join(sorted(f" {flag.value}" for flag in places)) if kind in _ZONAL else ""
+    return path[at], [f"{kind} {last_segment(name)}{place}" for name in path[at + 1 :] if not placeholder_in(name)]
+
+
+def in_context(found: Sequence[Found], script: str) -> list[Item]:
+    items: list[Item] = []
+    makers: dict[str, list[tuple[int, Item]]] = {}
+    for run, command, item in found:
+        keys = _resources(command)[1]
+        conditions = {(f"{script} {number}", ok) for number, ok in run.conditions}
+        # What was made and then deleted is like an alternative: it never holds quota together with what follows.
+        if len(keys) == 1:
+            conditions.add((f"{script} {run.number} exists", True))
+        for key in (key for key in makers if run.stored(key) == _DELETED):
+            conditions |= {(f"{script} {number} exists", False) for number, _ in makers[key]}
+        item = replace(item, conditions=frozenset(conditions))
+        if workload := item.workload:
+            item = replace(item, workload=replace(workload, planned=frozenset(_planned(run, workload, keys))))
+            templates = makers.get(f"{_TEMPLATES} {last_segment(workload.template or '')}", [])
+            item = _from_template(item, run, [each for _, each in templates if not item.excludes(each)])
+        for key in keys:
+            makers.setdefault(key, []).append((run.number, item))
+        items.append(item)
+    return items
+
+
+def _planned(run: Invocation, workload: Workload, keys: Sequence[str]) -> Iterator[Setting]:
+    """Scripts mostly make such things only where they are missing, so one that may have been made counts."""
+    setup = workload.vm_setup
+    used = {
+        Setting.NETWORK: [
+            *(("networks", nic.network or "default") for nic in setup.nics if nic.network or not nic.subnet),
+            *(("subnets", nic.subnet) for nic in setup.nics if nic.subnet),
+        ],
+        Setting.IMAGE: [("images", disk.image) for disk in workload.disks if disk.image],
+        Setting.EXISTING_DISKS: [("disks", disk.source) for disk in setup.existing_disks],
+        Setting.ACCOUNT: [("service-accounts", (setup.service_account or "").partition("@")[0])],
+    }
+    for setting, resources in used.items():
+        if any(run.stored(f"{kind} {last_segment(name)}") not in (None, _DELETED) for kind, name in resources):
+            yield setting
+    if keys and all(run.stored(f"{key} freed") is not None and run.stored(key) != _MADE for key in keys):
+        yield Setting.NAME
+
+
+def _from_template(item: Item, run: Invocation, templates: Sequence[Item]) -> Item:
+    if any(each.workload != templates[0].workload for each in templates):
+        cause = "the script makes the command's instance template in several ways."
+        raise InputError(f"Line {run.line}: {cause}", "Check each of them by itself.")
+    return replace(item, template=templates[0].workload) if templates else item

@@ -1,0 +1,99 @@
+"""Refuse whatever may hide a command, a deciding flag or a count. A verdict on the rest could be a false yes."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from gpuhound.dialects.script.commands import COMMANDS, Command, visible
+from gpuhound.dialects.syntax.common import excerpt, near_miss, placeholder_in
+from gpuhound.dialects.syntax.flags import FILL_IN
+from gpuhound.dialects.syntax.shell.state import Invocation
+from gpuhound.dialects.syntax.shell.word import pieces_of
+from gpuhound.model.errors import InputError
+
+_PRINTERS = ("echo", "printf", "cat", "tee", "grep", "logger")
+_SHELL = re.compile(r"(?:.*/)?(?:(?:ba|z|da|k)?sh|sudo|ssh|xargs|parallel)")
+_MENTION = re.compile(
+    "|".join(
+        r"\b" + r"\s+".join(name.split()[1:] or [name, "--"]) + r"(?![\w]*-\w)" * (" " in name) for name in COMMANDS
+    )
+)
+_ARGUMENT_LIST = re.compile(r"\$\{?[@*]|\[[@*]\]")
+_ONE_NAME = re.compile(r"(?i)\$\{?(?:[1-9]|\w*(?:name|vm|instance|host|job|id|pool|cluster))\b[^}]*\}?|<.*>|\{\{.*")
+_ODD_DASH = re.compile("-?[\u2010-\u2015\u2212\ufe58\ufe63\uff0d]")
+_SMART_QUOTE = re.compile("(?:^|=)([\u2018\u2019\u201a\u201c\u201d\u201e\u00ab])")
+
+
+def refuse_hidden_command(run: Invocation, command: Command | None) -> None:
+    """For a command that is otherwise passed over."""
+    if command:
+        _refuse_near_command(command)
+    if {"--help", "-h"} & set(run.words) or (run.words[0] in _PRINTERS and not _SHELL.fullmatch(run.pipes_to)):
+        return
+    scripts = (run.state.written(word) for word in run.words[: 3 if _SHELL.fullmatch(run.words[0]) else 1])
+    texts = [*run.words, run.stdin, *scripts]
+    text = " ".join("".join(piece.might_be or piece.text for piece in pieces_of(word)) for word in texts if word)
+    if mention := _MENTION.search(visible(text)):
+        runner = excerpt(run.pipes_to if run.words[0] in _PRINTERS else str(run.words[0]))
+        message = f"`{' '.join(mention[0].split())}` is run through {runner}, which may change or repeat it."
+        raise InputError(message, "Write it as a command of its own.")
+
+
+def _refuse_near_command(command: Command) -> None:
+    for name in COMMANDS:
+        differences = [pair for pair in zip(command.path, name.split(), strict=False) if pair[0] != pair[1]]
+        if not differences:
+            continue
+        word, wanted = differences[0]
+        if placeholder := placeholder_in(word):
+            raise InputError(f"{placeholder} hides which command this is.", FILL_IN)
+        _refuse_odd_characters([word])
+        if len(differences) == 1 and len(command.path) >= len(name.split()) and near_miss(word, [wanted]):
+            raise InputError(f"There is no command {excerpt(word)}.", f"Did you mean `{name}`?")
+
+
+def refuse_hidden_flags(run: Invocation, command: Command) -> None:
+    """For a command that is to be checked. The readers refuse an unknown value of a flag that decides."""
+    flags, spec = command.flags, command.spec
+    if run.loop_line:
+        message = f"Line {run.loop_line} repeats the command an unknown number of times."
+        raise InputError(message, "Loop over literals, or check the command by itself.")
+    _refuse_odd_characters([*flags.operands, *(flags.words[flag.start] for flag in flags.all)], flags.words)
+    if flags.last("--flags-file"):
+        raise InputError("gpuhound does not read --flags-file.", "Put its flags in the command.")
+    suspects = [
+        *(word for word in flags.words if any(_is_list(piece.text) for piece in pieces_of(word) if not piece.known)),
+        *(flag.name for flag in flags.all),
+        *(flag.value for flag in flags.all if spec and flag.name not in spec.flags and flag.end - flag.start == 2),
+        *(name for name in command.names if not _is_one_name(name, command)),
+    ]
+    if placeholder := next(filter(None, map(placeholder_in, suspects)), None):
+        raise InputError(f"{placeholder} is not known, and may hold flags or more names.", FILL_IN)
+
+
+def _is_list(expression: str) -> bool:
+    return not expression.startswith(("$(", "`")) and _ARGUMENT_LIST.search(expression) is not None
+
+
+def _is_one_name(word: str, command: Command) -> bool:
+    """Text around an expansion shows it to be part of a name. A lone one has to be the name that the command needs."""
+    pieces = [piece for piece in pieces_of(word) if piece.text]
+    if len(pieces) > 1 and any(piece.known for piece in pieces):
+        return True
+    needs_name = command.spec is not None and command.spec.fewest_operands > 0
+    quoted = not any(piece.splits for piece in pieces)
+    return len(command.names) == 1 and bool((quoted and needs_name) or _ONE_NAME.fullmatch(word))
+
+
+def _refuse_odd_characters(leading: Sequence[str], words: Sequence[str] = ()) -> None:
+    """What word processors and web pages put in. `leading` are the words that are not a flag's value."""
+    for word in (word for word in (*leading, *words) if not word.isascii()):
+        name, _, value = word.partition("=") if word in leading else ("", "", word)
+        is_prose = " " in value  # It was quoted, so the shell keeps it whole.
+        invisible = (each for each in name + value * (not is_prose) if each != visible(each))
+        dash = _ODD_DASH.search(name) or (None if is_prose else _ODD_DASH.match(value))
+        quote = None if is_prose else _SMART_QUOTE.search(word)
+        if odd := next(invisible, None) or (dash and dash[0][-1]) or (quote and quote[1]):
+            what = f"U+{ord(odd):04X} ({unicodedata.name(odd, 'unnamed').lower()})"
+            remedy = "Type a plain hyphen: flags start with two." if dash else "Type a plain quote." if quote else ""
+            raise InputError(f"{excerpt(str(word))} holds the character {what}.", remedy or "Type the word again.")
