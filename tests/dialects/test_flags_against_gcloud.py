@@ -29,7 +29,7 @@ LINES = {
     "compute instances bulk create --count=2 --zone=z --name-pattern=v-#": f"{SHARED}|--predefined-names=a|--region=r",
     "compute reservations create r --vm-count=2 --machine-type=m": f"{SHARED}|{BOOKING}",
     "compute reservations create r": "--vm-count=2 | --machine-type=m | --source-instance-template=t | -q",
-    "batch jobs submit": "j|j|--config=c|--config c|--script-text=x|--network=n|--subnetwork=s|--location l|--confg=c",
+    "batch jobs submit": "j|j|--config=dev.py|--script-text=x|--network=n|--subnetwork=s|--location l|--confg=c",
 }
 
 

@@ -67,7 +67,10 @@ def test_every_part_of_a_job_is_read():
     assert workload.places == Places(zones=("us-east1-c",))
     assert workload.model is Provisioning.SPOT
     assert workload.reservation == ReservationRef("pool", "owner")
-    assert workload.disks == (Disk(32, "pd-balanced", boot=True, image="batch-debian", sized=False), Disk(100, "pd-standard"))
+    assert workload.disks == (
+        Disk(32, "pd-balanced", boot=True, image="batch-debian", sized=False),
+        Disk(100, "pd-standard"),
+    )
     assert not workload.external_address
     assert (batch.task_count, batch.parallelism, batch.tasks_per_node, batch.cpu_milli) == (12, 4, 2, 4000)
     assert (batch.region, batch.install_drivers) == ("us-east1", True)
