@@ -41,7 +41,7 @@ def limits(
 
 
 def requests(session: Session) -> Listing[QuotaRequest]:
-    """Requests for Compute Engine quota, and how each was answered."""
+    """Requests for Compute Engine and Vertex AI quota, and how each was answered."""
     snapshot = session.source().survey(Needs(parts=frozenset({Part.QUOTA_REQUESTS})))
     return session.listing(lambda _: (snapshot.quota_requests, unread(snapshot, Part.QUOTA_REQUESTS)))
 
@@ -56,14 +56,17 @@ def request(
     spot: bool = False,
     reason: str | None = None,
     machine_type: str | None = None,
+    vertex: bool = False,
 ) -> "Action":
     """Plans a request for every limit that is short of `more` GPUs beyond those in use.
 
-    `machine_type` and a count in `gpu` say how many CPUs go with them.
+    `machine_type` and a count in `gpu` say how many CPUs go with them. `vertex` asks for Vertex AI's training quota.
     """
     from gpuhound.api.common.planning import with_provenance
     from gpuhound.api.quota_request import plan_request
     from gpuhound.engine.quota.increases import Wish
+    from gpuhound.model.workload import Workload
+    from gpuhound.services.vertex.service import CustomJob
 
     source, region, machine_type = session.source(), region_name(region), machine_name(machine_type)
     if not 1 <= more <= 100_000:
@@ -81,11 +84,16 @@ def request(
         raise InputError(problem, "Pass --email ADDRESS.")
     pattern, per_vm = split_count(gpu)
     gpus = tuple(matching_gpus(pattern))
-    needs = Needs(parts=CATALOG | QUOTA | {Part.QUOTA_REQUESTS}, machine_types=(machine_type,) if machine_type else ())
-    needs |= quota_needs(gpus) | vms_with(*(gpus if spot else ()))
+    needs = Needs(parts=CATALOG | {Part.QUOTA_REQUESTS}, machine_types=(machine_type,) if machine_type else ())
+    if service := CustomJob(region=region) if vertex else None:
+        needs |= service.quota_needs(Workload())
+    else:
+        needs |= Needs(parts=QUOTA) | quota_needs(gpus) | vms_with(*(gpus if spot else ()))
     snapshot = source.survey(needs)
     require_places(Places((region,)), snapshot)
     name = require_one_gpu(pattern, snapshot.gpu_zones)
-    wish = Wish(gpu=name, more=more, region=region, spot=spot, machine_type=machine_type, gpus_per_vm=per_vm)
+    wish = Wish(
+        gpu=name, more=more, region=region, spot=spot, machine_type=machine_type, gpus_per_vm=per_vm, service=service
+    )
     reason = reason or f"{more} more {name} GPUs are needed in {region}."
     return with_provenance(session, plan_request(source, wish, snapshot, needs, email=contact, reason=reason))

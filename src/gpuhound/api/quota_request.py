@@ -61,7 +61,7 @@ def _plan(source: Source, wish: Wish, snapshot: Snapshot, email: str, reason: st
 def _to_file(source: Source, api: CloudQuotas, wish: Wish, snapshot: Snapshot) -> tuple[list[Increase], list[Finding]]:
     """The increases to ask for, and why the other short limits are left alone. All or none may be asked for."""
     short = increases(wish, snapshot)
-    infos = each(lambda increase: QuotaInfo() if source.saved else api.info(increase.pool.metric), short)
+    infos = each(lambda increase: QuotaInfo() if source.saved else api.info(increase.pool.requested_as), short)
     wanted, asked, ineligible = [], [], []
     for increase, info in zip(short, infos, strict=True):
         if under_way := increase.under_way(snapshot.quota_requests, info.rules):
@@ -108,7 +108,7 @@ def _call(api: CloudQuotas, increase: Increase, email: str, reason: str) -> Call
     pool = increase.pool
     where = dimensions(None if pool.region == GLOBAL else pool.region, pool.family)
     return api.request_call(
-        pool.metric, where, increase.target, increase.earlier, limit=pool.limit, email=email, reason=reason
+        pool.requested_as, where, increase.target, increase.earlier, limit=pool.limit, email=email, reason=reason
     )
 
 

@@ -52,6 +52,7 @@ def limits(run: Run, pattern: str | None, everything: bool, **places: Any) -> in
 @click.option("--region", "--location", required=True, metavar="R", help="The one region to ask in.")
 @click.option("--email", metavar="ADDRESS", help="The contact address. Default: your gcloud account.")
 @click.option("--spot", is_flag=True, help="Ask for Spot and flex-start quota.")
+@click.option("--vertex", is_flag=True, help="Ask for Vertex AI's training quota.")
 @click.option("--reason", metavar="TEXT", help="What Google's reviewer reads.")
 @options.machine_type
 @options.changes

@@ -125,6 +125,11 @@ class Run:
 
     def fail(self, error: GpuhoundError) -> int:
         self._break_off(error)
+        if self.output == "github":
+            from gpuhound.render.github import annotation
+
+            self.print(annotation("error", error.message, error.remedy, title="gpuhound"))
+            return error.exit_status
         self.tell(
             wrapped(error.message, self.screen, lead=f"{coloured('error')}: ") + remedy(error.next_step, self.screen)
         )

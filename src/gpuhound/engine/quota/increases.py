@@ -7,8 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.engine.checks.offering import gpu_zones
-from gpuhound.engine.interface import RequestCase
-from gpuhound.engine.quota.demands import demands
+from gpuhound.engine.interface import RequestCase, Service, service_of
 from gpuhound.engine.quota.ledger import Ledger, Pool
 from gpuhound.engine.runner import run_checks
 from gpuhound.engine.search.choices import default_shapes
@@ -31,10 +30,12 @@ class Wish(Struct, frozen=True, kw_only=True):
     spot: bool = False
     machine_type: str | None = None
     gpus_per_vm: int | None = None
+    service: Service | None = None
+    """The one whose quota it is, if not Compute Engine's."""
 
     def workload(self, snapshot: Snapshot) -> Workload:
         model = Provisioning.SPOT if self.spot else Provisioning.STANDARD
-        like = Workload(shape=Shape(machine_type=self.machine_type), model=model)
+        like = Workload(service=self.service, shape=Shape(machine_type=self.machine_type), model=model)
         shape = default_shapes(self.gpu, self.gpus_per_vm, like, snapshot)[0]
         return replace(like, shape=shape, vms=math.ceil(self.more / (shape.gpu_count or 1)))
 
@@ -64,7 +65,7 @@ class Increase(Struct, frozen=True):
 
     @property
     def _in_every_region(self) -> tuple[str, str | None, None]:
-        return self.pool.metric, self.pool.family, None
+        return self.pool.requested_as, self.pool.family, None
 
     def _is_met_by(self, limit: int | None) -> bool:
         return limit is None or not 0 <= limit < self.target
@@ -72,7 +73,7 @@ class Increase(Struct, frozen=True):
 
 def increases(wish: Wish, snapshot: Snapshot) -> list[Increase]:
     ledger, workload, found = Ledger(snapshot), wish.workload(snapshot), []
-    for demand in demands(workload, wish.region, ledger):
+    for demand in service_of(workload).demands(workload, wish.region, ledger):
         if not (demand.binding and demand.reservable):
             continue
         pool = _after_fallback(wish, ledger) if demand.pool.instead_of else demand.pool
@@ -97,11 +98,13 @@ def cautions(wish: Wish, snapshot: Snapshot) -> Iterator[Finding]:
     if not offered and not snapshot.gap(Part.GPU_TYPES):
         zones = command_in(snapshot, "zones", short_gpu(wish.gpu))
         yield error(codes.NOT_OFFERED, f"{wish.region} does not offer {wish.gpu}.", zones)
-    for finding in run_checks(RequestCase(wish.workload(snapshot), Ledger(snapshot))):
+    ledger, workload = Ledger(snapshot), wish.workload(snapshot)
+    for finding in run_checks(RequestCase(workload, ledger)):
         # Standard quota serves Spot VMs too, so it is worth having even for a machine that is sold only so.
         yield replace(finding, severity=Severity.WARNING) if finding.code == codes.MODEL_UNSUPPORTED else finding
-    spot = Ledger(snapshot).spot(wish.gpu, wish.region)
-    if wish.spot and spot.limit == 0 and not any(map(spot.is_subject_of, snapshot.quota_requests)):
+    spot = ledger.spot(wish.gpu, wish.region)
+    falls_back = service_of(workload).demands(workload, wish.region, ledger)[0].pool.instead_of
+    if falls_back and not any(map(spot.is_subject_of, snapshot.quota_requests)):
         message = "This is a first request for Spot quota. After it, Spot VMs can never again use standard quota."
         yield warning(codes.SPOT_FALLBACK_ENDS, message, "Without --spot, one standard limit serves both.")
 

@@ -1,9 +1,11 @@
 """The answers of `check` that say more than a verdict."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 from gpuhound.model.answers.listings import Checked
-from gpuhound.model.findings import Finding, Option, Verdict
+from gpuhound.model.findings import Finding, Option, Verdict, unique
 
 
 class CheckedWithFix(Checked, frozen=True, kw_only=True):
@@ -22,8 +24,21 @@ class WorkloadAnswer(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     options: tuple[Option, ...]
 
+    @property
+    def deciding_findings(self) -> tuple[Finding, ...]:
+        return unique(self.findings + (self.options[0].findings if self.options else ()))
+
 
 class CheckedWorkloads(Checked, frozen=True, kw_only=True):
     """`verdict` is the worst of theirs."""
 
     workloads: tuple[WorkloadAnswer, ...]
+
+
+def findings_by_address(answer: Checked) -> Iterator[tuple[str, Finding]]:
+    """Those that the text shows: not what only a worse zone would meet."""
+    workloads = answer.workloads if isinstance(answer, CheckedWorkloads) else ()
+    listed = [(each.address, finding) for each in workloads for finding in each.deciding_findings]
+    told = {finding for _, finding in listed}
+    yield from ((answer.source, finding) for finding in answer.deciding_findings if finding not in told)
+    yield from listed

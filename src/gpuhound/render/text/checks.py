@@ -6,7 +6,7 @@ import click
 
 from gpuhound.model.answers.checked import CheckedWithFix, CheckedWorkloads, WorkloadAnswer
 from gpuhound.model.answers.listings import Checked, Explanation
-from gpuhound.model.findings import Verdict, unique
+from gpuhound.model.findings import Verdict
 from gpuhound.model.text.words import counted
 from gpuhound.render.text.findings import finding_lines, provenance
 from gpuhound.render.text.headline import headline
@@ -32,9 +32,8 @@ def checked_lines(answer: Checked, screen: Screen) -> Lines:
 def _workload_lines(workload: WorkloadAnswer, screen: Screen) -> Lines:
     best = workload.options[0] if workload.options else None
     asked = f": {counted(workload.vms, 'VM')} of {best.shape} in {best.zone}" if best else ""
-    findings = unique(workload.findings + (best.findings if best else ()))
     lead = f"{coloured(workload.verdict)} "
-    return wrapped(f"{workload.address}{asked}", screen, lead=lead) + finding_lines(findings, screen)
+    return wrapped(f"{workload.address}{asked}", screen, lead=lead) + finding_lines(workload.deciding_findings, screen)
 
 
 def _fix_lines(answer: Checked, screen: Screen) -> Lines:
