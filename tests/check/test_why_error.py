@@ -287,5 +287,5 @@ def test_the_project_of_a_public_image_is_not_taken_for_the_users():
 def test_a_launch_ends_at_a_free_trial_even_with_time_to_wait(cli, cloud, project):
     project.set_quota("NVIDIA_L4_GPUS", 1)
     project.free_trial = True
-    result = cli.json("launch vm --gpu l4 --region '*' --wait 1h --yes")
+    result = cli.json("launch vm --gpu l4 --region '*' --wait 1h --for 1h --yes")
     assert (result.status, result.codes, len(sent(cloud, "instances.insert"))) == (1, {"free-trial"}, 1)
