@@ -24,7 +24,7 @@ def prepare(folder: Path, install: list[str]) -> Path:
     wanted = PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
     if not stamp.exists() or stamp.read_bytes() != wanted:
         print(f"Setting up {folder.name} ...", file=sys.stderr)
-        if Path(sys.prefix).resolve() != folder:  # an environment cannot be made anew by its own Python
+        if Path(sys.prefix).resolve() != folder:  # an environment cannot be rebuilt by its own Python
             venv.create(folder, with_pip=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *install, "-e", ROOT], check=True)
         stamp.write_bytes(wanted)

@@ -118,8 +118,8 @@ class Create(Command):
             if by := history.makers[record]:
                 run = history.runs_on(by[0].machine)[-1]
                 said = " ".join(each.message for each in run.outcome.findings) if run.status == 1 else ""
-                rival = next(each for each in pair if each is not record)
-                if run.ended - record.created > MAY_HOLD_WORK and self.place(rival) in said:
+                other = next(each for each in pair if each is not record)
+                if run.ended - record.created > MAY_HOLD_WORK and self.place(other) in said:
                     return True
         return False
 

@@ -32,7 +32,7 @@ def leave_one(change: Change[R], own: list[R], outcome: Outcome) -> Outcome | Fa
         return outcome
     name, zone = some([each.name for each in own]), own[0].zone
     try:
-        others = _lasting_rivals(change, own)
+        others = _lasting_duplicates(change, own)
     except CloudError as problem:
         doubt = f"could not make sure that nobody else did at the same time: {problem.message}"
         raise UndecidedError(f"Created {name} in {zone}, but {doubt}", RUN_AGAIN) from None
@@ -50,12 +50,12 @@ def leave_one(change: Change[R], own: list[R], outcome: Outcome) -> Outcome | Fa
     return Failure(cause=Cause.ALREADY_EXISTS, message=message)
 
 
-def _lasting_rivals(change: Change[R], own: list[R]) -> list[R]:
+def _lasting_duplicates(change: Change[R], own: list[R]) -> list[R]:
     """The duplicates that are left when waiting longer would not help."""
     clock = change.source.clock
     clock.sleep(_LIST_LAG_SECONDS)
     began, ready_since = clock.now(), None
-    while others := _rivals(change, own):
+    while others := _duplicates(change, own):
         contested = {each.name for each in others}
         older = min(map(_age, others)) < min(_age(each) for each in own if each.name in contested)
         if any(each.status in _READY for each in others):
@@ -68,14 +68,14 @@ def _lasting_rivals(change: Change[R], own: list[R]) -> list[R]:
     return others
 
 
-def _rivals(change: Change[R], own: list[R], tries: int = _MOST_FAILED_LISTS) -> list[R]:
+def _duplicates(change: Change[R], own: list[R], tries: int = _MOST_FAILED_LISTS) -> list[R]:
     try:
         listed = change.same_name(own)
     except CloudError:
         if tries == 1:
             raise
         change.source.clock.sleep(_POLL_SECONDS)
-        return _rivals(change, own, tries - 1)
+        return _duplicates(change, own, tries - 1)
     ids = {each.id for each in own}
     others = [each for each in listed.items if each.id not in ids and each.status not in _LEAVING]
     if not others and listed.unreachable is not None:

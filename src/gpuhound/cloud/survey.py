@@ -69,7 +69,7 @@ def _remedy(error: ApiError, read: Read, scope: Scope) -> Remedy:
 
 
 def _require_an_answer(outcomes: dict[tuple[Read, str], ApiError | None]) -> None:
-    telling = [error for (read, _), error in outcomes.items() if not read.secondary] or list(outcomes.values())
-    errors = [error for error in telling if error]
-    if errors and len(errors) == len(telling):
+    informative = [error for (read, _), error in outcomes.items() if not read.secondary] or list(outcomes.values())
+    errors = [error for error in informative if error]
+    if errors and len(errors) == len(informative):
         raise errors[0]

@@ -33,7 +33,7 @@ def facts(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> dic
     ends = [each.bound_until for each in candidates]
     bound = max(filter(None, ends), default=None) if all(ends) else None
     end = order.limit.end(now, bound)
-    told = {
+    reported = {
         "Buys": counted(like.vms, f"{model.label} VM") + (", all in one zone or none" if like.vms > 1 else ""),
         "Template": settings.template,
         "Boot disk": f"{size} GB, {either(map(last_segment, images))}" if own_disk else None,
@@ -43,7 +43,7 @@ def facts(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> dic
         "Cost": _cost(options, like.vms, end - now if end else None) if options else None,
         "Keeps trying": f"for {duration_text(wait)}, {scope(order)}" if wait else None,
     }
-    return {name: text for name, text in told.items() if text}
+    return {name: text for name, text in reported.items() if text}
 
 
 def _data_disks(settings: VmSettings) -> str:

@@ -90,14 +90,14 @@ class VmOrder:
         if theirs is None:
             return
         when = Timing(run_for=theirs.run_for, until=theirs.until).when
-        fate = f"{'deletes' if theirs.deletes else 'stops'} its VMs {when}"
+        effect = f"{'deletes' if theirs.deletes else 'stops'} its VMs {when}"
         sends_until = ours.until and model is not Provisioning.FLEX_START
         if ours.keep or (ours.limited and bool(sends_until) != bool(theirs.until)):
             flag = "--until, except for flex-start" if theirs.until else "--for"
             advice = f"Use a template without a limit, or change it with {flag}."
-            raise InputError(f"The template {fate}, and a request cannot remove that limit.", advice)
+            raise InputError(f"The template {effect}, and a request cannot remove that limit.", advice)
         if not ours.limited and self.limit.too_late(model, now):
-            raise InputError(f"The template {fate}, which leaves no time to run.", "Pass a later --until.")
+            raise InputError(f"The template {effect}, which leaves no time to run.", "Pass a later --until.")
 
     def preference(self, option: Option) -> int:
         counts = [split_count(text) for text in self.search.gpus]

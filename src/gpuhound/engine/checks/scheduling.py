@@ -27,7 +27,7 @@ def sold_this_way(case: RequestCase) -> Iterator[Finding]:
             if (each.gpu, each.gpu_count) == (shape.gpu, shape.gpu_count)
         )
         candidates = [series_of(each.name) for each in machines] or series_with(shape.gpu) or candidates
-    # A named reservation decides the model, and the reservation rules judge that.
+    # A named reservation decides the model, and the reservation rules check that.
     left_to_reservation = workload.reservation and not model.preemptible and series.bookings
     if not (left_to_reservation or any(each.sells(model) for each in candidates)):
         sold = [each.label for each in candidates[0].models if service.chooses_model]

@@ -52,8 +52,8 @@ def _gpus(workload: Workload, region: str, ledger: Ledger) -> Iterator[Demand]:
     short_lived = workload.time_limited and workload.termination_action == "DELETE" and not workload.may_consume
     pool = ledger.charged(gpu, region, preemptible=workload.model.preemptible or short_lived)
     yield Demand(pool, count, Setting.GPU)
-    if pool.rival:
-        yield Demand(pool.rival, count, Setting.GPU, binding=False)
+    if pool.alternative:
+        yield Demand(pool.alternative, count, Setting.GPU, binding=False)
     if cap := ledger.reported(GLOBAL_GPU_METRIC, GLOBAL):
         yield Demand(cap, count, Setting.GPU)
 

@@ -35,7 +35,7 @@ class Pool(Struct, frozen=True, kw_only=True):
     """With one, `usage` is only the part that could be counted."""
     instead_of: str | None = None
     """The preemptible metric whose limit of zero sends the charge here."""
-    rival: "Pool | None" = None
+    alternative: "Pool | None" = None
     """Another quota that may be the one in force, and has less room."""
 
     @property
@@ -131,8 +131,8 @@ class Ledger:
         family = self._counted(gpu, FAMILY_METRIC, facts.metric, region, preemptible=False)
         if regional.limit_gap:
             return regional if region not in self.snapshot.quotas else family
-        roomier, tighter = sorted([regional, family], key=lambda pool: -(1e18 if pool.room is None else pool.room))
-        return replace(roomier, rival=tighter)
+        larger, tighter = sorted([regional, family], key=lambda pool: -(1e18 if pool.room is None else pool.room))
+        return replace(larger, alternative=tighter)
 
     def idle_gpus(self, gpu: str | None, region: str) -> int | None:
         """GPUs that reservations hold with no VM on them; of any type for None."""

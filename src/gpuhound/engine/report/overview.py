@@ -63,7 +63,7 @@ def project_report(snapshot: Snapshot, like: Workload, shown: Container[CellKey]
         all_reservations=not snapshot.gap(Part.RESERVATIONS),
         futures=snapshot.future_reservations,
         all_futures=not snapshot.gap(Part.FUTURE_RESERVATIONS),
-        tasks=tasks.foremost(tasks.worth_doing(snapshot, quotas, cells)),
+        tasks=tasks.most_urgent(tasks.worth_doing(snapshot, quotas, cells)),
     )
 
 
@@ -85,12 +85,14 @@ def combined(reports: Sequence[Report]) -> Report:
         all_reservations=all(each.all_reservations for each in reports),
         futures=tuple(row for each in reports for row in each.futures),
         all_futures=all(each.all_futures for each in reports),
-        tasks=tasks.foremost(task for each in reports for task in each.tasks if not (started and task.kind == "start")),
+        tasks=tasks.most_urgent(
+            task for each in reports for task in each.tasks if not (started and task.kind == "start")
+        ),
     )
 
 
 def _adds_nothing(gpu: str, model: Provisioning, ledger: Ledger, shown: Container[CellKey]) -> bool:
-    """Most projects have neither quota nor a reservation for most GPUs, and judging those is most of the work."""
+    """Most projects have neither quota nor a reservation for most GPUs, and assessing those is most of the work."""
     snapshot = ledger.snapshot
     if snapshot.gap(Part.RESERVATIONS) or snapshot.gap(Part.GPU_TYPES):
         return False

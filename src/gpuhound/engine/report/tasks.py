@@ -32,7 +32,7 @@ def worth_doing(snapshot: Snapshot, quotas: Iterable[QuotaRow], cells: Sequence[
     yield from _first_gpu(snapshot, cells)
 
 
-def foremost(tasks: Iterable[Task]) -> tuple[Task, ...]:
+def most_urgent(tasks: Iterable[Task]) -> tuple[Task, ...]:
     """The heaviest of each kind is kept before the second of any, so that no kind crowds out the others."""
     ordered = sorted(tasks, key=lambda task: (KINDS.index(task.kind), -task.weight, task.command))
     turns = [(turn, task) for kind in KINDS for turn, task in enumerate(t for t in ordered if t.kind == kind)]

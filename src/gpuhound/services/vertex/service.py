@@ -89,7 +89,7 @@ class CustomJob(JobSettings, frozen=True, kw_only=True):
         facts: dict[str, Any] = {"reservation": name, "setting": Setting.RESERVATION}
         if reservation.open_to_services is None:
             message = f"The snapshot does not say whether {name} is shared with Vertex AI."
-            return [warning(codes.UNREADABLE, message, "Ask without --snapshot.", **facts)]
+            return [warning(codes.UNREADABLE, message, "Run it without --snapshot.", **facts)]
         if reservation.open_to_services:
             return []
         share = gcloud(
