@@ -155,7 +155,7 @@ def test_an_unknown_word_says_whether_it_may_be_several(word, splits):
     assert any(piece.splits for piece in runs(f"go {word}")[0].words[1].pieces) == splits
 
 
-def test_a_branch_that_leaves_the_script_does_not_fail_a_variable():
+def test_a_branch_that_leaves_the_script_leaves_a_variable_known():
     assert lines('A=1; if [ -z "$B" ]; then A=2; exit 1; fi; go $A') == ["1"]
 
 

@@ -18,7 +18,7 @@ from gpuhound.render.text.layout import plain
 SIGNS = {"reserved": "★", "fits": "✓", "unknown": "?", "blocked": "✕"}
 MEANINGS = {
     "reserved": "at least one has a free slot",
-    "fits": "quota allows it; stock is unproven",
+    "fits": "quota allows it; stock is not confirmed",
     "unknown": "something could not be read",
     "blocked": "it would fail",
 }

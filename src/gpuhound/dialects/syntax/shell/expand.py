@@ -158,7 +158,7 @@ class Expander:
         return _unknown(part)
 
     def _default(self, part: Parameter, operand: Value) -> tuple[Value, ...]:
-        """A script is judged with its defaults, unless something may have set the variable."""
+        """A script is checked with its defaults, unless something may have set the variable."""
         set_elsewhere = part.name in self.inherited or part.name in _SET_BY_THE_SHELL or self.state.unread_line
         if set_elsewhere or self._variable(part.name) or not Word.of(operand):
             return _unknown(part)
