@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.check.inputs import DAY, LABEL, NAMING, REGION, T4_POLICY, ZONE, differing, job, occupy, t4_pool, verdict
-from tests.support import L4, NOW, T4, changes, sent
+from tests.support import NOW, T4, changes, sent
 
 L4_POLICY = {"machineType": "g2-standard-8"}
 TEMPLATE = {"machineType": "n1-highcpu-8", "guestAccelerators": [{"acceleratorType": T4, "acceleratorCount": 1}]}
@@ -78,7 +78,7 @@ def test_only_some_vms_fitting_differs_from_none(check, project):
         (job(vms=2, group={"schedulingPolicy": "IN_ORDER", "parallelism": 2}), "batch-invalid", 1),
         (job(group={"taskSpec": {"computeResource": {"cpuMilli": 16000}}}), "batch-task-size", 0),
         (job(NAMING | {"bootDisk": {"image": "batch-debian-11-official"}}), "batch-old-image", 0),
-        (job({"accelerators": [{"type": L4, "count": 1}]}, zones=()), "batch-machine-type", 0),
+        (job({"accelerators": T4_POLICY["accelerators"]}, zones=()), "batch-machine-type", 0),
         (job(T4_POLICY), "reservation-not-named", 0),
         (job(T4_POLICY), "paying-twice", 0),
         (job(L4_POLICY, zones=(), labels={LABEL: "true"}), "batch-skip-label", 0),

@@ -215,3 +215,37 @@ def test_a_misspelt_gpu_is_named_as_such(check):
     job = JOB | {"allocationPolicy": {"instances": [{"installGpuDrivers": True, "policy": policy}]}}
     result = check(f"{SUBMIT} - <<E", json.dumps(job), "E")
     assert (result.status, "Did you mean nvidia-tesla-t4?" in result.text) == (1, True)
+
+
+def test_a_job_that_leaves_the_machine_open_is_not_warned_of_reservations_that_do_not_exist(check, project):
+    project.set_quota("NVIDIA_T4_GPUS", 1)
+    policy = {"accelerators": [{"type": "nvidia-tesla-t4", "count": 1}]}
+    job = JOB | {"allocationPolicy": {"instances": [{"installGpuDrivers": True, "policy": policy}]}}
+    result = check(f"{SUBMIT} - <<E", json.dumps(job), "E")
+    assert (result.status, [each for each in result.findings() if "reservation" in each["message"]]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("making", "using"),
+    [
+        ("gcloud compute networks subnets create lab --network=default --range=10.9.0.0/24", "--subnet=lab"),
+        ("x || gcloud compute networks create lab", "--network=lab"),
+        ("gcloud compute images create base-1 --family base --source-disk d", "--image-family=base"),
+        (f"gcloud compute disks create data --zone={ZONE}", "--disk=name=data"),
+        ("gcloud iam service-accounts create run", f"--service-account=run@{PROJECT}.iam.gserviceaccount.com"),
+    ],
+)
+def test_what_an_earlier_line_makes_is_not_missed(check, making, using):
+    command = f"{create('a')} {using}"
+    assert (check(command).status, check(making, command).status, check(command, making).status) == (1, 0, 1)
+
+
+def test_a_name_is_free_only_once_it_is_deleted(check, project):
+    assert verdicts(check(create("a"), create("a"))) == [("up.sh:1", "fits"), ("up.sh:2", "blocked")]
+    project.add_vm("a", ZONE, "n1-standard-1")
+    assert (check(create("a")).status, check(f"{delete('a')} || true", create("a")).status) == (1, 0)
+
+
+def test_an_unknown_image_or_subnet_skips_only_its_own_check(check):
+    result = check(f"{create('$VM_NAME')} --image=$IMAGE --subnet=$SUBNET --service-account=$ACCOUNT")
+    assert (result.status, len(result.findings("not-checked"))) == (0, 1)

@@ -72,7 +72,7 @@ K=t4; case $K in l4|a100) go no;; t4) go yes;; *) go other;; esac
 ---
 if [ -z "" ]; then go 1; elif true; then go 2; else go 3; fi; if ! true; then go 4; fi
 ---
-false && go 1 || go 2; true || go 3; go 4; exit; go 5
+false && go 1 || go 2; true || go 3; go 4; (exit; go 5)
 ---
 C="go 'a b'"; eval "$C" c
 ---

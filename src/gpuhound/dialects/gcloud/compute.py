@@ -11,7 +11,7 @@ from gpuhound.dialects.gcloud.setup import Setup
 from gpuhound.dialects.syntax.common import excerpt, machine_named, whole_number
 from gpuhound.dialects.syntax.flags import Flag, Flags, count, filled, gigabytes, mebibytes
 from gpuhound.model.errors import InputError
-from gpuhound.model.hardware import LOCAL_SSD_GB
+from gpuhound.model.hardware import LOCAL_SSD_GB, architecture_of
 from gpuhound.model.places import Places, split_list
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.text.times import parse_duration, parse_time
@@ -46,7 +46,6 @@ TEMPLATE = "--source-instance-template"
 _AFFINITIES = ("ANY", "NONE", "SPECIFIC", "SPECIFIC_THEN_ANY_RESERVATION", "SPECIFIC_THEN_NO_RESERVATION")
 _ZONAL_NAME = re.compile(r"(?:^|/)zones/([^/]+)/")
 _SPELL_OUT = "Check a command that spells them out instead."
-_ARM = ("t2a-", "c4a-", "a4x-")
 
 
 def read_vms(call: Call) -> Workload:
@@ -76,7 +75,7 @@ def _vm(flags: Flags, names: Sequence[str]) -> Workload:
     reservation = flags.text("--reservation")
     model = flags.choice(Provisioning.__members__, "--provisioning-model") or "STANDARD"
     shape, settings = _shape(flags, default_machine=None if template else "n1-standard-1"), Setup(flags)
-    disks = settings.disks(default_boot=not template, arm=(shape.machine_type or "").startswith(_ARM))
+    disks = settings.disks(default_boot=not template, arm=architecture_of(shape.machine_type or "") == "ARM64")
     setup, known = settings.vm_setup(), [settings.known(Setting.NAME, name) for name in names]
     return Workload(
         shape=shape,

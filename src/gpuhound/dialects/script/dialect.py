@@ -22,6 +22,7 @@ from gpuhound.dialects.syntax.shell.word import Piece, Word, pieces_of
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, Finding, Severity, note, warning
+from gpuhound.model.hardware import series_of
 from gpuhound.model.text.words import some
 
 MAX_COMMANDS = 1000
@@ -154,9 +155,15 @@ def _parts(runs: Sequence[Invocation], given: Input) -> list[_Part]:
         raise _nothing_to_check(runs)
     if unchecked:
         lines = some([f"line {line}" for line in dict.fromkeys(unchecked)])
-        message = f"What {lines} creates was not checked, and the quota that it takes is not counted."
-        parts[0] = replace(parts[0], findings=(*parts[0].findings, warning(codes.SCRIPT_ASSUMED, message)))
+        message = f"The VMs of {lines} were not checked, and their quota is not counted."
+        at = next((index for index, part in enumerate(parts) if any(map(_has_gpu, part.document.items))), 0)
+        parts[at] = replace(parts[at], findings=(*parts[at].findings, warning(codes.SCRIPT_ASSUMED, message)))
     return parts
+
+
+def _has_gpu(item: Item) -> bool:
+    """Only such an item is sure to be listed."""
+    return bool(item.workload and (item.workload.shape.gpu or series_of(item.workload.shape.machine_type).gpu))
 
 
 def _may_take_quota(command: Command) -> bool:

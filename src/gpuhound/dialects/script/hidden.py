@@ -8,7 +8,7 @@ from gpuhound.dialects.script.commands import COMMANDS, Command, visible
 from gpuhound.dialects.syntax.common import excerpt, near_miss, placeholder_in
 from gpuhound.dialects.syntax.flags import FILL_IN
 from gpuhound.dialects.syntax.shell.state import Invocation
-from gpuhound.dialects.syntax.shell.word import pieces_of
+from gpuhound.dialects.syntax.shell.word import Piece, pieces_of
 from gpuhound.model.errors import InputError
 
 _PRINTERS = ("echo", "printf", "cat", "tee", "grep", "logger")
@@ -62,7 +62,7 @@ def refuse_hidden_flags(run: Invocation, command: Command) -> None:
     if flags.last("--flags-file"):
         raise InputError("gpuhound does not read --flags-file.", "Put its flags in the command.")
     suspects = [
-        *(word for word in flags.words if any(_is_list(piece.text) for piece in pieces_of(word) if not piece.known)),
+        *(word for word in flags.words if any(map(_may_add_words, pieces_of(word)))),
         *(flag.name for flag in flags.all),
         *(flag.value for flag in flags.all if spec and flag.name not in spec.flags and flag.end - flag.start == 2),
         *(name for name in command.names if not _is_one_name(name, command)),
@@ -71,13 +71,19 @@ def refuse_hidden_flags(run: Invocation, command: Command) -> None:
         raise InputError(f"{placeholder} is not known, and may hold flags or more names.", FILL_IN)
 
 
+def _may_add_words(piece: Piece) -> bool:
+    return not piece.known and (_is_list(piece.text) or (piece.splits and " " in piece.might_be))
+
+
 def _is_list(expression: str) -> bool:
-    return not expression.startswith(("$(", "`")) and _ARGUMENT_LIST.search(expression) is not None
+    return not re.search(r"\$\(|`", expression) and _ARGUMENT_LIST.search(expression) is not None
 
 
 def _is_one_name(word: str, command: Command) -> bool:
     """Text around an expansion shows it to be part of a name. A lone one has to be the name that the command needs."""
     pieces = [piece for piece in pieces_of(word) if piece.text]
+    if _is_list(word):
+        return False
     if len(pieces) > 1 and any(piece.known for piece in pieces):
         return True
     needs_name = command.spec is not None and command.spec.fewest_operands > 0

@@ -51,9 +51,6 @@ def job_is_sound(case: RequestCase) -> Iterator[Finding]:
         message = f"The job sets no boot disk type, and {series.name} machines cannot boot from Batch's default."
         remedy = f"Set policy.bootDisk.type to {series.disks[0]}."
         yield warning(codes.BATCH_BOOT_DISK, message, remedy, setting=Setting.DISKS)
-    if shape.gpu and not shape.machine_type:
-        message = "The job leaves the machine type to Batch, so no reservation can be promised to match."
-        yield warning(codes.BATCH_MACHINE_TYPE, message, "Set policy.machineType.", setting=Setting.GPU)
     if shape.placement and workload.reservation:
         message = "A job with compact placement cannot consume a reservation."
         yield error(codes.BATCH_PLACEMENT, message, "Remove allocationPolicy.placement.", setting=Setting.PLACEMENT)
@@ -156,7 +153,11 @@ def runs_as_meant(case: AnswerCase) -> Iterator[Finding]:
     covered = best.reserved_vms >= workload.vms
     # The label is right for a job that its reservation will cover, once others have left it.
     awaits_slots = any(each.code == codes.RESERVATION_FULL and each.usage for each in best.findings)
-    label = {"setting": Setting.SKIP_QUOTA_CHECK}
+    label, gpu = {"setting": Setting.SKIP_QUOTA_CHECK}, workload.shape.gpu
+    reserved = workload.reservation or any(each.shape.gpu == gpu for each in snapshot.reservations)
+    if gpu and reserved and not workload.shape.machine_type:
+        message = "The job leaves the machine type to Batch, so no reservation can be promised to match."
+        yield warning(codes.BATCH_MACHINE_TYPE, message, "Set policy.machineType.", setting=Setting.GPU)
     if job.skip_label in (SkipLabel.NOT_A_STRING, SkipLabel.MISPLACED):
         fault = "is not a string, which gcloud rejects" if job.skip_label is SkipLabel.NOT_A_STRING else "is misplaced"
         edits = (_ADD_LABEL,) if covered else ()

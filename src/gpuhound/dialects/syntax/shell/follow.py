@@ -56,7 +56,10 @@ class _Follower:
         self._commands = 0
 
     def script(self, tree: Block) -> list[Invocation]:
-        end = merged([*self._run(tree, State()), *joined(self._exits)]) or State()
+        end = State()
+        for node in tree.nodes:
+            # In a copied terminal, `exit` may only leave ssh. What follows it is checked all the same.
+            end = self._run(node, end).either or joined(self._exits).either or end
         # A function that the script never calls is there to be called from outside, with any arguments.
         for name in reversed(list(self._functions)):
             if name not in self._called:

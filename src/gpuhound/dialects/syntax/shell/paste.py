@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 _FENCE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)\s*+\{?([\w-]*+)[^`]*+")
 _SHELLS = {"", "bash", "sh", "shell", "zsh", "console", "terminal", "shell-session", "powershell", "pwsh", "cmd", "bat"}
-_NOT_PROSE = re.compile(r"\s*+(?:[$%] )?(?:gcloud |wb |export |\w++=|--\w|for \w++ in |while .*; do|do$|done\b)")
+_NOT_PROSE = re.compile(r"\s*+(?:gcloud |wb |dsub |export |\w++=|--\w|for \w++ in |while .*; do|do$|done\b)")
 _WINDOWS_PROMPT = r"PS(?: [^>\n]{0,200})?> ?|[A-Z]:\\[^>\n]{0,200}> ?"
 _PROMPT = re.compile(
     rf"""[ \t]*+(?:\([\w.-]++\)\ )?(?:
@@ -33,10 +33,12 @@ _WINDOWS_SPELLINGS = (
 
 def as_shell(text: str) -> str:
     lines = re.split(r"\r\n?|[\n\u2028\u2029]", text.removeprefix("\ufeff"))
+    if re.match(r"#! ?/", lines[0]):  # a file, as it was saved
+        return "\n".join(lines) + "\n"
     if all(line.startswith(">") for line in lines if line.strip()):  # quoted in a mail or in Markdown
         lines = [line[1:].removeprefix(" ") for line in lines]
     lines = list(_code(lines)) if _is_markdown(lines) else lines
-    windows = _WINDOWS.search("\n".join(lines)) is not None and not text.startswith("#!")
+    windows = _WINDOWS.search("\n".join(lines)) is not None
     lines = list(_without_prompts(lines))
     return "\n".join(map(_from_windows, lines) if windows else lines) + "\n"
 
@@ -57,10 +59,14 @@ def _code(lines: list[str]) -> Iterator[str]:
     for line in lines:
         if fence := _FENCE.fullmatch(line):
             language, line = fence[1].lower() if language is None else None, ""
-        elif not (language in _SHELLS or continued or _NOT_PROSE.match(line)):
+        elif not (language in _SHELLS or continued or _NOT_PROSE.match(line[_prompt_width(line) :])):
             line = ""
         continued = line.rstrip().endswith("\\")
         yield line
+
+
+def _prompt_width(line: str) -> int:
+    return prompt.end() if (prompt := _PROMPT.match(line)) else 0
 
 
 def _without_prompts(lines: list[str]) -> Iterator[str]:
