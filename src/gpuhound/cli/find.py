@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @options.wanted
 @click.option("--no-address", is_flag=True, help="The VM needs no external IP address.")
 @click.option("--all", "everything", is_flag=True, help="List every place, blocked ones too.")
-@click.option("--emit", type=click.Choice(["gcloud", "batch", "wb"]), help="Write out the best option.")
+@click.option("--emit", type=click.Choice(["gcloud", "batch", "wb", "terraform"]), help="Write out the best option.")
 @options.workspace_region
 @options.runs(several_projects=True)
 def find(run: Run, gpu: str, everything: bool, emit: Any, no_address: bool, **wanted: Any) -> int:

@@ -16,6 +16,7 @@ from gpuhound.model.answers.listings import Listing
 from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, GpuhoundError
 from gpuhound.model.findings import Answer, Severity, Verdict
+from gpuhound.model.limits import MOST_INPUT_BYTES
 from gpuhound.render.text.findings import finding_lines, provenance
 from gpuhound.render.text.layout import Lines, Screen, coloured, plain, remedy, wrapped
 
@@ -23,7 +24,6 @@ _SESSION_OPTIONS = ("project", "all_projects", "reservation_projects", "demo", "
 _RUN_OPTIONS = ("output", "verbose", "dry_run", "yes", "commit")
 _EXIT_STATUS = {Verdict.BLOCKED: 1, Verdict.UNKNOWN: 3}
 INTERRUPTED = 130
-MOST_INPUT_BYTES = 4 * 2**20
 
 
 def execute(function: Callable[..., int], arguments: dict[str, Any], context: dict[str, Any]) -> int:

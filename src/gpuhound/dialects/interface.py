@@ -7,8 +7,9 @@ from typing import Protocol, Self
 from msgspec import Struct
 
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Edit, Finding, Option
-from gpuhound.model.workload import Setting, Workload
+from gpuhound.model.findings import Edit, Finding, Option, instructions
+from gpuhound.model.text.commands import Remedy
+from gpuhound.model.workload import Release, Setting, Workload
 
 NEW_NAME = "gpu-vm"
 """What an emitted command calls the thing that it makes."""
@@ -50,6 +51,10 @@ class Item(Struct, frozen=True, kw_only=True):
     """Settings that stand somewhere else, such as in a template."""
     template: Workload | None = None
     """Its instance template, where the input itself makes that."""
+    releases: Release | None = None
+    """What it deletes or stops first."""
+    temporary: bool = False
+    """It has to fit, and is gone before the next item is made."""
     conditions: frozenset[tuple[str, bool]] = frozenset()
     """What must be true, or false, for it to run."""
 
@@ -75,6 +80,10 @@ class Dialect:
     """A subclass overrides what it can do."""
 
     name: str
+    most_bytes = 4 * 2**20
+    """A larger input is not offered to it."""
+    addressed = False
+    """Its items are listed by address, even if there is only one."""
 
     def recognises(self, given: Input) -> bool:
         return False
@@ -97,3 +106,7 @@ class Dialect:
     def spell(self, edit: Edit) -> str:
         """The edit as an instruction, with no full stop."""
         return str(edit)
+
+    def remedy(self, finding: Finding) -> Remedy:
+        """In the words of this dialect."""
+        return instructions(finding.edits, self.spell) if finding.edits else finding.next_step

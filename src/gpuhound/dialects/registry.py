@@ -4,9 +4,11 @@ from importlib import import_module
 
 from gpuhound.dialects.interface import Dialect, Document, Input
 from gpuhound.model.errors import InputError
+from gpuhound.model.limits import MOST_INPUT_BYTES
 from gpuhound.model.text.words import either
 
 DIALECTS = (
+    ("terraform", "gpuhound.dialects.terraform.dialect"),
     ("shell", "gpuhound.dialects.script.dialect"),
     ("batch", "gpuhound.dialects.batch.dialect"),
     ("gcloud", "gpuhound.dialects.gcloud.dialect"),
@@ -25,5 +27,8 @@ def dialect(name: str) -> Dialect:
 
 def read(given: Input) -> Document:
     """What no dialect recognises is taken for a job, whose reader says what it lacks."""
-    recognised = (each for name, _ in DIALECTS if (each := dialect(name)).recognises(given))
+    if (size := len(given.data)) > MOST_INPUT_BYTES:
+        raise InputError(f"The input is larger than {MOST_INPUT_BYTES >> 20} MB, the most that is read.")
+    offered = (each for name, _ in DIALECTS if size <= (each := dialect(name)).most_bytes)
+    recognised = (each for each in offered if each.recognises(given))
     return (next(recognised, None) or dialect("batch")).read(given)

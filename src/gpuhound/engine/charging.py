@@ -9,7 +9,8 @@ from gpuhound.engine.subnets import nics_in, subnet_of
 from gpuhound.model.findings import Option
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
-from gpuhound.model.workload import Workload
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.workload import Booking, Workload
 
 
 def charge(workload: Workload, option: Option, ledger: Ledger, *, refused: bool) -> None:
@@ -19,19 +20,10 @@ def charge(workload: Workload, option: Option, ledger: Ledger, *, refused: bool)
     for demand in service_of(workload).demands(workload, region_of(option.zone), ledger):
         outside = max(0, vms - held.prepaid) if demand.reservable else vms
         ledger.charge(demand.pool, outside * demand.per_vm, refused=refused)
+    if (booking := workload.booking) and not booking.future:
+        _book(workload, booking, option, ledger, refused=refused)
     if refused:
         return
-    if (booking := workload.booking) and not booking.future:
-        planned = Reservation(
-            project=option.project,
-            zone=option.zone,
-            name=booking.name or "the new reservation",
-            shape=workload.shape,
-            count=vms,
-            specific=booking.specific,
-            planned=True,
-        )
-        ledger.replace_reservation(None, planned)
     if service_of(workload).direct:
         ledger.names.update((option.zone, name) for name in workload.names)
     for nic in nics_in(workload, option.zone):
@@ -41,3 +33,31 @@ def charge(workload: Workload, option: Option, ledger: Ledger, *, refused: bool)
         if taken := min(vms, reservation.free):
             ledger.replace_reservation(reservation, replace(reservation, in_use=reservation.in_use + taken))
             vms -= taken
+
+
+def _book(workload: Workload, booking: Booking, option: Option, ledger: Ledger, *, refused: bool) -> None:
+    """One that is refused is entered too, so that its consumers neither miss it nor ask for its quota again."""
+    slots = workload.vms
+    if not (held := booked(booking, option.zone, ledger.snapshot)):
+        name, shared_with = booking.name or "the new reservation", booking.shared_with
+        new = Reservation(
+            project=option.project,
+            zone=option.zone,
+            name=name,
+            shape=workload.shape,
+            count=slots,
+            planned=slots,
+            specific=booking.specific,
+            shared_with=shared_with,
+        )
+        ledger.replace_reservation(None, new)
+    elif booking.resize and not refused:
+        assured = held.assured and held.assured + slots
+        ledger.replace_reservation(
+            held, replace(held, count=held.count + slots, assured=assured, planned=held.planned + slots)
+        )
+
+
+def booked(booking: Booking, zone: str, snapshot: Snapshot) -> Reservation | None:
+    here = snapshot.reservations_by_zone.get(zone, ())
+    return next((each for each in here if each.name == booking.name and snapshot.is_self(each.project)), None)

@@ -145,7 +145,7 @@ VERTEX_AVAILABILITY = _gke("vertex-availability", "Vertex AI may lack a GPU that
 
 _plans = Topic("Terraform").declare
 UNKNOWN_UNTIL_APPLY = _plans("unknown-until-apply", "A value that decides is not known until the plan is applied")
-NOT_JUDGED = _plans("not-checked", "The resource may use GPUs, and gpuhound cannot check it")
+NOT_UNDERSTOOD = _plans("not-understood", "The resource may use GPUs, and gpuhound cannot check it")
 APPLY_FAILS = _plans("apply-fails", "The plan passes, but the provider or Google would refuse these settings")
 GIVES_UP_GPUS = _plans("gives-up-gpus", "A replacement or a restart gives up GPUs that may not come back")
 NEEDS_DELETION = _plans("needs-deletion", "The resource fits only once another is deleted, stopped or shrunk")
@@ -202,5 +202,5 @@ SERVER_ERROR = _calls("server-error", "Google had an internal error")
 NETWORK = _calls("network", "Google could not be reached")
 UNRECOGNISED = _calls("unrecognised", "gpuhound does not know the error. Read Google's own message")
 
-UNDECIDED = (UNREADABLE, REGION_ACCESS, FORCED, RANDOM_ZONES, UNKNOWN_UNTIL_APPLY, NOT_JUDGED)
+UNDECIDED = (UNREADABLE, REGION_ACCESS, FORCED, RANDOM_ZONES, UNKNOWN_UNTIL_APPLY, NOT_UNDERSTOOD)
 """A warning with one of these makes the verdict unknown."""

@@ -166,3 +166,10 @@ def split_by_reservation(option: Option, name: str, vms: int) -> Iterator[tuple[
         names = names[count:]
     if names:
         yield replace(option, specific=False) if option.named_slots else option, names
+
+
+def emitted_specs(option: Option, workload: Workload, name: str) -> Iterator[VmSpec]:
+    """The requests that `find --emit` writes out. A flex-start VM gets a day."""
+    run_for = timedelta(days=1) if option.provisioning_model is Provisioning.FLEX_START else None
+    for part, names in split_by_reservation(option, name, workload.vms):
+        yield vm_spec(part, names, settings_of(workload), any_reservation=workload.any_reservation, run_for=run_for)

@@ -14,7 +14,7 @@ from gpuhound.dialects.interface import Document, Item
 from gpuhound.model.answers.checked import CheckedWithFix, CheckedWorkloads, WorkloadAnswer
 from gpuhound.model.answers.listings import Checked
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Verdict
+from gpuhound.model.findings import Assessment, Severity, Verdict
 from gpuhound.model.text.times import Duration, parse_duration
 
 if TYPE_CHECKING:
@@ -103,9 +103,9 @@ def _checked(
         raise InputError("Give --fix or --diff, not both.")
     checker = Checker(session.source, locate=locator(session, workspace_region), use_reservation=use_reservation)
     items = [item for document in documents for item in document.items]
-    if len(items) != 1 or len(documents) > 1:
+    if len(items) != 1 or len(documents) > 1 or items[0].dialect.addressed:
         if fix or diff or use_reservation:
-            raise InputError("--fix, --diff and --use-reservation take one job or command at a time.")
+            raise InputError("--fix, --diff and --use-reservation take one job or command at a time, and no plan.")
         answer: Checked = _together(session, documents, items, checker.assess(items))
     elif documents[0].written.words:
         if fix or diff:
@@ -122,7 +122,8 @@ def _together(
     """A workload with no GPU and no reservation counts towards quota, and is listed only if it does not fit."""
 
     def worth_listing(answer: Assessment) -> bool:
-        return not answer.verdict.usable or any(option.gpu or option.reservation for option in answer.options)
+        warns = not answer.options and any(each.severity is Severity.WARNING for each in answer.findings)
+        return warns or not answer.verdict.usable or any(option.gpu or option.reservation for option in answer.options)
 
     listed = tuple(
         WorkloadAnswer(
@@ -136,8 +137,11 @@ def _together(
         for item, answer in zip(items, answers, strict=True)
         if worth_listing(answer)
     )
+    only = answers[0] if len(answers) == 1 else None  # which also answers as any single workload does
     return CheckedWorkloads(
-        project=",".join(dict.fromkeys(answer.project for answer in answers) or session.projects),
+        findings=only.findings if only else (),
+        options=only.options if only else (),
+        project=",".join(dict.fromkeys(filter(None, (answer.project for answer in answers)))),
         verdict=max((each.verdict for each in listed), key=lambda verdict: verdict.rank, default=Verdict.FITS),
         vms=sum(each.vms for each in listed),
         source=", ".join(document.written.name for document in documents),

@@ -1,30 +1,38 @@
 """Checking the items of documents against their projects, and fixing what is safe to."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
-from itertools import chain
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from gpuhound.api.checking.alternatives import assess_apart
-from gpuhound.api.common.pipeline import Pipeline, Question
-from gpuhound.cloud.client.wave import each
+from gpuhound.api.common.pipeline import Pipeline, assess_together
 from gpuhound.cloud.source import Source
 from gpuhound.dialects.interface import Document, Item
 from gpuhound.engine.assess import resolved
 from gpuhound.engine.lookup import reservation_named, reservations_matching
 from gpuhound.engine.needs import workload_needs
 from gpuhound.engine.reservations.match import all_differences, reshaping_edits
+from gpuhound.engine.sequence import Step
 from gpuhound.engine.templates import with_template
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Edit, Finding, Verdict, instructions, with_remedy, worst_verdict
+from gpuhound.model.findings import (
+    Assessment,
+    Edit,
+    Finding,
+    Verdict,
+    warning,
+    with_remedy,
+    worst_verdict,
+)
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
 from gpuhound.model.resources import Reservation
 from gpuhound.model.text.names import project_id
-from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, ReservationRef, Setting, Workload
+from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, ReservationRef, Setting
 
 D = TypeVar("D", bound=Document)
 
@@ -47,19 +55,14 @@ class Checker:
     def assess(self, items: Iterable[Item]) -> list[Assessment]:
         """An answer for each item. Those of one project draw on one ledger."""
         located = list(map(self._locate, items))
-        by_project: dict[Pipeline, dict[int, Item]] = {}
-        for number, item in enumerate(located):
-            if item.workload:
-                by_project.setdefault(self._pipeline(item), {})[number] = item
+        if len(located) > 1:
+            located = list(map(self._within_reach, located))
+        asked = {number: item for number, item in enumerate(located) if item.workload or item.releases}
 
-        def ask(pipeline: Pipeline) -> Iterable[tuple[int, Assessment]]:
-            def together(some: Sequence[Item]) -> list[Assessment]:
-                return pipeline.assess_together([_question(item) for item in some], self._owner)
+        def together(some: Sequence[Item]) -> list[Assessment]:
+            return assess_together([(self._pipeline(item), _step(item)) for item in some], self._owner)
 
-            asked = by_project[pipeline]
-            return zip(asked, assess_apart(list(asked.values()), together), strict=True)
-
-        answers = dict(chain.from_iterable(each(ask, by_project)))
+        answers = dict(zip(asked, assess_apart(list(asked.values()), together), strict=True))
         return [_spelt(answers.get(number) or self._as_written(item), item) for number, item in enumerate(located)]
 
     def fix(self, document: D) -> tuple[D, list[str]]:
@@ -83,13 +86,28 @@ class Checker:
 
     def _pipeline(self, item: Item) -> Pipeline:
         source = self._source_for(item.project)
-        return self._pipelines.setdefault(source.project, Pipeline(source))
+        if source.project not in self._pipelines:
+            self._pipelines[source.project] = Pipeline(source)
+        return self._pipelines[source.project]
+
+    def _within_reach(self, item: Item) -> Item:
+        """A snapshot holds one project, and that is no reason to refuse the items that are in it."""
+        try:
+            if item.project and (item.workload or item.releases):
+                self._source_for(item.project)
+        except InputError as absent:
+            found = (
+                (*item.findings, warning(codes.UNREADABLE, absent.message, absent.next_step)) if item.workload else ()
+            )
+            return replace(item, workload=None, releases=None, findings=found)
+        return item
 
     def _as_written(self, item: Item) -> Assessment:
+        project = item.project or ""
+        with suppress(InputError):  # it needs none
+            project = project or self._source_for(None).project
         verdict = worst_verdict(item.findings) or Verdict.FITS
-        return Assessment(
-            project=self._source_for(item.project).project, verdict=verdict, vms=0, findings=item.findings
-        )
+        return Assessment(project=project, verdict=verdict, vms=0, findings=item.findings)
 
     def _safe_edits(self, document: Document) -> list[tuple[str, Edit]]:
         """The user sees a command before it runs, so it also gets the name of a specific reservation that matches."""
@@ -118,18 +136,20 @@ class Checker:
         return best, reshaping_edits(workload, best, snapshot.project)
 
 
-def _question(item: Item) -> Question:
-    workload = item.workload or Workload()
-    if item.template:
+def _step(item: Item) -> Step:
+    workload = item.workload
+    if workload and item.template:
         planned = workload.planned | item.template.planned - {Setting.NAME}
         unknown = workload.unknown | item.template.unknown - {Setting.NAME}
         workload = replace(with_template(workload, item.template), template=None, planned=planned, unknown=unknown)
-    return Question(workload, item.findings)
+    return Step(
+        workload=workload, syntax=item.findings, releases=item.releases, temporary=item.temporary, address=item.address
+    )
 
 
 def _spelt(answer: Assessment, item: Item) -> Assessment:
     def in_dialect(finding: Finding) -> Finding:
-        return with_remedy(finding, instructions(finding.edits, item.dialect.spell)) if finding.edits else finding
+        return with_remedy(finding, item.dialect.remedy(finding))
 
     return answer.with_each_finding(in_dialect)
 

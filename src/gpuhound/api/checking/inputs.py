@@ -11,9 +11,9 @@ from gpuhound.api.session import Session
 from gpuhound.cloud.client.settings import Settings
 from gpuhound.cloud.files import read_file
 from gpuhound.dialects.interface import Input, Item
-from gpuhound.dialects.syntax.document.nodes import MAX_BYTES
 from gpuhound.model import codes
 from gpuhound.model.findings import note
+from gpuhound.model.limits import MOST_INPUT_BYTES
 from gpuhound.model.text.names import region_name
 from gpuhound.services.workbench import App, Workspace
 
@@ -25,7 +25,7 @@ def file_input(file: File, location: str | None = None) -> Input:
     blank = _blank("the job", location, None)
     if isinstance(file, bytes):
         return replace(blank, data=file)
-    return replace(blank, name=str(file), path=Path(file), data=read_file(Path(file), MAX_BYTES))
+    return replace(blank, name=str(file), path=Path(file), data=read_file(Path(file), MOST_INPUT_BYTES))
 
 
 def command_input(command: str | Sequence[str], location: str | None, stdin: Callable[[], bytes] | None) -> Input:

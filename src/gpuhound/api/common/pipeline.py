@@ -3,22 +3,21 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.api.common.projects import check_places
 from gpuhound.api.common.spot_odds import with_spot_odds
-from gpuhound.cloud.client.wave import Pending
+from gpuhound.cloud.client.wave import Pending, each
 from gpuhound.cloud.compute import templates
 from gpuhound.cloud.source import Source
-from gpuhound.engine.assess import assess_and_charge
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.needs import search_needs, workload_needs
-from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.search import settings
 from gpuhound.engine.search.search import find
+from gpuhound.engine.sequence import Run, Step, assess_in_order, in_runs
 from gpuhound.engine.templates import with_template
 from gpuhound.model import codes
+from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.failures import ApiError
 from gpuhound.model.findings import Assessment, Finding, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.needs import Needs
@@ -26,12 +25,6 @@ from gpuhound.model.places import region_of
 from gpuhound.model.search import Search
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Setting, Workload
-
-
-class Question(Struct, frozen=True):
-    workload: Workload
-    syntax: tuple[Finding, ...] = ()
-    """What its dialect found wrong with it."""
 
 
 class Pipeline:
@@ -65,22 +58,17 @@ class Pipeline:
         return self._snapshots[-1][1]
 
     def assess(self, workload: Workload) -> Assessment:
-        return self.assess_together([Question(workload)])[0]
+        return assess_together([(self, Step(workload=workload))])[0]
 
-    def assess_together(self, questions: Sequence[Question], also: Needs | None = None) -> list[Assessment]:
-        """In order, from one wave of reads and on one ledger."""
-        placed = [self.with_defaults(each.workload) for each in questions]
-        for workload in placed:
-            self._template_of(workload)  # all are read side by side
-        resolved = [self._resolved_or_why_not(workload) for workload in placed]
-        readable = (own if isinstance(each, Finding) else each for own, each in zip(placed, resolved, strict=True))
-        ledger = Ledger(self.read(Needs.union([*dict.fromkeys(map(workload_needs, readable)), also or Needs()])))
-        return [
-            self._unassessed([*question.syntax, each])
-            if isinstance(each, Finding)
-            else assess_and_charge(each, ledger, [*question.syntax, *_unplaced(each)])
-            for question, each in zip(questions, resolved, strict=True)
-        ]
+    def resolve_runs(self, runs: Sequence[Run], also: Needs, *, alone: bool) -> tuple[list[Run], Snapshot]:
+        """From one wave of reads. Only a workload that stands `alone` fails for want of a template in a snapshot."""
+        workloads = [one for run in runs for one in (run.step.workload, run.step.released) if one]
+        for workload in workloads if alone or not self.source.saved else ():
+            self._template_of(self.with_defaults(workload))  # all are read side by side
+        resolved = [replace(run, step=self._resolved(run.step)) for run in runs]
+        wanted = [one for run in resolved for one in (run.merged, run.step.released) if one]
+        needs = map(workload_needs, wanted or map(self.with_defaults, workloads))
+        return resolved, self.read(Needs.union([*dict.fromkeys(needs), also]))
 
     def read_for(self, search: Search) -> Snapshot:
         snapshot = self.read(search_needs(self._here(search)))
@@ -107,25 +95,69 @@ class Pipeline:
         if not (name := workload.template):
             return None
         regions = workload.places.regions or map(region_of, workload.places.zones)
-        key = name, service_of(workload).home_region or next(iter(regions), None)
+        key = name, None if "/" in name else service_of(workload).home_region or next(iter(regions), None)
         if key not in self._templates:
             self._templates[key] = Pending(
                 partial(templates.read_template, self.source.live("instance templates"), *key)
             )
         return self._templates[key]
 
+    def _resolved(self, step: Step) -> Step:
+        """What cannot be resolved gives nothing back."""
+        if step.releases:
+            old = self._resolved_or_why_not(step.releases.workload)
+            bare = None if isinstance(old, Finding) else replace(old, setup=None, names=())
+            step = replace(step, releases=bare and replace(step.releases, workload=bare))
+        if not step.workload:
+            return step
+        if isinstance(new := self._resolved_or_why_not(step.workload), Finding):
+            return replace(step, workload=None, releases=None, syntax=(*step.syntax, new))
+        return replace(step, workload=new, syntax=(*step.syntax, *_unplaced(new)))
+
     def _resolved_or_why_not(self, workload: Workload) -> Workload | Finding:
         try:
             return self.resolve(workload)
         except templates.NoTemplateError as missing:
             return error(codes.NOT_FOUND, missing.message, missing.next_step)
-        except ApiError as failure:
+        except (ApiError, InputError) as failure:
             message = f"Could not read the instance template {workload.template}: {failure.message}"
             return warning(codes.UNREADABLE, message, failure.next_step)
 
-    def _unassessed(self, findings: list[Finding]) -> Assessment:
-        verdict = worst_verdict(findings) or Verdict.UNKNOWN
-        return Assessment(project=self.source.project, verdict=verdict, findings=unique(findings))
+
+def assess_together(asked: Sequence[tuple[Pipeline, Step]], also: Needs | None = None) -> list[Assessment]:
+    """In order. The projects are read side by side."""
+    pipelines = {pipeline.source.project: pipeline for pipeline, _ in asked}
+    runs = in_runs((pipeline.source.project, step) for pipeline, step in asked)
+
+    def read(project: str) -> tuple[list[Run], Snapshot] | CloudError:
+        own = [run for run in runs if run.project == project]
+        try:
+            return pipelines[project].resolve_runs(own, also or Needs(), alone=len(asked) == 1)
+        except CloudError as failure:
+            return failure
+
+    found = dict(zip(pipelines, each(read, pipelines), strict=True))
+    failures = {project: result for project, result in found.items() if isinstance(result, CloudError)}
+    if failures and len(failures) == len(found):
+        raise next(iter(failures.values()))
+    results = {project: result for project, result in found.items() if not isinstance(result, CloudError)}
+    resolved = {project: iter(own) for project, (own, _) in results.items()}
+    in_order = [next(resolved[run.project]) for run in runs if run.project in resolved]
+    answers = iter(assess_in_order(in_order, {project: snapshot for project, (_, snapshot) in results.items()}))
+    return [
+        _unread(pipeline.source.project, step, failures[pipeline.source.project])
+        if pipeline.source.project in failures
+        else next(answers)
+        for pipeline, step in asked
+    ]
+
+
+def _unread(project: str, step: Step, failure: CloudError) -> Assessment:
+    findings = (
+        *step.syntax,
+        warning(codes.UNREADABLE, f"Could not read {project}: {failure.message}", failure.next_step),
+    )
+    return Assessment(project=project, verdict=worst_verdict(findings) or Verdict.UNKNOWN, findings=unique(findings))
 
 
 def _unplaced(workload: Workload) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.engine.interface import RequestCase, Unread, check
@@ -23,7 +24,26 @@ def image_needs(workload: Workload) -> Needs:
     """gpuhound's own choice turns on the machine type, which a search has yet to pick."""
     paths = [path for disk in workload.disks if (path := image_of(disk, workload))]
     preferred = any(disk.image == PREFERRED_IMAGE for disk in workload.disks)
-    return Needs.of(IMAGES, *paths, *(DEFAULT_IMAGES.values() if preferred else ())) if paths else Needs()
+    needs = Needs.of(IMAGES, *paths, *(DEFAULT_IMAGES.values() if preferred else ())) if paths else Needs()
+    others = (_OthersIfMissing(image_of(disk, workload) or "", disk.other_images) for disk in workload.disks)
+    return replace(needs, then=tuple(each for each in others if each.others))
+
+
+class _OthersIfMissing(Struct, frozen=True):
+    first: str
+    others: tuple[str, ...]
+
+    def __call__(self, snapshot: Snapshot) -> Needs:
+        found = snapshot.entry(IMAGES, self.first)
+        return Needs.of(IMAGES, *self.others, optional=True) if found and not found.image else Needs()
+
+
+def _meant(disk: Disk, workload: Workload, snapshot: Snapshot) -> Disk:
+    """The first of its images that exists, or could not be read."""
+    for path in (image_of(disk, workload) or "", *disk.other_images) if disk.other_images else ():
+        if not (found := snapshot.entry(IMAGES, path)) or found.image:
+            return replace(disk, image=path, other_images=())
+    return disk
 
 
 def with_image_sizes(workload: Workload, snapshot: Snapshot) -> Workload:
@@ -31,7 +51,8 @@ def with_image_sizes(workload: Workload, snapshot: Snapshot) -> Workload:
         found = snapshot.entry(IMAGES, image_of(disk, workload) or "")
         return replace(disk, size_gb=found.image.size_gb, sized=True) if found and found.image else disk
 
-    return replace(workload, disks=tuple(disk if disk.sized else sized(disk) for disk in workload.disks))
+    disks = (_meant(disk, workload, snapshot) for disk in workload.disks)
+    return replace(workload, disks=tuple(disk if disk.sized else sized(disk) for disk in disks))
 
 
 def boot_image(workload: Workload, snapshot: Snapshot) -> Image | None:

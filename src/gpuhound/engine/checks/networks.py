@@ -146,7 +146,9 @@ def _blocked(cause: str, case: Case, *, network: str | None = None, name: str | 
     ),
     unread=Unread.NOTE,
     about=[Setting.NETWORK],
-    applies=lambda workload: on_a_network(workload) and not workload.external_address,
+    applies=lambda workload: (
+        on_a_network(workload) and not (workload.external_address or Setting.ADDRESS in workload.planned)
+    ),
 )
 def has_a_way_out(case: ZoneCase) -> Iterator[Finding]:
     snapshot, region = case.snapshot, region_of(case.zone)

@@ -16,7 +16,7 @@ from gpuhound.model.hardware import series_of, series_with
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
 from gpuhound.model.policy import COMPUTE_SERVICE, Constraint, Policy
-from gpuhound.model.setup import split_path
+from gpuhound.model.setup import VmSetup, split_path
 from gpuhound.model.shape import last_segment
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.words import some
@@ -44,15 +44,19 @@ def _under(
                 finding = replace(
                     finding, message=f"{finding.message} (constraints/{constraint})", constraint=constraint
                 )
-                yield _unless_tagged(finding) if case.workload.vm_setup.resource_tags else finding
+                yield _unless_exempt(finding, case.workload.vm_setup)
 
         return check(scope, reads=lambda _: needs, also=also, unread=Unread.NOTE, about=about, applies=applies)(run)
 
     return declare
 
 
-def _unless_tagged(finding: Finding) -> Finding:
-    return replace(finding, severity=Severity.WARNING, message=f"{finding.message} The VM's tags may exempt it.")
+def _unless_exempt(finding: Finding, setup: VmSetup) -> Finding:
+    is_changed = finding.constraint in setup.changed_policies
+    if not (is_changed or setup.resource_tags):
+        return finding
+    why = "The same input changes that policy." if is_changed else "The VM's tags may exempt it."
+    return replace(finding, severity=Severity.WARNING, message=f"{finding.message} {why}")
 
 
 def _forbids(what: str, remedy: str = "", **facts: Any) -> Finding:

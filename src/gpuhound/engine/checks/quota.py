@@ -57,12 +57,16 @@ def enough_for_all_parts(case: WholeCase) -> Iterator[Finding]:
         return
     found = unique(each for part in case.parts for each in part.option.findings if each.code == codes.QUOTA_SHORT)
     worst = {(each.metric, each.family, each.region): each.severity for each in reversed(found)}
-    for key, severity in reversed(worst.items()):
+    # Parts that one quota refuses take nothing from the others, which may be too small for them all too.
+    others = (each.pool.key for part in case.parts for each in part.demands if each.binding and found)
+    for key in dict.fromkeys([*reversed(worst), *others]):
         drawing = [(part, demand) for part in case.parts for demand in part.demands if demand.pool.key == key]
         needed = sum(demand.of(part.workload.vms, part.claim.prepaid) for part, demand in drawing)
         part, demand = max(drawing, key=lambda each: bool(each[0].workload.shape.gpu))
         # The first part's pool is the one that no other part has been charged to.
-        yield short(part, replace(demand, pool=drawing[0][1].pool), needed, severity, case.snapshot)
+        pool, severity = drawing[0][1].pool, worst.get(key) or found[0].severity
+        if key in worst or (not pool.gap and pool.room is not None and pool.room < needed):
+            yield short(part, replace(demand, pool=pool), needed, severity, case.snapshot)
 
 
 def short(part: Placed, demand: Demand, needed: int, severity: Severity, snapshot: Snapshot) -> Finding:
@@ -91,6 +95,8 @@ def shortage(pool: Pool, needed: int) -> str:
     used = f"{'at least ' if pool.usage_gap else ''}{pool.usage} in use"
     if pool.planned > 0:
         used += f", {pool.planned} for earlier workloads"
+    elif pool.planned < 0:
+        used += f", {-pool.planned} of them given back"
     name = quota_name(pool.metric, pool.family)
     return f"Not enough {name} ({pool.metric}) {where}: limit {pool.limit}, {used}, {needed} needed."
 

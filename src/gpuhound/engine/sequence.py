@@ -1,0 +1,274 @@
+"""The workloads of one input, each assessed on what the earlier ones have taken and given back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gpuhound.engine.assess import assess_and_charge
+from gpuhound.engine.charging import booked
+from gpuhound.engine.interface import service_of
+from gpuhound.engine.quota.ledger import Ledger, Pool
+from gpuhound.engine.releases import placed_parts, release
+from gpuhound.model import codes
+from gpuhound.model.findings import Assessment, Finding, Option, Verdict, error, unique, warning, worst_verdict
+from gpuhound.model.places import region_of
+from gpuhound.model.resources import Reservation
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.text.words import counted, some
+from gpuhound.model.workload import Booking, Release, Setting, Workload
+
+Names = tuple[str, ...]
+Slots = tuple[str, str, str]
+"""A reservation's project, zone and name."""
+FEWEST_MERGED = 4
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    workload: Workload | None
+    """None if it only gives something back, or could not be resolved."""
+    syntax: tuple[Finding, ...] = ()
+    """What is wrong with it already."""
+    releases: Release | None = None
+    temporary: bool = False
+    """It has to fit, and is gone before the next step."""
+    address: str = ""
+
+    @property
+    def released(self) -> Workload | None:
+        return self.releases.workload if self.releases else None
+
+
+class Run(Struct, frozen=True):
+    """Steps in a row that differ only in the names of their VMs."""
+
+    project: str
+    step: Step
+    names: list[Names]
+
+    @property
+    def merged(self) -> Workload | None:
+        workload = self.step.workload
+        return workload and replace(workload, vms=workload.vms * len(self.names), names=tuple(chain(*self.names)))
+
+
+def in_runs(steps: Iterable[tuple[str, Step]]) -> list[Run]:
+    """Each step comes with its project."""
+    runs: list[Run] = []
+    last = None
+    for project, step in steps:
+        names = step.workload.names if step.workload else ()
+        key = project, step.workload and replace(step.workload, names=()), step.syntax, step.releases, step.temporary
+        if key == last and not step.releases and _adds_up(step.workload):
+            runs[-1].names.append(names)
+        else:
+            runs.append(Run(project, step, [names]))
+        last = key
+    return runs
+
+
+def assess_in_order(runs: Sequence[Run], snapshots: Mapping[str, Snapshot]) -> list[Assessment]:
+    """An answer for each step. Each project has its own quota, and a shared reservation is one for all of them."""
+    sequence = _Sequence(runs, snapshots)
+    return _with_totals([answer for run in runs for answer in sequence.assess(run)])
+
+
+def _adds_up(workload: Workload | None) -> bool:
+    """Whether several of it come to the same as one with all their VMs."""
+    if not workload or workload.booking or workload.min_vms:
+        return False
+    service = service_of(workload)
+    shares_a_disk = workload.vm_setup.existing_disks or any(disk.name for disk in workload.disks)
+    return service.direct and not (service.checks or shares_a_disk) and len(workload.places.zones) == 1
+
+
+class _Sequence:
+    def __init__(self, runs: Sequence[Run], snapshots: Mapping[str, Snapshot]) -> None:
+        self._ledgers = {project: Ledger(snapshot) for project, snapshot in snapshots.items()}
+        self._freed: dict[object, Counter[str]] = defaultdict(Counter)
+        """What is given back of each quota and reservation, and by which step."""
+        self._refused: dict[Slots, str] = {}
+        """The reservations that cannot be made, each with its step."""
+        self._leaving: Counter[Slots] = Counter()
+        """The VMs that are yet to leave each reservation that they name."""
+        for run in runs:
+            if run.step.releases:
+                self._note_leaving(run.step.releases.workload, snapshots[run.project], 1)
+
+    def assess(self, run: Run) -> list[Assessment]:
+        ledger = self._ledgers[run.project]
+        before = ledger.snapshot.reservations
+        answers = self._run(run, ledger)
+        if ledger.snapshot.reservations is not before and len(self._ledgers) > 1:
+            self._share(before, ledger)
+        return answers
+
+    def _run(self, run: Run, ledger: Ledger) -> list[Assessment]:
+        """If one VM fares as they all do together, so does each. Else they are halved."""
+        step, workload, count = run.step, run.step.workload, len(run.names)
+        if not workload or count < FEWEST_MERGED:
+            named = (workload and replace(workload, names=names) for names in run.names)
+            return [self._step(replace(step, workload=each), ledger) for each in named]
+        one = self._step(replace(step, workload=replace(workload, names=run.names[0])), ledger.trial())
+        together = self._step(replace(step, workload=run.merged), ledger.trial())
+        if not _alike(one, together):
+            halves = run.names[: count // 2], run.names[count // 2 :]
+            return [answer for names in halves for answer in self._run(replace(run, names=names), ledger)]
+        if one.verdict is not Verdict.BLOCKED:
+            self._step(replace(step, workload=run.merged), ledger)
+            return [_after(one, number * workload.vms) for number in range(count)]
+        # The last is assessed after the others, so that its remedies allow for them all.
+        self._step(replace(step, workload=replace(run, names=run.names[:-1]).merged), ledger)
+        return [self._step(replace(step, workload=replace(workload, names=run.names[-1])), ledger)] * count
+
+    def _step(self, step: Step, ledger: Ledger) -> Assessment:
+        snapshot = ledger.snapshot
+        parts = list(placed_parts(step.releases.workload, snapshot)) if step.releases else []
+        found = [*step.syntax, *(each for part, zone in parts for each in self._in_use(part, zone, snapshot))]
+        pools = [(pool, part, zone) for part, zone in parts for pool in release(part, zone, ledger)]
+        if step.workload:
+            drawn = ledger.trial() if step.temporary else ledger
+            answer = assess_and_charge(step.workload, drawn, found)
+            answer = _with(answer, [*self._reliance(step, answer, drawn), *_giving_up(step, parts, answer)])
+        else:
+            verdict = worst_verdict(found) or Verdict.FITS
+            answer = Assessment(project=snapshot.project, verdict=verdict, vms=0, findings=unique(found))
+        if step.releases:
+            self._note_leaving(step.releases.workload, snapshot, -1)
+            self._note_freed(step.address, (pool for pool, _, _ in pools), snapshot, ledger)
+        booking = step.workload and step.workload.booking
+        if booking and answer.best and answer.verdict is Verdict.BLOCKED and _is_new(booking, answer.best, ledger):
+            self._refused[snapshot.project, answer.best.zone, booking.name or ""] = step.address
+        return answer
+
+    def _in_use(self, part: Workload, zone: str, snapshot: Snapshot) -> Iterator[Finding]:
+        held = booked(part.booking, zone, snapshot) if part.booking else None
+        if not (held and part.booking):
+            return
+        left = held.count - part.vms if part.booking.resize else 0
+        if held.specific and (staying := held.in_use - self._leaving[_key(held)]) > left:
+            message = f"{held.name} cannot be deleted, or made smaller than the {counted(staying, 'VM')} in it."
+            yield error(codes.RESERVATION_IN_USE, message, "Stop or delete those VMs first.", reservation=held.name)
+
+    def _reliance(self, step: Step, answer: Assessment, ledger: Ledger) -> Iterator[Finding]:
+        """On a reservation that cannot be made, or on what another step gives back."""
+        workload, snapshot = step.workload, ledger.snapshot
+        if not (workload and (self._freed or self._refused) and answer.verdict.usable and (best := answer.best)):
+            return
+        slots = (best.reservation_project or snapshot.project, best.zone, best.reservation or "")
+        if slots in self._refused:
+            message = f"It relies on {best.reservation}, which cannot be created."
+            yield error(
+                codes.RESERVATION_NOT_READY, message, f"See {self._refused[slots]}.", reservation=best.reservation
+            )
+        room: dict[object, int | None] = {}
+        for part, zone in placed_parts(workload, snapshot):
+            for demand in service_of(part).demands(replace(part, shape=best.shape), region_of(zone), ledger):
+                if demand.binding and not (demand.reservable and best.reserved_vms >= part.vms):
+                    room[snapshot.project, demand.pool.key] = demand.pool.room
+        for each in snapshot.reservations_by_zone.get(best.zone, ()):
+            if best.specific and _key(each) == slots:
+                room[slots] = each.free
+        short = (self._freed[key] for key, left in room.items() if left is not None and left < self._freed[key].total())
+        if first := list(dict.fromkeys(chain(*short))):
+            message = f"It fits only in the room that {some(first)} will give back, and nothing makes it wait for that."
+            yield warning(codes.NEEDS_DELETION, message, "Apply that change first.")
+
+    def _note_leaving(self, workload: Workload, snapshot: Snapshot, sign: int) -> None:
+        for part, zone in placed_parts(workload, snapshot):
+            if ref := part.reservation:
+                self._leaving[snapshot.owner_of(ref), zone, ref.name] += sign * part.vms
+
+    def _note_freed(self, address: str, pools: Iterable[Pool], before: Snapshot, ledger: Ledger) -> None:
+        """What the step has not taken again."""
+        for pool in {pool.key: pool for pool in reversed(list(pools))}.values():
+            if (freed := pool.planned - ledger.with_charges(pool).planned) > 0:
+                self._freed[before.project, pool.key][address] = freed
+        if ledger.snapshot.reservations is not before.reservations:
+            in_use = {_key(each): each.in_use for each in before.reservations}
+            for each in ledger.snapshot.reservations:
+                if (freed := in_use.get(_key(each), 0) - each.in_use) > 0:
+                    self._freed[_key(each)][address] = freed
+
+    def _share(self, before: tuple[Reservation, ...], ledger: Ledger) -> None:
+        old = {_key(each): each for each in before if each.shared_with}
+        new = {_key(each): each for each in ledger.snapshot.reservations if each.shared_with}
+        for key in (key for key in old | new if old.get(key) is not new.get(key)):
+            for other in (each for each in self._ledgers.values() if each is not ledger):
+                known = next((each for each in other.snapshot.reservations if _key(each) == key), None)
+                is_named = key in new and any(map(other.snapshot.is_self, new[key].shared_with))
+                if known or is_named:
+                    other.replace_reservation(known, new.get(key))
+
+
+def _key(reservation: Reservation) -> Slots:
+    return reservation.project, reservation.zone, reservation.name
+
+
+def _is_new(booking: Booking, option: Option, ledger: Ledger) -> bool:
+    held = booked(booking, option.zone, ledger.snapshot)
+    return bool(held and held.planned and not (held.id or booking.resize))
+
+
+def _giving_up(step: Step, parts: list[tuple[Workload, str]], answer: Assessment) -> Iterator[Finding]:
+    gpus = sum(part.vms * part.shape.gpu_count for part, _ in parts)
+    if step.releases and step.releases.why and gpus and answer.verdict is not Verdict.RESERVED:
+        message = f"{step.releases.why}. That gives up {counted(gpus, 'GPU')} first, and stock may run out meanwhile."
+        remedy = "Avoid that change, make the new one before the old one goes, or hold the GPUs in a reservation."
+        yield warning(codes.GIVES_UP_GPUS, message, remedy)
+
+
+def _with(answer: Assessment, findings: list[Finding]) -> Assessment:
+    if not findings:
+        return answer
+    verdict = worst_verdict(findings) or answer.verdict
+    return replace(answer, verdict=verdict, findings=unique([*answer.findings, *findings]))
+
+
+def _alike(one: Assessment, together: Assessment) -> bool:
+    def outline(answer: Assessment) -> object:
+        subjects = {(each.code, each.severity, each.metric, each.reservation) for each in answer.deciding_findings}
+        return answer.verdict, subjects, answer.best and answer.best.reservation
+
+    if any(each.setting is Setting.NAME or each.vm for each in (*one.deciding_findings, *together.deciding_findings)):
+        return False
+    if one.verdict is Verdict.BLOCKED:  # it takes nothing, so the next fares no better
+        return True
+    slots = together.best.free_slots.values() if together.best else ()
+    return outline(one) == outline(together) and next(iter(slots), together.vms) >= together.vms
+
+
+def _after(answer: Assessment, vms: int) -> Assessment:
+    """The same answer, once so many VMs have gone before."""
+
+    def later(option: Option) -> Option:
+        slots = {name: free - vms * (name == first) for name, free in option.free_slots.items()}
+        most = option.max_vms and option.max_vms - vms
+        return replace(option, max_vms=most, reserved_vms=sum(slots.values()), free_slots=slots)
+
+    first = next(iter(answer.best.free_slots), None) if answer.best else None
+    return replace(answer, options=tuple(map(later, answer.options)))
+
+
+def _with_totals(answers: list[Assessment]) -> list[Assessment]:
+    """The last request for a quota allows for all before it, so it is the one to give."""
+
+    def subject(answer: Assessment, finding: Finding) -> tuple[object, ...]:
+        return answer.project, finding.metric, finding.family, finding.region
+
+    def totalled(answer: Assessment) -> Assessment:
+        def with_last(finding: Finding) -> Finding:
+            final = last.get(subject(answer, finding)) if finding.code == codes.QUOTA_SHORT else None
+            return replace(finding, remedy=final.remedy, command=final.command) if final else finding
+
+        return answer.with_each_finding(with_last)
+
+    blocked = {id(each): each for each in answers if each.verdict is Verdict.BLOCKED}
+    shortages = ((answer, each) for answer in blocked.values() for each in answer.deciding_findings)
+    last = {
+        subject(answer, each): each for answer, each in shortages if each.code == codes.QUOTA_SHORT and each.command
+    }
+    changed = {key: totalled(answer) for key, answer in blocked.items()} if len(blocked) > 1 else {}
+    return [changed.get(id(each), each) for each in answers]

@@ -1,0 +1,2 @@
+# The test adds what `find --emit terraform` writes.
+provider "google" {}
