@@ -142,7 +142,7 @@ def _parts(runs: Sequence[Invocation], given: Input) -> list[_Part]:
             if (command := identify(run.words)) and command.name:
                 parts.append(_part(run, command, given))
             elif parts and re.match("--?[a-z]|[\u2013\u2014]", run.words[0]):
-                message = f"The command breaks off before {excerpt(str(run.words[0]))}."
+                message = f"The command ends before {excerpt(str(run.words[0]))}."
                 raise InputError(message, "End the line above it with a backslash, with nothing after it.")
             else:
                 hidden.refuse_hidden_command(run, command)

@@ -69,7 +69,7 @@ def _tasks(job: BatchJob, machine: MachineType | None) -> Iterator[Finding]:
             f"A task asks for {job.cpu_milli / 1000:g} vCPUs and {job.memory_mib} MiB, "
             f"but {machine.name} has {machine.vcpus} and {machine.memory_mb}."
         )
-        remedy = "Lower computeResource, or take a larger machine."
+        remedy = "Lower computeResource, or choose a larger machine."
         yield warning(codes.BATCH_TASK_SIZE, message, remedy, setting=Setting.MACHINE_TYPE)
 
 
@@ -81,7 +81,7 @@ def _locations(job: BatchJob) -> Iterator[Finding]:
     if malformed := [entry for entry in job.allowed_locations if not entry.startswith(("regions/", "zones/"))]:
         yield problem(f"{malformed[0]!r} is not an allowed location.", "Write regions/REGION or zones/ZONE.")
     elif len(regions) > 1:
-        yield problem(f"allowedLocations spans {' and '.join(regions)}.", "Keep to one region.")
+        yield problem(f"allowedLocations spans {' and '.join(regions)}.", "Use only one region.")
     elif regions and job.region not in (None, regions[0]):
         message = f"allowedLocations is in {regions[0]}, but the job is submitted to {job.region}."
         yield problem(message, f"Submit it with --location {regions[0]}.")
@@ -138,7 +138,7 @@ def passes_quota_precheck(case: CapacityCase) -> Iterator[Finding]:
             # Nor does it say whether Batch wants quota for calendar mode, which needs none.
             bound = workload.model is Provisioning.RESERVATION_BOUND
             certain = pool.room < demand.per_vm and demand.setting is Setting.GPU and not bound
-            outcome = "will wait for ever" if certain else "may wait for ever"
+            outcome = "will wait forever" if certain else "may wait forever"
             message = (
                 f"The job {outcome}: Batch counts its own reservation, {name}, against it. {shortage(pool, needed)}"
             )
