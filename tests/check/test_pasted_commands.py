@@ -106,6 +106,8 @@ REFUSED = [
     (f"cat > make.sh <<E\n{COMMAND}\nE\nbash make.sh", "is run through 'bash'"),
     (f'C="{COMMAND}"\n[ -n "$1" ] && C="$C --preemptible"\n$C', "is run through '$C'"),
     (f"source ./settings.sh\n{COMMAND}", "Line 1 runs code that is not read, and may set core/project"),
+    (f"setenv CLOUDSDK_CORE_PROJECT other\n{COMMAND}", "may set core/project"),
+    (f"gcloud config set $KEY other\n{COMMAND}", "Line 1: The property's name holds"),
     (f"export CLOUDSDK_CORE_PROJECT=$1\n{COMMAND}", "core/project holds the unfilled placeholder $1"),
 ]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from gpuhound.dialects.script.commands import COMMANDS, Command, visible
 from gpuhound.dialects.syntax.common import excerpt, near_miss, placeholder_in
-from gpuhound.dialects.syntax.flags import FILL_IN
+from gpuhound.dialects.syntax.flags import FILL_IN, filled
 from gpuhound.dialects.syntax.shell.state import Invocation
 from gpuhound.dialects.syntax.shell.word import Piece, pieces_of
 from gpuhound.model.errors import InputError
@@ -40,6 +40,8 @@ def refuse_hidden_command(run: Invocation, command: Command | None) -> None:
 
 
 def _refuse_near_command(command: Command) -> None:
+    if command.path[:3] == ("gcloud", "config", "set"):
+        filled("The property's name", "".join(command.path[3:4]))
     for name in COMMANDS:
         differences = [pair for pair in zip(command.path, name.split(), strict=False) if pair[0] != pair[1]]
         if not differences:

@@ -31,7 +31,7 @@ _FLAGS = {"core/project": "--project", "compute/zone": "--zone"}
 def stored_by(command: Command) -> Mapping[str, str]:
     match command.path:
         case ["gcloud", "config", "set", name, value] if not _reads_itself(value, _full(name)):
-            return {filled("The property", _full(name)): value}
+            return {_full(name): value}
         case ["gcloud", "config", "unset", name]:
             return {_full(name): ""}
         case ["gcloud", "config", "configurations", "activate" | "create", name]:

@@ -94,8 +94,10 @@ def after_builtin(words: Sequence[Word], state: State, line: int) -> State | Non
             if not is_open_ended(elements) and re.fullmatch("[0-9]{0,3}", "".join(names)):
                 return state.assigned({ARGUMENTS: Variable(elements[int("".join(names) or 1) :])})
             return state.forgetting([ARGUMENTS])
-        case "set":
-            return _set(words[1:], state)
+        case "set" | "setenv":
+            # csh and fish set a variable this way.
+            exports = words[0] == "setenv" or (words[1:2] in (["-x"], ["-gx"]) and len(names) > 1)
+            return state.after_unread_code(line) if exports else _set(words[1:], state)
         case "cd" | "pushd" | "popd":
             return state.in_directory(names[0] if names else Word.of([Piece("$OLDPWD", known=False)]))
         case "source" | ".":
