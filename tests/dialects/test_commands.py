@@ -155,7 +155,7 @@ BAD = {
     "--zone needs a value": f"{VM} --zone --quiet",
     "whole number": f"{BULK} --count=many",
     "cannot be 'cheap'": f"{VM} --provisioning-model=cheap",
-    "breaks off before '--zone=z'": f"{VM}\n --zone=z",
+    "ends before '--zone=z'": f"{VM}\n --zone=z",
     "Line 2: .* open": f"{VM} \\\n --tags='a",
     "--flags-file": f"{VM} --flags-file=f",
     "longer than 1 MB": "x" * 2_000_000,

@@ -33,12 +33,10 @@ _WINDOWS_SPELLINGS = (
 
 def as_shell(text: str) -> str:
     lines = re.split(r"\r\n?|[\n\u2028\u2029]", text.removeprefix("\ufeff"))
-    if re.match(r"#! ?/", lines[0]):  # a file, as it was saved
-        return "\n".join(lines) + "\n"
     if all(line.startswith(">") for line in lines if line.strip()):  # quoted in a mail or in Markdown
         lines = [line[1:].removeprefix(" ") for line in lines]
     lines = list(_code(lines)) if _is_markdown(lines) else lines
-    windows = _WINDOWS.search("\n".join(lines)) is not None
+    windows = _WINDOWS.search("\n".join(lines)) is not None and not lines[0].startswith("#!")
     lines = list(_without_prompts(lines))
     return "\n".join(map(_from_windows, lines) if windows else lines) + "\n"
 
