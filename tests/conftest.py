@@ -25,14 +25,18 @@ def _server():
 
 @pytest.fixture(autouse=True)
 def _isolated(_server, monkeypatch, tmp_path_factory):
-    """No test sees this machine's gcloud, credentials, cache or time zone, or any server but the stand-in."""
+    """No test sees this machine's gcloud, credentials, settings, cache or time zone, or any other server."""
     for name in list(os.environ):
         if name.startswith(("CLOUDSDK_", "GOOGLE_", "GCLOUD_", "GCE_", "GPUHOUND_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
+    (home / "work" / ".git").mkdir(parents=True)  # where the search for gpuhound.toml ends
+    monkeypatch.chdir(home / "work")
     own = {
         "CLOUDSDK_CONFIG": home / "gcloud",
         "GPUHOUND_HOME": home / "gpuhound",
+        "XDG_CONFIG_HOME": home / "config",
+        "APPDATA": home / "config",
         "TZ": "UTC",
         "COLUMNS": 80,
         "LINES": 24,

@@ -22,14 +22,13 @@ def examples():
 
 
 @pytest.mark.parametrize(("line", "shown"), list(examples()))
-def test_a_command_prints_what_is_shown(cli, cloud, line, shown, monkeypatch, tmp_path):
+def test_a_command_prints_what_is_shown(cli, cloud, line, shown):
     if "--demo" not in line and not line.startswith("why error"):
         # It needs a project, so only its options can be checked against the real ones.
         words, _, _ = re.split(r" (--|[<>|]|#) ", f"{line} -- ", maxsplit=1)
         assert "No such" not in cli(f"{words} --help").text
         return
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
     result = cli(line.partition(" > ")[0])
     assert result.status in (0, 1, 3), result.text
     if shown.strip():
@@ -41,8 +40,8 @@ def test_a_command_prints_what_is_shown(cli, cloud, line, shown, monkeypatch, tm
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if ">>> " in page.read_text("utf-8")], ids=lambda page: page.name
 )
-def test_python_examples(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_python_examples(page):
+    Path("examples").symlink_to(ROOT / "examples")
     text = page.read_text("utf-8").replace("\n```", "\n\n```")
     example = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example).failed == 0

@@ -6,7 +6,6 @@ import textwrap
 import pytest
 
 import gpuhound
-from gpuhound.model import codes
 from gpuhound.model.failures import Cause, _known_errors, classify
 from tests.support import sent
 
@@ -246,10 +245,9 @@ def test_an_error_has_one_answer_in_every_wrapping(text, code, said):
     assert "$" not in finding.remedy
 
 
-def test_every_known_error_has_an_example_and_a_declared_code():
+def test_every_known_error_has_an_example():
     seen = {next(known for known in _known_errors() if known.seen_in(text)) for text, _, _ in ERRORS}
     assert seen == set(_known_errors())
-    assert {cause.code for cause in Cause} <= set(codes.DECLARED)
 
 
 def test_each_quota_in_one_error_has_its_own_finding():

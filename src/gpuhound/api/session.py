@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from gpuhound.api.common.prices import Prices
 from gpuhound.api.common.projects import OneOfProjects, SharedReads
+from gpuhound.api.team.locating import team_settings
 from gpuhound.cloud.client.settings import Settings
 from gpuhound.cloud.client.transport import Transport
 from gpuhound.cloud.client.wave import each
@@ -70,6 +71,10 @@ class Session:
         self._reads = tuple(reads)
         self._ids = ProjectIds(self.transport)
         self._prices = Prices(self.transport, self._report, wanted=prices, refresh=refresh)
+        self.limits = team_settings().limits
+        """The [limits] of gpuhound.toml."""
+        if self.limits.max_price:
+            self.want_prices()
 
     @property
     def offline(self) -> bool:
@@ -102,7 +107,16 @@ class Session:
         name = self._saved.project if self._saved else self._ids.id_of(name)
         prices = partial(self._prices.get, name)
         return Source(
-            name, self.transport, self._report, prices, self._ids, self._reads, self._saved, self._owners, self._refresh
+            name,
+            self.transport,
+            self._report,
+            prices,
+            self._ids,
+            self._reads,
+            self._saved,
+            self._owners,
+            self._refresh,
+            self.limits,
         )
 
     def workbench(self, region: str | None, workspace: str | None = None) -> tuple[Source, str | None]:

@@ -1,6 +1,7 @@
 """After the fact: why a VM, a job or a reservation did what it did, and what an error means."""
 
 import contextlib
+import dataclasses
 import re
 
 from gpuhound.api.common.inventory import reservation_in_context
@@ -17,6 +18,7 @@ from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
 from gpuhound.model.resources import Vm
 from gpuhound.model.snapshot import Gap, Part
+from gpuhound.model.team import NO_LIMITS
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.names import region_name, resource_name
 from gpuhound.services.batch import explain_job
@@ -43,7 +45,7 @@ def job(session: Session, name: str, *, location: str | None = None) -> Explanat
     project = None
     if path := re.fullmatch(r"projects/([^/]+)/locations/([^/]+)/jobs/([^/]+)", name):
         project, location, name = path.groups()
-    source = session.source(project)
+    source = dataclasses.replace(session.source(project), limits=NO_LIMITS)  # Batch knows nothing of them
     source.live("Batch jobs")
     if not (location := location or source.transport.settings.get("batch/location")):
         raise InputError("The job's region is not known.", "Pass --location REGION.")

@@ -43,6 +43,10 @@ def refused(source: Source, message: str, findings: Iterable[Finding], verdict: 
     return no_op(Outcome(project=source.project, done=done, message=message, findings=unique(findings)))
 
 
+def over_the_limits(source: Source, consequence: str, findings: Iterable[Finding]) -> Action:
+    return refused(source, f"{consequence}: it is outside the team's limits.", findings)
+
+
 def blockers(answer: Assessment) -> list[Finding]:
     """What blocks the request, and what blocks the best zone for each cause."""
     if worst_verdict(each for each in answer.findings if each.code in NO_SUCH_VM) is Verdict.BLOCKED:

@@ -65,7 +65,7 @@ def runs(*formats: str, several_projects: bool = False) -> Decorator:
 
             context = click.get_current_context()
             _refuse_empty_options(context)
-            return execute(function, arguments, context.obj or {})
+            return execute(function, arguments, context)
 
         many = [click.option("--all-projects", is_flag=True, help="Every project that you can see.")]
         return stacked(
@@ -86,8 +86,11 @@ def runs(*formats: str, several_projects: bool = False) -> Decorator:
             click.option("--format", "output", type=click.Choice(formats or ("table", "json")), default="table"),
             click.option("--demo", is_flag=True, help="Answer from an invented project, with no account."),
             click.option("--snapshot", type=click.Path(), metavar="FILE", help="Answer from a saved snapshot."),
-            click.option("--prices", is_flag=True, help="Fetch list prices; they are kept for a week."),
+            click.option("--prices/--no-prices", help="Fetch list prices; they are kept for a week."),
             click.option("--refresh", is_flag=True, help="Read the cached catalogue again."),
+            click.option(
+                "--ignore-default", metavar="KEY", multiple=True, help="Leave out a default of gpuhound.toml, or all."
+            ),
             click.option("--verbose", is_flag=True, help="Show each call, and the identity that makes it."),
         )(command)
 
@@ -126,14 +129,25 @@ workbench = stacked(
 specific = click.option("--specific", is_flag=True, help="Only VMs that name it consume it.")
 wanted = stacked(
     vms,
-    click.option("--spot", is_flag=True, help="Spot VMs."),
-    click.option("--flex-start", is_flag=True, help="Flex-start VMs."),
+    click.option("--spot/--no-spot", help="Spot VMs."),
+    click.option("--flex-start/--no-flex-start", help="Flex-start VMs."),
     machine_type,
     places,
     use_reservation,
     click.option("--no-reservation", is_flag=True, help="Consume no reservation."),
     click.option("--sort", type=click.Choice(["room", "price"]), default="room", help="The order within a verdict."),
     click.option("--max-price", type=float, metavar="USD", help="The highest list price for one VM and hour."),
+)
+vm_settings = stacked(
+    click.option("--boot-disk-size", metavar="SIZE", help="Such as 200GB. Default: 100 GB, or the image's size."),
+    click.option("--boot-disk-type", metavar="TYPE", help="Such as pd-ssd. Default: one that the machine can boot."),
+    click.option("--boot-disk-kms-key", metavar="PATH", help="The Cloud KMS key for the boot disk and new data disks."),
+    click.option("--shielded-secure-boot/--no-shielded-secure-boot", help="Turn Secure Boot on."),
+    click.option("--tags", multiple=True, metavar="TAG,...", help="Network tags."),
+    click.option("--network", metavar="NAME", help="Default: default."),
+    click.option("--subnet", multiple=True, metavar="[REGION=]NAME", help="Repeat it for each region."),
+    click.option("--no-address/--address", help="No external IP address."),
+    click.option("--labels", "--label", multiple=True, metavar="KEY=VALUE,...", help="Labels for the VM."),
 )
 
 

@@ -12,11 +12,13 @@ from typing import Any
 import click
 
 import gpuhound
+from gpuhound.api.team.locating import team_settings
 from gpuhound.model.answers.listings import Listing
 from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, GpuhoundError
 from gpuhound.model.findings import Answer, Severity, Verdict
 from gpuhound.model.limits import MOST_INPUT_BYTES
+from gpuhound.model.team import from_file
 from gpuhound.render.text.findings import finding_lines, provenance
 from gpuhound.render.text.layout import Lines, Screen, coloured, plain, remedy, wrapped
 
@@ -26,28 +28,38 @@ _EXIT_STATUS = {Verdict.BLOCKED: 1, Verdict.UNKNOWN: 3}
 INTERRUPTED = 130
 
 
-def execute(function: Callable[..., int], arguments: dict[str, Any], context: dict[str, Any]) -> int:
-    session_options = {name: arguments.pop(name) for name in _SESSION_OPTIONS if name in arguments}
-    run = Run(session_options | context, **{name: arguments.pop(name) for name in _RUN_OPTIONS if name in arguments})
+def execute(function: Callable[..., int], arguments: dict[str, Any], context: click.Context) -> int:
+    run = Run(**{name: arguments.pop(name) for name in _RUN_OPTIONS if name in arguments})
     try:
+        team, ignored = team_settings(), arguments.pop("ignore_default")
+        if team.defaults or ignored:
+            from gpuhound.cli.defaults import take_defaults
+
+            run.untold_defaults = from_file(take_defaults(context, arguments, team, ignored), team.file)
+        run.session_options = {name: arguments.pop(name) for name in _SESSION_OPTIONS if name in arguments}
+        run.session_options |= context.obj or {}
         return function(run, **arguments)
     except GpuhoundError as error:
         return run.fail(error)
     except KeyboardInterrupt as interrupt:
         return run.interrupted(f"Interrupted. {interrupt}".strip())
+    finally:
+        if run.untold_defaults:
+            run.tell(wrapped(f"Defaults: {run.untold_defaults}", run.screen))
 
 
 class Run:
     def __init__(
         self,
-        session_options: dict[str, Any],
         output: str,
         verbose: bool,
         dry_run: bool = False,
         yes: bool = False,
         commit: bool = False,
     ) -> None:
-        self._session_options = session_options
+        self.session_options: dict[str, Any] = {}
+        self.untold_defaults = ""
+        """Those of gpuhound.toml that took effect, until a plan has shown them."""
         self.output = output
         self.verbose = verbose
         self.dry_run = dry_run
@@ -62,7 +74,7 @@ class Run:
 
     @cached_property
     def session(self) -> "gpuhound.Session":
-        return gpuhound.Session(**self._session_options, on_event=self._progress)
+        return gpuhound.Session(**self.session_options, on_event=self._progress)
 
     def print(self, text: str | bytes | Lines, *, err: bool = False) -> None:
         """A reader that has gone away, such as `head`, changes neither the work nor the exit status."""

@@ -1,4 +1,4 @@
-"""The flags of `launch` that describe the VM, spelt as gcloud spells them."""
+"""The flags of `launch` and `find` that describe the VM, spelt as gcloud spells them."""
 
 import re
 from typing import IO, Any
@@ -13,18 +13,18 @@ from gpuhound.model.workload import Disk
 
 
 def take_settings(given: dict[str, Any]) -> VmSettings:
-    """Removes these flags from `given`."""
-    account, no_account = given.pop("service_account"), given.pop("no_service_account")
-    scopes = split_list(given.pop("scopes"))
+    """Removes these flags from `given`, which has at least those of `options.vm_settings`."""
+    account, no_account = given.pop("service_account", None), given.pop("no_service_account", None)
+    scopes = split_list(given.pop("scopes", ()))
     if no_account and (account or scopes):
         raise InputError("--no-service-account does not go with --service-account or --scopes.")
     return VmSettings(
-        image=_image(given.pop("image"), given.pop("image_family"), given.pop("image_project")),
+        image=_image(given.pop("image", None), given.pop("image_family", None), given.pop("image_project", None)),
         boot_disk_gb=_gigabytes(given.pop("boot_disk_size")),
         boot_disk_type=given.pop("boot_disk_type"),
         kms_key=_kms_key(given.pop("boot_disk_kms_key")),
-        data_disks=tuple(map(_new_disk, given.pop("create_disk"))),
-        existing_disks=tuple(map(_existing_disk, given.pop("disk"))),
+        data_disks=tuple(map(_new_disk, given.pop("create_disk", ()))),
+        existing_disks=tuple(map(_existing_disk, given.pop("disk", ()))),
         secure_boot=given.pop("shielded_secure_boot"),
         tags=split_list(given.pop("tags")),
         network=given.pop("network"),
@@ -33,8 +33,8 @@ def take_settings(given: dict[str, Any]) -> VmSettings:
         service_account="none" if no_account else account,
         scopes=scopes,
         labels=_pairs("--labels", given.pop("labels")),
-        metadata=_pairs("--metadata", given.pop("metadata")) | _script(given.pop("startup_script")),
-        template=given.pop("template"),
+        metadata=_pairs("--metadata", given.pop("metadata", ())) | _script(given.pop("startup_script", None)),
+        template=given.pop("template", None),
     )
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from gpuhound.cloud.files import MOST_OUTPUT_BYTES, Output, read_file
 from gpuhound.model.errors import InputError
@@ -31,7 +32,7 @@ def _is_snapshot(data: bytes) -> bool:
 
 
 def save_snapshot(snapshot: Snapshot, path: Path) -> None:
-    content = msgspec.Raw(msgspec.json.encode(snapshot, order="deterministic"))
+    content = msgspec.Raw(msgspec.json.encode(replace(snapshot, team_limits=msgspec.UNSET), order="deterministic"))
     Output("snapshot", _is_snapshot).write(path, msgspec.json.encode(_Envelope(FORMAT, VERSION, content)) + b"\n")
 
 

@@ -16,6 +16,7 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.needs import Needs
 from gpuhound.model.prices import PriceList
 from gpuhound.model.snapshot import Gap, Part, Snapshot
+from gpuhound.model.team import NO_LIMITS, Limits
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.times import Clock
 
@@ -32,6 +33,7 @@ class Source:
     saved: Snapshot | None = None
     owners: tuple[str, ...] = ()
     refresh: bool = False
+    limits: Limits = NO_LIMITS
 
     @property
     def clock(self) -> Clock:
@@ -63,12 +65,14 @@ class Source:
         owners = tuple(owner for owner in dict.fromkeys(ids.get(name, name) for name in named) if owner != self.project)
         if saved := self.saved:
             missing = (self._not_saved(owner) for owner in owners if owner not in saved.owners)
-            return replace(saved, gaps=(*saved.gaps, *missing))
+            return replace(saved, gaps=(*saved.gaps, *missing), team_limits=self.limits)
         prices = Pending(self.prices)
         snapshot = survey(Scope(self.transport, self.project, replace(needs, owners=owners), self.refresh), self.reads)
         if snapshot.project_number:
             self.ids.note(snapshot.project_number, self.project)
-        return replace(snapshot, project_number=self.number, project_ids=ids, prices=prices.result())
+        return replace(
+            snapshot, project_number=self.number, project_ids=ids, prices=prices.result(), team_limits=self.limits
+        )
 
     def _not_saved(self, owner: str) -> Gap:
         remedy = gpuhound("snapshot", "FILE", project=self.project, reservation_project=owner)

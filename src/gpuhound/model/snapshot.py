@@ -24,6 +24,7 @@ from gpuhound.model.resources import (
     Vm,
 )
 from gpuhound.model.shape import Shape
+from gpuhound.model.team import Limits
 from gpuhound.model.text.commands import Command, Remedy
 from gpuhound.model.text.times import Moment
 from gpuhound.model.workload import ReservationRef
@@ -114,6 +115,8 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     global_dns: bool = False
     """Whether VMs get global DNS names, unless metadata says otherwise."""
     demo: bool = False
+    team_limits: Limits | msgspec.UnsetType = msgspec.UNSET
+    """Those of whoever asks. They are never saved."""
     parts: frozenset[str] = _FIRST_PARTS
     """What was read, or tried. Nothing is known of any other part."""
     zones: dict[str, bool] = {}

@@ -1,7 +1,7 @@
 """What someone wants to run, whichever dialect they wrote it in."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from msgspec import Struct
@@ -133,6 +133,8 @@ class Workload(Struct, frozen=True, kw_only=True):
     termination_action: str | None = None
     time_limited: bool = False
     """It has a maximum run time or a termination time."""
+    run_for: timedelta | None = None
+    """The longest that it can run, where the input tells."""
     disks: tuple[Disk, ...] = ()
     external_address: bool = True
     restart: bool = False

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from gpuhound.api.checking.checker import Checker
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.changes import sending
-from gpuhound.changes.action import Action, blockers, cost_of, no_op, refused
+from gpuhound.changes.action import Action, blockers, cost_of, no_op, over_the_limits, refused
 from gpuhound.changes.job_request import JobRequest
 from gpuhound.changes.polling import poll
 from gpuhound.changes.recheck import rechecked
@@ -22,7 +22,8 @@ from gpuhound.dialects.interface import Item
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Event, Outcome, Plan
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Severity, Verdict, note, unique
+from gpuhound.model.findings import Assessment, Finding, Severity, Verdict, note, unique
+from gpuhound.model.team import over_limits
 from gpuhound.model.text.names import region_name, resource_name
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.text.words import counted
@@ -81,6 +82,8 @@ def plan_submit(
         deadline = source.clock.now() + wait
         with sending.on_interrupt(f"{name} was not submitted."):
             state = _await_slots(source, first, fixed, deadline)
+        if over := _over_limits(source, state, region):
+            return over_the_limits(source, f"{name} was not submitted", over).apply()
         if why := _why_not(first, state, late=source.clock.now() >= deadline, force=force):
             message, findings = f"{name} was not submitted: {why}.", state.answer.deciding_findings
             return Outcome(project=source.project, done=False, message=message, findings=findings)
@@ -93,18 +96,15 @@ def plan_submit(
             raise InputError("The job has no task group, so there is nothing to run.", "Add taskGroups.")
         if there := existing.result():
             return no_op(there)
+        if over := _over_limits(source, state, region):
+            return over_the_limits(source, f"{name} was not submitted", over)
         answer, held_back = state.answer, wait if state.lacks_slots else None
         if answer.verdict is Verdict.BLOCKED and not (force or held_back):
             return _blocked(source, name, state, in_flight=request.in_flight())
-        facts = _facts(answer)
-        if state.fixes:
-            facts["Mended"] = f"{'; '.join(state.fixes)} (in what is sent; the file stays as it is)"
-        if held_back:
-            facts["Held back"] = f"until its reservation has the slots, for up to {duration_text(held_back)}"
         plan = Plan(
             project=source.project,
             title=f"Submit {name} to Batch in {region} ({source.project})",
-            facts=facts,
+            facts=_facts(state, held_back),
             findings=answer.deciding_findings,
             requests=(request.call(state.job.body()),),
         )
@@ -118,6 +118,15 @@ def plan_submit(
 
 def _to_act(item: Item) -> Item:
     return replace(item, workload=item.workload and replace(item.workload, purpose=Purpose.ACT))
+
+
+def _over_limits(source: Source, state: _Fixed, region: str) -> list[Finding]:
+    """Batch chooses the zone, so every one counts. A job that could not be assessed has no price."""
+    limits, workload, options = source.limits, state.job.workload, state.answer.options
+    in_zones = [each for option in options if option.offered for each in option.findings]
+    unpriced = [] if any(option.offered for option in options) else limits.too_dear("The job's VM", region, None)
+    too_long = limits.too_long(workload.run_for, job_of(workload).time_limit_setting)
+    return [*limits.outside(region), *over_limits(in_zones), *unpriced, *too_long]
 
 
 def _why_not(planned: _Fixed, state: _Fixed, *, late: bool, force: bool) -> str | None:
@@ -141,13 +150,18 @@ def _blocked(source: Source, name: str, state: _Fixed, *, in_flight: bool) -> Ac
     return refused(source, message, causes or findings)
 
 
-def _facts(answer: Assessment) -> dict[str, str]:
+def _facts(state: _Fixed, held_back: timedelta | None) -> dict[str, str]:
+    answer = state.answer
     facts = {"Verdict": answer.verdict.value}
     if best := answer.best:
         facts["Runs on"] = f"{counted(answer.vms, 'VM')} at once, each {best.shape}"
         facts["Cost"] = cost_of([each for each in answer.options if each.verdict is answer.verdict], answer.vms, None)
         if answer.verdict is Verdict.RESERVED:
             facts["Cost"] = f"its VMs are paid for by {best.reservation} in {best.zone}"
+    if state.fixes:
+        facts["Mended"] = f"{'; '.join(state.fixes)} (in what is sent; the file stays as it is)"
+    if held_back:
+        facts["Held back"] = f"until its reservation has the slots, for up to {duration_text(held_back)}"
     return facts
 
 

@@ -14,8 +14,14 @@ from gpuhound.model.text.times import Duration, Time, parse_duration, parse_time
 
 
 def with_provenance(session: Session, action: Action) -> Action:
-    """An action on a snapshot says so in its plan, which also keeps it from being applied."""
-    return Action(session.with_provenance(action.plan), lambda: session.with_provenance(action.apply(commit=True)))
+    """An action on a snapshot says so in its plan, which also keeps it from being applied.
+
+    A plan also names the team's limits.
+    """
+    plan = action.plan
+    if limits := str(session.limits):
+        plan = replace(plan, facts=plan.facts | {"Limits": limits})
+    return Action(session.with_provenance(plan), lambda: session.with_provenance(action.apply(commit=True)))
 
 
 def present(source: Source) -> datetime:

@@ -12,7 +12,7 @@ from gpuhound.api.launching import launch_terms, vm_settings, vm_slots
 from gpuhound.api.launching.change import VmChange, search_names
 from gpuhound.api.launching.vm_order import Timing, VmOrder
 from gpuhound.changes import journal
-from gpuhound.changes.action import Action, blockers, no_op, refused
+from gpuhound.changes.action import Action, blockers, no_op, over_the_limits, refused
 from gpuhound.changes.attempt_log import undecided
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.retry_loop import RetryLoop
@@ -71,6 +71,8 @@ def plan_launch(
     settings = vm_settings.as_chosen(setup.settings, search.like)
     order = VmOrder(names, pinned, settings, timing, snapshot.complete, setup.template_limit, setup.settings)
     order.check_template_limit(source.clock.now())
+    if over := source.limits.too_long(order.limit.length(source.clock.now())):
+        return over_the_limits(source, f"{name} was not created", over)
     try:
         return _Launch(VmChange(source, name, intent, order), chosen, pipeline).action(first_look)
     except UndecidedError as doubt:

@@ -11,7 +11,7 @@ from gpuhound.api.common import searching
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.reserving.common import HoldingChange, booking_options, read_back
 from gpuhound.changes import sending
-from gpuhound.changes.action import Action, blockers, cost_of, no_op, refused
+from gpuhound.changes.action import Action, blockers, cost_of, no_op, over_the_limits, refused
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.journal import intent
 from gpuhound.changes.retry_loop import RetryLoop
@@ -61,6 +61,9 @@ def plan_create(source: Source, order: Order, cautions: Iterable[Finding] = ()) 
     change = _ReservationChange(source, replace(order, search=search), answer, snapshot)
     if there := change.among(snapshot.reservations):
         return no_op(there)
+    end = order.booking.end
+    if over := source.limits.too_long(end - snapshot.taken_at if end else order.lifetime):
+        return over_the_limits(source, f"{order.name} was not reserved", over)
     candidates = change.candidates(answer)
     if not (candidates or change.unsettled):
         return refused(source, f"{order.name} cannot be reserved in {like.places}.", blockers(answer), answer.verdict)

@@ -9,7 +9,7 @@ from gpuhound.api.common import searching
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.reserving.common import HoldingChange, booking_options, common_basis
 from gpuhound.changes import sending
-from gpuhound.changes.action import Action, blockers, cost, no_op, refused
+from gpuhound.changes.action import Action, blockers, cost, no_op, over_the_limits, refused
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.journal import intent
@@ -18,6 +18,7 @@ from gpuhound.changes.retry_loop import RetryLoop
 from gpuhound.cloud.compute import futures
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
+from gpuhound.engine.checks.limits import breaches
 from gpuhound.engine.pricing import hourly_price
 from gpuhound.engine.reservations.match import is_attached
 from gpuhound.engine.search.commands import slots_command
@@ -63,6 +64,8 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
     change = _FutureChange(source, wanted, snapshot)
     if there := change.among(snapshot.future_reservations):
         return no_op(there)
+    if over := over_limits(source, wanted, snapshot):
+        return over_the_limits(source, f"{name} was not booked", over)
     if not (options or change.unsettled):
         return refused(source, refusal, blockers(answer), answer.verdict)
     if not change.unsettled and (clash := _name_clash(wanted, snapshot)):
@@ -93,6 +96,15 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
         return _with_other_windows(outcome, windows) if wanted.calendar else outcome
 
     return Action(plan, run, commitment_basis(wanted, snapshot))
+
+
+def over_limits(source: Source, future: FutureReservation, snapshot: Snapshot) -> list[Finding]:
+    """It bills until what it delivers is deleted."""
+    end = (future.delete_at or future.end) if future.auto_delete or future.calendar else None
+    return [
+        *breaches(future.shape, CALENDAR if future.calendar else Provisioning.STANDARD, future.zone, snapshot),
+        *source.limits.too_long(end - future.start if end else None, "--duration, without --keep,"),
+    ]
 
 
 def _name_clash(wanted: FutureReservation, snapshot: Snapshot) -> Finding | None:

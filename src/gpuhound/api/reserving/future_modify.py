@@ -8,8 +8,15 @@ from msgspec.structs import replace
 
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.reserving.common import read_back, send_change
-from gpuhound.api.reserving.future_create import commitment, commitment_basis, future_basis, future_outcome, summary
-from gpuhound.changes.action import Action, no_op, refused
+from gpuhound.api.reserving.future_create import (
+    commitment,
+    commitment_basis,
+    future_basis,
+    future_outcome,
+    over_limits,
+    summary,
+)
+from gpuhound.changes.action import Action, no_op, over_the_limits, refused
 from gpuhound.cloud.compute import futures
 from gpuhound.cloud.source import Source
 from gpuhound.model import codes
@@ -32,6 +39,8 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
     if future.start <= snapshot.taken_at:
         late = error(codes.BOOKING_TERMS, "Its start has passed.", "Delete it and make a new one.")
         return _refusal(source, future, late)
+    if over := over_limits(source, future, snapshot):
+        return over_the_limits(source, f"{future.name} was not submitted", over)
     if future.commitment:
         message = "It makes or extends a commitment of a year or more, whose cost gpuhound cannot state."
         verb = "beta compute future-reservations update"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gpuhound.api.reserving.common import common_basis, read_back, send_change
 from gpuhound.api.reserving.create import EXPIRY_WARNING, NO_EXPIRY, expiry_missed, reservation_outcome
-from gpuhound.changes.action import Action, blockers, cost, no_op, refused
+from gpuhound.changes.action import Action, blockers, cost, no_op, over_the_limits, refused
 from gpuhound.cloud.compute import reservations
 from gpuhound.cloud.source import Source
 from gpuhound.engine.assess import assess
@@ -17,7 +17,7 @@ from gpuhound.engine.reservations.claims import origins
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome, Plan
 from gpuhound.model.findings import Finding, Verdict, error, unique, warning, worst_verdict
-from gpuhound.model.places import Places
+from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation, holding
 from gpuhound.model.scope import command_about
 from gpuhound.model.snapshot import Part, Snapshot
@@ -31,6 +31,8 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
         return no_op(reservation_outcome(held, f"{held.name} holds {holding(held)} already.", snapshot))
     findings = list(_fixed(held, snapshot))
     if vms > held.count:
+        if over := _over_limits(source, held, snapshot, held.delete_at, "`reservations extend --until`"):
+            return over_the_limits(source, f"{held.name} is unchanged", over)
         more = Workload(
             shape=held.shape,
             vms=vms - held.count,
@@ -68,6 +70,9 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
         return no_op(
             reservation_outcome(held, f"{held.name} {'expires then' if until else 'has no expiry'} already.", snapshot)
         )
+    lengthens = held.delete_at and not (until and until < held.delete_at)
+    if lengthens and (over := _over_limits(source, held, snapshot, until, "--for")):
+        return over_the_limits(source, f"{held.name} is unchanged", over)
     facts = {
         "Expiry now": _expiry(held),
         "Expiry after": f"deleted {local_and_utc(until)}, {EXPIRY_WARNING}" if until else NO_EXPIRY,
@@ -116,6 +121,18 @@ def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action
     deleted = Outcome(project=source.project, done=True, message=f"{held.name} is deleted.")
     call = reservations.delete_call(source.compute, held)
     return _planned(source, "Delete", held, snapshot, facts, findings, call, lambda: deleted)
+
+
+def _over_limits(
+    source: Source, held: Reservation, snapshot: Snapshot, end: datetime | None, setting: str
+) -> list[Finding]:
+    """For a change that adds to its cost. One that lessens it is always allowed."""
+    limits, region = source.limits, region_of(held.zone)
+    return [
+        *limits.outside(region),
+        *limits.too_dear(held.shape, region, slot_price(held, snapshot)),
+        *limits.too_long(end - snapshot.taken_at if end else None, setting),
+    ]
 
 
 def _fixed(held: Reservation, snapshot: Snapshot) -> Iterable[Finding]:

@@ -1,6 +1,8 @@
 """What a Batch job asks of Compute Engine."""
 
+import re
 from collections.abc import Sequence
+from datetime import timedelta
 from math import ceil
 
 from gpuhound.dialects.batch.fields import Fields
@@ -22,6 +24,7 @@ from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.setup import DEFAULT_ACCOUNT, ExistingDisk, Nic, VmSetup
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
+from gpuhound.model.text.times import LONGEST_DURATION
 from gpuhound.model.workload import (
     NO_RESERVATION,
     SKIP_QUOTA_LABEL,
@@ -30,7 +33,7 @@ from gpuhound.model.workload import (
     Setting,
     Workload,
 )
-from gpuhound.services.batch.job import SkipLabel
+from gpuhound.services.batch.job import SkipLabel, tasks_at_once
 from gpuhound.services.batch.service import Batch
 
 _BOOT_DISK_GB = 30
@@ -72,6 +75,7 @@ def read_workload(job: Fields, skip_labels: Sequence[KeyPath], region: str | Non
         service=batch,
         shape=_shape(job),
         min_vms=1,
+        run_for=_longest_run(job, batch),
         places=_places(batch.allowed_locations),
         model=_model(job),
         reservation=ReservationRef.parse(reservation) if reservation and reservation != NO_RESERVATION else None,
@@ -107,6 +111,17 @@ def _check_structure(job: Fields) -> None:
             message = f"Only the first entry of {name} counts."
             line = job.line_of((*path, name, 1))
             job.findings.append(warning(codes.BATCH_INVALID, message, "Remove the others.", line=line))
+
+
+def _longest_run(job: Fields, batch: Batch) -> timedelta | None:
+    """maxRunDuration holds for one attempt at one task, and a VM may run task after task."""
+    task = (*GROUP, "taskSpec")
+    limit, retries = job.get(*task, "maxRunDuration"), whole_number(job.get(*task, "maxRetryCount") or 0)
+    seconds = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,9})?)s", limit) if isinstance(limit, str) else None
+    if not seconds or retries is None or retries < 0:
+        return None
+    total = float(seconds[1]) * (1 + retries) * ceil(batch.task_count / tasks_at_once(batch))
+    return timedelta(seconds=total) if 0 < total <= LONGEST_DURATION.total_seconds() else None
 
 
 def _shape(job: Fields) -> Shape:

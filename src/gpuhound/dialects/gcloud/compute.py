@@ -1,8 +1,9 @@
 """Read the gcloud commands that make VMs and reservations."""
 
+import contextlib
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -87,6 +88,7 @@ def _vm(flags: Flags, names: Sequence[str]) -> Workload:
         maintenance=flags.choice(("MIGRATE", "TERMINATE"), *SPELLINGS[Setting.MAINTENANCE]),
         termination_action=flags.choice(("STOP", "DELETE"), "--instance-termination-action"),
         time_limited=bool(flags.last("--max-run-duration", "--termination-time")),
+        run_for=_run_for(flags),
         disks=disks,
         external_address=any(nic.external_address for nic in setup.nics),
         names=tuple(last_segment(name) for name in known if name),
@@ -95,6 +97,14 @@ def _vm(flags: Flags, names: Sequence[str]) -> Workload:
         template=template,
         stated=_stated(flags),
     )
+
+
+def _run_for(flags: Flags) -> timedelta | None:
+    """None also for a value that is not known yet, or is spelt in a way that only gcloud reads."""
+    with contextlib.suppress(InputError):
+        if text := flags.text("--max-run-duration"):
+            return parse_duration(f"{text}s" if text.isdecimal() else text)
+    return None
 
 
 def read_booking(call: Call, *, future: bool) -> Workload:

@@ -23,6 +23,7 @@ from gpuhound.services.batch.job import (
 class Batch(BatchJob, frozen=True, kw_only=True):
     direct: ClassVar[bool] = False
     chooses_zone: ClassVar[bool] = True
+    time_limit_setting = "taskSpec.maxRunDuration"
     exact_placement: ClassVar[bool] = True
     create_permission: ClassVar[tuple[str, str] | None] = ("batch.jobs.create", "roles/batch.jobsEditor")
     image_project: ClassVar[str | None] = "batch-custom-image"

@@ -1,0 +1,1 @@
+"""gpuhound.toml, which holds a team's defaults and limits."""
