@@ -144,7 +144,7 @@ def test_a_new_driver_replaces_the_pool(check, running):
     assert "gpu_driver_installation_config.gpu_driver_version" in message and "2 GPUs" in message
 
 
-def test_a_pool_cannot_be_made_before_its_namesake_is_deleted(check, running):
+def test_a_pool_cannot_be_made_before_its_duplicate_is_deleted(check, running):
     """mozilla/terraform-modules#464"""
     running.set_quota("PREEMPTIBLE_NVIDIA_H100_GPUS", 8)
     found = check(plan("rollouts", f"{POOL}.same_name"))[f"{POOL}.same_name"].finding("already-exists")

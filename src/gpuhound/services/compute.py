@@ -146,7 +146,7 @@ def _needs_grid(shape: Shape) -> bool:
 
 
 def _driver_script(shape: Shape, settings: VmSettings) -> dict[str, str]:
-    """Metadata that mends the default image's driver, under a key that the user has left free."""
+    """Metadata that fixes the default image's driver, under a key that the user has left free."""
     if settings.image or settings.template or _needs_grid(shape) or not gpu_facts(shape.gpu).closed_driver:
         return {}
     if not any(key.startswith("startup-script") for key in settings.metadata):
