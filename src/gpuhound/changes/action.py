@@ -10,7 +10,7 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Severity, Verdict, unique, worst_verdict
 from gpuhound.model.text.words import dollars
 
-_NOT_FETCHED = "no list price at hand (--prices fetches them)"
+_NOT_FETCHED = "no list price loaded (--prices fetches them)"
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,12 @@ class Limits(Struct, frozen=True, kw_only=True):
     max_duration: timedelta | None = None
 
     def __str__(self) -> str:
-        told = {
+        reported = {
             "regions": ",".join(self.regions),
             "max_price": self.max_price and f"{self.max_price:g}",
             "max_duration": self.max_duration and duration_text(self.max_duration),
         }
-        return from_file({name: value for name, value in told.items() if value}, self.file)
+        return from_file({name: value for name, value in reported.items() if value}, self.file)
 
     def outside(self, region: str) -> list[Finding]:
         if any(fnmatchcase(region, pattern) for pattern in self.regions or ["*"]):
@@ -73,8 +73,8 @@ def over_limits(findings: Iterable[Finding]) -> list[Finding]:
 
 def from_file(settings: dict[str, Any], file: str) -> str:
     """For a plan. Empty if there are none."""
-    told = (
+    reported = (
         name if value is True else f"{name} {','.join(value) if isinstance(value, tuple) else value}"
         for name, value in settings.items()
     )
-    return f"{'; '.join(told)} (from {file})" if settings else ""
+    return f"{'; '.join(reported)} (from {file})" if settings else ""

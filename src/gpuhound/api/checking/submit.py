@@ -144,7 +144,7 @@ def _blocked(source: Source, name: str, state: _Fixed, *, in_flight: bool) -> Ac
         return refused(source, message, findings, Verdict.UNKNOWN)
     if not state.lacks_slots:
         return refused(source, f"{name} was not submitted, because it is blocked; --force submits it anyway.", findings)
-    step = "Add --wait DURATION, which holds the job back until the slots are free."
+    step = "Add --wait DURATION, to submit the job once the slots are free."
     causes = [replace(each, remedy=step) for each in findings if each.code in _SLOTS_LACKING]
     message = f"{name} was not submitted: its reservation has too few free slots, and --wait was not given."
     return refused(source, message, causes or findings)
@@ -159,7 +159,7 @@ def _facts(state: _Fixed, held_back: timedelta | None) -> dict[str, str]:
         if answer.verdict is Verdict.RESERVED:
             facts["Cost"] = f"its VMs are paid for by {best.reservation} in {best.zone}"
     if state.fixes:
-        facts["Mended"] = f"{'; '.join(state.fixes)} (in what is sent; the file stays as it is)"
+        facts["Fixed"] = f"{'; '.join(state.fixes)} (in what is sent; the file stays as it is)"
     if held_back:
         facts["Held back"] = f"until its reservation has the slots, for up to {duration_text(held_back)}"
     return facts

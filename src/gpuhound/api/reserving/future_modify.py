@@ -53,7 +53,8 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
         after = _change(source, future, call, snapshot)
         if after.status == "DRAFTING":
             return replace(
-                future_outcome(after, f"Google accepted {after.name}, but does not show it so.", snapshot), done=None
+                future_outcome(after, f"Google accepted {after.name}, but does not show the change yet.", snapshot),
+                done=None,
             )
         return future_outcome(after, f"{after.name} is submitted.", snapshot)
 

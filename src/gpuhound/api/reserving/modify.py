@@ -110,12 +110,12 @@ def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action
     elif held.in_use:
         message = f"Its VMs go on running, but lose their hold on the capacity. In use: {_users(held, snapshot)}."
         findings.append(warning(codes.RESERVATION_IN_USE, message))
-    if stranded := [
+    if stopped := [
         vm.name
         for vm in snapshot.vms
         if vm.zone == held.zone and vm.targets and snapshot.refers_to(vm.targets, held) and not vm.holds_hardware
     ]:
-        message = f"Stopped VMs name it, and cannot start until an identical one exists: {some(stranded)}."
+        message = f"Stopped VMs name it, and cannot start until an identical one exists: {some(stopped)}."
         findings.append(warning(codes.RESERVATION_IN_USE, message))
     facts = {"Gives up": "the capacity, which may not be there to reserve again"}
     deleted = Outcome(project=source.project, done=True, message=f"{held.name} is deleted.")
