@@ -2,7 +2,7 @@
 
 import re
 
-from fakecloud.catalog import last
+from fakecloud.catalog import last, region_of
 from fakecloud.engine import charges, hardware, images
 from fakecloud.engine.records import Shape
 from fakecloud.errors import ApiError, Json, Refusal, integer, invalid, not_found
@@ -46,6 +46,9 @@ def read_disk(project: ProjectState, zone: str, name: str, body: Json) -> Disk:
     if image and size < image.size_gb:
         why = f"Requested disk size cannot be smaller than the image size ({image.size_gb} GB)"
         raise invalid(f"{FIELD}.diskSizeGb", size, why)
+    key = (body.get("diskEncryptionKey") or {}).get("kmsKeyName", "")
+    if (home := re.search(r"/locations/([^/]+)/", key)) and home[1] in project.regions().keys() - {region_of(zone)}:
+        raise invalid("resource.diskEncryptionKey.kmsKeyName", key, "The key must be in the disk's region.")
     return Disk(
         project=project,
         name=name,
@@ -59,7 +62,8 @@ def read_disk(project: ProjectState, zone: str, name: str, body: Json) -> Disk:
 
 
 def _existing(project: ProjectState, zone: str, source: str) -> Disk:
-    parts = re.search(r"zones/([^/]+)/disks/([^/]+)$", source)
+    """Templates and bulk inserts give a bare name."""
+    parts = re.search(r"zones/([^/]+)/disks/([^/]+)$", source if "/" in source else f"zones/{zone}/disks/{source}")
     if not parts or parts[1] != zone:
         raise invalid("resource.disks[0].source", source, "Disk must be in the same zone as the instance.")
     owner = project.owner_of(source)

@@ -101,11 +101,11 @@ def test_b200_spot_is_checked_by_the_live_catalogue(cli, project):
     assert result.option("us-central1-b")["gpu_count"] == 8
 
 
-@pytest.mark.parametrize(("flag", "status"), [("", 0), ("--maintenance-policy=MIGRATE", 1)])
-def test_built_in_gpus_cannot_live_migrate_either(cli, project, flag, status):
+@pytest.mark.parametrize("flag", ["", "--maintenance-policy=MIGRATE"])
+def test_built_in_gpus_cannot_live_migrate_either(cli, project, flag):
     project.set_quota("NVIDIA_L4_GPUS", 1)
     result = cli.json(f"check -- {CREATE} --zone=us-central1-a --machine-type=g2-standard-4 {flag}")
-    assert (result.status, result.codes) == (status, {"maintenance-policy"})
+    assert (result.status, result.codes) == (1, {"maintenance-policy"})
     assert result.json["fixed_command"][-1] == "--maintenance-policy=TERMINATE"
     assert explained(cli, "Such instances do not support live migration.")["code"] == "maintenance-policy"
 

@@ -84,6 +84,13 @@ def usable(snapshot: Snapshot, vms: int) -> list[Subnet]:
     ]
 
 
+def in_its_network(subnet: Subnet, nic: Nic, snapshot: Snapshot) -> bool:
+    """True if the interface names none. A network's bare name is the VM's project's, even beside a host's subnet."""
+    project, name = split_path(nic.network or "", snapshot.project)
+    same_project = snapshot.id_of(project) == snapshot.id_of(subnet.project) or project.isdecimal()
+    return not nic.network or (same_project and last_segment(name) == subnet.network)
+
+
 def has_room(subnet: Subnet, vms: int) -> bool:
     return subnet.free_addresses is None or subnet.free_addresses >= vms
 

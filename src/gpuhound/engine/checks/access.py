@@ -135,12 +135,17 @@ def account_exists(case: RequestCase) -> Iterator[Finding]:
     account = case.snapshot.entry(ACCOUNTS, named)
     if account and not account.exists:
         message = f"The {'default ' * (named == DEFAULT_ACCOUNT)}service account {account.email} does not exist."
+        message += _without_one(case.workload)
         edits = (Edit(Setting.ACCOUNT, "EMAIL", safe=False),)
         yield error(codes.SERVICE_ACCOUNT, message, setting=Setting.ACCOUNT, edits=edits)
     elif account and account.disabled:
         message = f"The service account {account.email} is disabled, so the VM will get no tokens."
         enable = gcloud("iam service-accounts enable", account.email, project=project)
         yield warning(codes.SERVICE_ACCOUNT, message, enable, setting=Setting.ACCOUNT)
+
+
+def _without_one(workload: Workload) -> str:
+    return " A VM can also run with no account (--no-service-account)." * service_of(workload).direct
 
 
 def _default_account_alone(snapshot: Snapshot) -> Needs:
@@ -175,16 +180,15 @@ def may_act_as_it(case: RequestCase) -> Iterator[Finding]:
             role="roles/iam.serviceAccountUser",
             project=snapshot.project,
         )
-        message = f"You lack {ACT_AS} on {email}."
-        if service_of(case.workload).direct:
-            message += " A VM without a service account does not need it (--no-service-account)."
+        message = f"You lack {ACT_AS} on {email}.{_without_one(case.workload)}"
         yield _denied(codes.SERVICE_ACCOUNT, message, grant, case, setting=Setting.ACCOUNT)
 
 
-@check(RequestCase, reads=[BILLING], unread=Unread.NOTE)
+@check(RequestCase, also=lambda _: Needs.of(BILLING), unread=Unread.NOTE)
 def billing_is_on(case: RequestCase) -> Iterator[Finding]:
+    """It needs no note when unread: with billing off, Compute Engine's own reads are expected to fail."""
     project = case.snapshot.project
-    if not case.snapshot.entry(BILLING):
+    if case.snapshot.entry(BILLING) is False:
         link = gcloud("billing projects link", project, billing_account="ACCOUNT", project=None)
         yield error(codes.BILLING_DISABLED, f"Billing is off in {project}.", link)
 
@@ -195,9 +199,9 @@ def _if_no_gpus_at_all(snapshot: Snapshot) -> Needs:
     return Needs.of(INELIGIBILITY, optional=True) if quota and quota.limit == 0 else Needs()
 
 
-@check(RequestCase, also=lambda _: Needs(then=(_if_no_gpus_at_all,)), applies=lambda workload: workload.shape.gpu)
+@check(RequestCase, also=lambda _: Needs(then=(_if_no_gpus_at_all,)))
 def may_ask_for_quota(case: RequestCase) -> Iterator[Finding]:
-    if why := case.snapshot.entry(INELIGIBILITY):
+    if case.workload.shape.gpu and (why := case.snapshot.entry(INELIGIBILITY)):
         message = f"{case.snapshot.project} may not ask for more quota: {why}."
         remedy = "A free trial gets no GPUs: upgrade the billing account. A new project can ask Google's sales team."
         yield warning(codes.QUOTA_INELIGIBLE, message, remedy)

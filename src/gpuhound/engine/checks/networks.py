@@ -96,8 +96,8 @@ def subnet_has_room(case: ZoneCase) -> Iterator[Finding]:
                 yield _blocked(f"{owner} has no subnet {name} in {region}.", case, name=name)
         elif not subnet.for_vms:
             yield _blocked(f"The subnet {name} is set aside for another purpose than VMs.", case)
-        elif nic.network and last_segment(nic.network) != subnet.network:
-            message = f"The subnet {name} belongs to the network {subnet.network}, not {last_segment(nic.network)}."
+        elif not subnets.in_its_network(subnet, nic, snapshot):
+            message = f"The subnet {name} belongs to the network {subnet.network} of {owner}, not the one named."
             yield error(codes.SUBNET, message, "Name the subnet alone.", setting=Setting.NETWORK)
         elif not subnets.has_room(subnet, needed := vms + case.ledger.addresses[subnet.path]):
             yield _full(subnet, needed)
@@ -121,11 +121,14 @@ def _blocked(cause: str, case: Case, *, network: str | None = None, name: str | 
     """With the subnets that would do. Those of this `network`, or with this `name`, are what was meant."""
     workload, snapshot, region = case.workload, case.snapshot, case.place and region_of(case.place)
     regions = {region} if region else {region_of(zone) for zone in snapshot.known_zones if workload.places.allows(zone)}
-    found = [each for each in subnets.usable(snapshot, workload.fewest_vms) if each.region in regions]
+    anywhere = subnets.usable(snapshot, workload.fewest_vms)
+    found = [each for each in anywhere if each.region in regions]
     found = [each for each in found if each.network == network or each.name == name] or found
     if names := list(dict.fromkeys(subnets.reference(each, snapshot) for each in found)):
         edits = (Edit(Setting.NETWORK, names[0] if len(names) == 1 else "SUBNET", safe=False),)
         return error(codes.SUBNET, f"{cause} Usable subnets: {some(names)}.", setting=Setting.NETWORK, edits=edits)
+    if elsewhere := sorted({each.region for each in anywhere}):
+        cause += f" There are usable subnets in {some(elsewhere)}."
     owner = snapshot.entry(SHARED_VPC_HOST) or snapshot.project
     create = gcloud(
         "compute networks subnets create",
@@ -141,9 +144,7 @@ def _blocked(cause: str, case: Case, *, network: str | None = None, name: str | 
 
 @check(
     ZoneCase,
-    reads=lambda workload: (
-        Needs.of(NATS, workload.project) if workload.project in subnets.owners(workload) else Needs()
-    ),
+    reads=lambda workload: Needs.of(NATS, *subnets.owners(workload)),
     unread=Unread.NOTE,
     about=[Setting.NETWORK],
     applies=lambda workload: (

@@ -64,18 +64,19 @@ def _forbids(what: str, remedy: str = "", **facts: Any) -> Finding:
 
 
 def _or_allow(first: str, constraint: Constraint, value: str, case: Case) -> str:
-    allow = gcloud("resource-manager org-policies allow", constraint, value, project=case.snapshot.project)
-    return f"{first}, or ask an organization policy administrator to run `{allow}`."
+    """gcloud's `allow` is not suggested: on a project it would replace all that the project inherits."""
+    show = gcloud("resource-manager org-policies describe", constraint, effective=True, project=case.snapshot.project)
+    return f"{first}, or ask an organization policy administrator to allow {value}. `{show}` shows the policy."
 
 
 @_under(Constraint.LOCATIONS, ZoneCase, lambda workload: not workload.restart)
 def location_is_allowed(case: ZoneCase, policy: Policy) -> Iterator[Finding]:
+    """The words are the same in every zone, so that a search says them once."""
     if policy.allows_zone(case.zone) is False:
-        region = region_of(case.zone)
-        siblings = (zone for zone in case.snapshot.known_zones if region_of(zone) == region)
-        place = region if all(policy.allows_zone(zone) is False for zone in siblings) else case.zone
-        remedy = _or_allow("Choose another place", Constraint.LOCATIONS, f"in:{region}-locations", case)
-        yield error(codes.LOCATION_POLICY, f"An organization policy forbids {place}.", remedy, setting=Setting.ZONE)
+        remedy = _or_allow("Choose another region", Constraint.LOCATIONS, "it", case)
+        yield error(
+            codes.LOCATION_POLICY, "An organization policy forbids this location.", remedy, setting=Setting.ZONE
+        )
 
 
 def _has_address(workload: Workload) -> bool:

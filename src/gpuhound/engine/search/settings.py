@@ -61,7 +61,7 @@ def _only_subnets(nic: Nic, regions: list[str], vms: int, snapshot: Snapshot) ->
     host = snapshot.entry(SHARED_VPC_HOST)
     if host and not subnets.known(host, snapshot) and snapshot.gap(SUBNETS, key=host):
         return
-    usable = [each for each in subnets.usable(snapshot, vms) if not nic.network or each.network == network]
+    usable = [each for each in subnets.usable(snapshot, vms) if subnets.in_its_network(each, nic, snapshot)]
     for region in regions:
         placed = nic.in_region(region)
         if not placed or snapshot.gap(SUBNETS, region, snapshot.project):
