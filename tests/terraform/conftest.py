@@ -16,7 +16,7 @@ def check(cli, project):
 
 @pytest.fixture
 def roomy(project):
-    for gpu in ("T4", "L4", "A100", "P100"):
+    for gpu in ("T4", "L4", "A100"):
         project.set_quota(f"NVIDIA_{gpu}_GPUS", 64)
     project.set_family_quota("NVIDIA_H100", 64)
     return project

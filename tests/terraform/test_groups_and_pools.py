@@ -119,7 +119,7 @@ def test_zones_of_an_existing_cluster_that_lack_the_gpu(check, roomy):
     address = f"{POOL}.existing_cluster"
     found = alone(check, "gke", address).findings("not-offered")[0]
     assert "us-east1-d" in found["message"]
-    assert found["remedy"] == f'In {address}, set node_locations = ["us-east1-b", "us-east1-c"].'
+    assert found["remedy"] == f'In {address}, set node_locations = ["us-east1-b"].'
 
 
 def test_a_gpu_with_no_machine_type(check, roomy):

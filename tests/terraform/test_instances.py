@@ -146,6 +146,13 @@ def test_an_idle_reservation_is_named_in_terraforms_words(check, roomy):
     )
 
 
+def test_a_reservation_that_later_resources_fill_is_not_idle(check, roomy):
+    roomy.add_reservation("pool", A, "g2-standard-8", count=2)
+    document = plan("instances", TRAINERS)
+    change(document, f"{TRAINERS}[0]")["after"]["machine_type"] = "g2-standard-4"
+    assert check(document)[f"{TRAINERS}[0]"].codes == set()
+
+
 def in_two_projects(document):
     for number, name in enumerate(("acme-ml", "acme-lab", "acme-lab")):
         after = change(document, f"{CONSUMERS}[{number}]")["after"]

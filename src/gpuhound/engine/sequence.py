@@ -23,7 +23,14 @@ from gpuhound.model.workload import Booking, Release, Setting, Workload
 Names = tuple[str, ...]
 Slots = tuple[str, str, str]
 """A reservation's project, zone and name."""
-FEWEST_MERGED = 4
+FEWEST_MERGED = 3
+_PASSED_BY = (
+    codes.PAYING_TWICE,
+    codes.RESERVATION_MISMATCH,
+    codes.RESERVATION_NOT_NAMED,
+    codes.RESERVATION_MODEL,
+    codes.RESERVATION_DECLINED,
+)
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -72,12 +79,13 @@ def in_runs(steps: Iterable[tuple[str, Step]]) -> list[Run]:
 def assess_in_order(runs: Sequence[Run], snapshots: Mapping[str, Snapshot]) -> list[Assessment]:
     """An answer for each step. Each project has its own quota, and a shared reservation is one for all of them."""
     sequence = _Sequence(runs, snapshots)
-    return _with_totals([answer for run in runs for answer in sequence.assess(run)])
+    answers = [answer for run in runs for answer in sequence.assess(run)]
+    return _with_totals([*map(sequence.without_stale_warnings, answers)]) if len(answers) > 1 else answers
 
 
 def _adds_up(workload: Workload | None) -> bool:
     """Whether several of it come to the same as one with all their VMs."""
-    if not workload or workload.booking or workload.min_vms:
+    if not (workload and workload.vms) or workload.booking or workload.min_vms:
         return False
     service = service_of(workload)
     shares_a_disk = workload.vm_setup.existing_disks or any(disk.name for disk in workload.disks)
@@ -98,30 +106,43 @@ class _Sequence:
                 self._note_leaving(run.step.releases.workload, snapshots[run.project], 1)
 
     def assess(self, run: Run) -> list[Assessment]:
+        before = self._ledgers[run.project].snapshot.reservations
+        answers: list[Assessment] = []
+        while (done := len(answers)) < len(run.names):
+            first = replace(run.step, workload=replace(run, names=[run.names[done]]).merged)
+            answers.append(self._step(first, self._ledgers[run.project]))
+            answers += self._repeated(answers[-1], replace(run, names=run.names[done + 1 :]))
         ledger = self._ledgers[run.project]
-        before = ledger.snapshot.reservations
-        answers = self._run(run, ledger)
         if ledger.snapshot.reservations is not before and len(self._ledgers) > 1:
             self._share(before, ledger)
         return answers
 
-    def _run(self, run: Run, ledger: Ledger) -> list[Assessment]:
-        """If one VM fares as they all do together, so does each. Else they are halved."""
-        step, workload, count = run.step, run.step.workload, len(run.names)
-        if not workload or count < FEWEST_MERGED:
-            named = (workload and replace(workload, names=names) for names in run.names)
-            return [self._step(replace(step, workload=each), ledger) for each in named]
-        one = self._step(replace(step, workload=replace(workload, names=run.names[0])), ledger.trial())
-        together = self._step(replace(step, workload=run.merged), ledger.trial())
-        if not _alike(one, together):
-            halves = run.names[: count // 2], run.names[count // 2 :]
-            return [answer for names in halves for answer in self._run(replace(run, names=names), ledger)]
-        if one.verdict is not Verdict.BLOCKED:
-            self._step(replace(step, workload=run.merged), ledger)
-            return [_after(one, number * workload.vms) for number in range(count)]
-        # The last is assessed after the others, so that its remedies allow for them all.
-        self._step(replace(step, workload=replace(run, names=run.names[:-1]).merged), ledger)
-        return [self._step(replace(step, workload=replace(workload, names=run.names[-1])), ledger)] * count
+    def _repeated(self, answer: Assessment, rest: Run) -> list[Assessment]:
+        """The answers of the next steps, as far as they fare together as the last one did alone."""
+        if not (rest.names and (workload := rest.step.workload) and answer.best) or _is_about_names(answer):
+            return []
+        if is_blocked := answer.verdict is Verdict.BLOCKED:
+            count = len(rest.names) - 1  # the last stands alone, and its remedies then allow for them all
+        else:
+            bounds = (answer.best.max_vms, next(iter(answer.best.free_slots.values()), None))
+            count = min([len(rest.names), *(bound // workload.vms - 1 for bound in bounds if bound is not None)])
+        while count >= FEWEST_MERGED:
+            trial = self._ledgers[rest.project].trial()
+            together = self._step(replace(rest.step, workload=replace(rest, names=rest.names[:count]).merged), trial)
+            if not _is_about_names(together) and (is_blocked or _outline(together) == _outline(answer)):
+                self._ledgers[rest.project] = trial
+                return [answer if is_blocked else _after(answer, each * workload.vms) for each in range(1, count + 1)]
+            count //= 2
+        return []
+
+    def without_stale_warnings(self, answer: Assessment) -> Assessment:
+        """A reservation that later steps fill is not left idle."""
+        idle = {each.reservation for each in answer.findings if each.code == codes.PAYING_TWICE}
+        held = self._ledgers[answer.project].snapshot.reservations if idle else ()
+        if not (filled := idle - {each.name for each in held if each.free}):
+            return answer
+        kept = (each for each in answer.findings if each.reservation not in filled or each.code not in _PASSED_BY)
+        return replace(answer, findings=tuple(kept))
 
     def _step(self, step: Step, ledger: Ledger) -> Assessment:
         snapshot = ledger.snapshot
@@ -227,17 +248,12 @@ def _with(answer: Assessment, findings: list[Finding]) -> Assessment:
     return replace(answer, verdict=verdict, findings=unique([*answer.findings, *findings]))
 
 
-def _alike(one: Assessment, together: Assessment) -> bool:
-    def outline(answer: Assessment) -> object:
-        subjects = {(each.code, each.severity, each.metric, each.reservation) for each in answer.deciding_findings}
-        return answer.verdict, subjects, answer.best and answer.best.reservation
+def _is_about_names(answer: Assessment) -> bool:
+    return any(each.setting is Setting.NAME for each in answer.deciding_findings)
 
-    if any(each.setting is Setting.NAME or each.vm for each in (*one.deciding_findings, *together.deciding_findings)):
-        return False
-    if one.verdict is Verdict.BLOCKED:  # it takes nothing, so the next fares no better
-        return True
-    slots = together.best.free_slots.values() if together.best else ()
-    return outline(one) == outline(together) and next(iter(slots), together.vms) >= together.vms
+
+def _outline(answer: Assessment) -> object:
+    return answer.verdict, {(each.code, each.severity, each.metric) for each in answer.deciding_findings}
 
 
 def _after(answer: Assessment, vms: int) -> Assessment:

@@ -149,7 +149,8 @@ def _step(item: Item) -> Step:
 
 def _spelt(answer: Assessment, item: Item) -> Assessment:
     def in_dialect(finding: Finding) -> Finding:
-        return with_remedy(finding, item.dialect.remedy(finding))
+        remedy = item.dialect.remedy(finding)
+        return finding if remedy == finding.next_step else with_remedy(finding, remedy)
 
     return answer.with_each_finding(in_dialect)
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from gpuhound.dialects.syntax.common import whole_number
-from gpuhound.dialects.terraform.plan import Action, Plan, Resource, decode
+from gpuhound.dialects.terraform.plan import Action, Declared, Plan, Resource, decode
 from gpuhound.dialects.terraform.references import Path, References
 from gpuhound.dialects.terraform.schema import B, Created, Named, Number, Placed
 from gpuhound.dialects.terraform.unknowns import Unknowns
@@ -79,6 +79,7 @@ class Context:
             if each.mode == "managed":
                 self._by_type[each.type].append(each)
         self._named: dict[tuple[Collection[str], bool], dict[str, list[tuple[Resource, Created]]]] = {}
+        self._written: dict[Declared, bytes] = {}
         self._defaults: dict[tuple[str, str], str | None] = {}
 
     def of_type(self, types: Collection[str]) -> Iterator[Resource]:
@@ -97,6 +98,19 @@ class Context:
         """Whether the name is that of something which the plan changes, or deletes first."""
         was = self.named(values.name or "", (resource.type,), values.project, place, old=True)
         return was is not None and was.action not in (Action.NONE, Action.CREATE_THEN_DELETE)
+
+    def written_as(self, resource: Resource, kind: type[B]) -> object:
+        """Equal for resources whose unknown values have the same causes."""
+        declared = self.plan.declared(resource)
+        if declared not in self._written:
+            deciding = (name for name in kind.__struct_fields__ if name != "name")
+            raw = [declared.provider_config_key, declared.for_each_expression, *map(declared.expressions.get, deciding)]
+            self._written[declared] = msgspec.json.encode(raw)
+        return (
+            self._written[declared],
+            tuple(step.name for step in resource.scope),
+            bytes(resource.change.after_unknown),
+        )
 
     def before(self, resource: Resource, kind: type[B]) -> B:
         return decode(resource.change.before, kind, resource.address) or kind()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import msgspec
 from msgspec.structs import replace
 
 from gpuhound.dialects.terraform import schema
@@ -42,6 +43,26 @@ _OVERRIDES = {
     "service_account": (Setting.ACCOUNT,),
     "shielded_instance_config": (Setting.SECURE_BOOT,),
 }
+
+
+class Instances:
+    """Converts new instances that differ only by name once, since a plan may have thousands."""
+
+    def __init__(self) -> None:
+        self._converted: dict[tuple[object, ...], Entry] = {}
+
+    def __call__(self, context: Context, resource: Resource) -> Iterator[Entry]:
+        values = context.planned(resource, schema.Instance)
+        if resource.action is not Action.CREATE or context.frees_name(resource, values, values.zone or ""):
+            return instance(context, resource)
+        key = context.written_as(resource, schema.Instance), msgspec.msgpack.encode(replace(values, name=None))
+        if (entry := self._converted.get(key)) and entry.workload:
+            workload = replace(entry.workload, names=(values.name,) if values.name else ())
+            return iter([replace(entry, workload=workload, spelling=Spelling(resource.address, INSTANCE))])
+        (entry,) = instance(context, resource)
+        if not (entry.findings or context.notes):  # which name the resource
+            self._converted[key] = entry
+        return iter([entry])
 
 
 def instance(context: Context, resource: Resource) -> Iterator[Entry]:

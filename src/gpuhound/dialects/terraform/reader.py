@@ -50,7 +50,7 @@ def read_plan(given: Input) -> PlanDocument:
     context = Context(Plan(given.data, given.name))
     groups = Groups(context)
     converters: dict[str, Converter] = {
-        "google_compute_instance": instances.instance,
+        "google_compute_instance": instances.Instances(),
         "google_compute_instance_from_template": instances.instance,
         "google_workbench_instance": instances.notebook,
         "google_compute_reservation": reservations.reservation,

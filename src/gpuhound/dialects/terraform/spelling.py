@@ -8,6 +8,7 @@ from typing import Self, TypeAlias
 from gpuhound.dialects.interface import Dialect
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding
+from gpuhound.model.places import region_of
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.text.times import parse_duration
@@ -111,6 +112,9 @@ class Spelling(Dialect):
         code = finding.code
         if finding.edits:
             return super().remedy(finding)
+        zones = (self.user or self).attributes.get(Setting.ZONE)
+        if finding.field == "zone" and zones in _LISTS and region_of(str(finding.reserved)) not in str(finding.wanted):
+            return f"Only what runs in {region_of(str(finding.reserved))} can consume it."
         if code == codes.RESERVATION_MISMATCH and finding.setting and finding.field != "project":
             return f"{self.spell(Edit(finding.setting, None if finding.reserved in _ABSENT else finding.reserved))}."
         if code == codes.RESERVATION_NOT_NAMED:
@@ -173,4 +177,5 @@ def _model(attribute: str, model: Provisioning) -> str:
     spot, flex = literal(model is Provisioning.SPOT), literal(model is Provisioning.FLEX_START)
     if attribute == POOL[Setting.MODEL]:
         return f"set node_config.spot = {spot} and node_config.flex_start = {flex}"
-    return f"set {attribute} = {literal(model.value)} and scheduling.preemptible = {spot}"
+    restart = ", scheduling.automatic_restart = false" * model.preemptible
+    return f"set {attribute} = {literal(model.value)}{restart} and scheduling.preemptible = {spot}"

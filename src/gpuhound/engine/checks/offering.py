@@ -20,6 +20,8 @@ _TAKEN_BY_USE = ("INSTANCES", "RESERVATIONS", "DISKS_TOTAL_GB", "SSD_TOTAL_GB")
 
 def candidate_zones(shape: Shape, places: Places, snapshot: Snapshot) -> list[str]:
     """The allowed zones that may have the GPU, and any that were asked for by name."""
+    if places.zones and not (places.regions or any(map(is_glob, places.zones))):
+        return sorted(set(places.zones))
     if shape.gpu:
         zones = {
             *gpu_zones(shape.gpu, snapshot),

@@ -33,7 +33,8 @@ def finding_lines(findings: Iterable[Finding], screen: Screen) -> Lines:
         shown[first.code] = shown.get(first.code, 0) + 1
         if screen.everything or shown[first.code] <= MOST_OF_A_KIND or first.project:
             lines += _mismatch(group, screen) if first.field else _one(first, first.message, screen)
-            lines += remedy(first.next_step, screen)
+            for step in dict.fromkeys(each.next_step for each in group):
+                lines += remedy(step, screen)
     for code, count in shown.items():
         if count > MOST_OF_A_KIND and not screen.everything and not any(each[0].project for each in groups.values()):
             lines += wrapped(f"({count - MOST_OF_A_KIND} more {code} findings are in --format json.)", screen)

@@ -44,7 +44,8 @@ resource "google_compute_instance" "this" {
     }
   }
   network_interface {
-    subnetwork = try(each.value.subnet, "default")
+    subnetwork         = try(each.value.subnet, "default")
+    subnetwork_project = split("/", each.key)[0]
     access_config {}
   }
   dynamic "scheduling" {

@@ -99,13 +99,7 @@ resource "google_container_node_pool" "existing_cluster" {
   name       = "existing-cluster"
   cluster    = "projects/acme-ml/locations/us-east1/clusters/existing"
   node_count = 1
-  node_config {
-    machine_type = "n1-standard-4"
-    guest_accelerator {
-      type  = "nvidia-tesla-p100"
-      count = 1
-    }
-  }
+  node_config { machine_type = "a2-highgpu-1g" }
 }
 
 resource "google_container_cluster" "zonal" {
