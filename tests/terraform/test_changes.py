@@ -137,6 +137,23 @@ def test_a_new_template_changes_nothing_unless_it_rolls_out(check, running):
     assert rolled.finding("group-maximum")["needed"] == 6
 
 
+def test_a_group_that_grows_without_a_rollout_needs_only_its_new_vms(check, running):
+    address = f'{GROUP}.rolled["OPPORTUNISTIC"]'
+    document = plan("rollouts", address)
+    change(document, address)["after"]["target_size"] = 3
+    running.set_quota(L4, 3)
+    assert check(document)[address].finding("quota-short")["needed"] == 2
+
+
+def test_a_pools_new_machine_type_brings_its_own_gpus(check, running):
+    document = plan("rollouts", f"{POOL}.driver")
+    change(document, f"{POOL}.driver")["actions"] = ["update"]
+    change(document, f"{POOL}.driver")["after"]["node_config"][0]["machine_type"] = "g2-standard-24"
+    running.set_quota(L4, 8)
+    (pool,) = check(document).values()
+    assert (pool["verdict"], pool["options"][0]["gpu_count"]) == ("fits", 2)
+
+
 def test_a_new_driver_replaces_the_pool(check, running):
     """hashicorp/terraform-provider-google#23248"""
     running.set_quota(L4, 2)

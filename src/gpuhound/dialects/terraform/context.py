@@ -76,7 +76,7 @@ class Context:
         """About the resource that is being converted."""
         self._by_type: dict[str, list[Resource]] = defaultdict(list)
         for each in plan.resources:
-            if each.mode == "managed":
+            if each.is_managed:
                 self._by_type[each.type].append(each)
         self._named: dict[tuple[Collection[str], bool], dict[str, list[tuple[Resource, Created]]]] = {}
         self._written: dict[Declared, bytes] = {}

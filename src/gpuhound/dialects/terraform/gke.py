@@ -15,6 +15,7 @@ from gpuhound.dialects.terraform.spelling import POOL, Spelling, literal
 from gpuhound.model import codes
 from gpuhound.model.clusters import Cluster
 from gpuhound.model.findings import Finding, error, warning
+from gpuhound.model.hardware import series_of
 from gpuhound.model.places import is_zone
 from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.workload import Disk, Setting, Workload
@@ -68,6 +69,10 @@ def node_pool(context: Context, resource: Resource) -> Iterator[Entry]:
     def holding(old: bool) -> Holding:
         values = context.before(resource, schema.Pool) if old else context.after(resource, schema.Pool)
         project, home = _cluster_of(context, resource, values, old=old)
+        config = one(values.node_config, schema.NodeConfig)
+        if resource.action is Action.UPDATE and series_of(config.machine_type).gpu:
+            # The plan keeps the GPUs of the old machine type.
+            values = replace(values, node_config=(replace(config, guest_accelerator=None),))
         entry = _pool(context, resource, values, home, resource.address, old=old)
         return Holding(project, (values.name, home.key), [entry])
 

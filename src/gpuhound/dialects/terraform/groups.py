@@ -59,7 +59,12 @@ class Groups:
 
         def update(was: Entry, entry: Entry) -> Iterator[Entry]:
             old, new = was.workload, entry.workload
-            if rolls_out and old and new and before.version != after.version and isinstance(new.service, ManagedGroup):
+            if not (old and new and before.version != after.version and isinstance(new.service, ManagedGroup)):
+                return resized(was, entry)
+            if not rolls_out and new.vms > old.vms:
+                service = replace(new.service, most_vms=new.service.most_vms and new.service.most_vms - old.vms)
+                return iter([replace(entry, workload=replace(new, service=service, vms=new.vms - old.vms))])
+            if rolls_out:
                 entry = replace(entry, workload=replace(new, service=replace(new.service, surge=_surge(after, new))))
             return resized(was, entry)
 

@@ -83,6 +83,10 @@ class Resource(Struct, eq=False, gc=False):
         return _ACTIONS[self.change.actions]
 
     @property
+    def is_managed(self) -> bool:
+        return self.mode not in ("data", "ephemeral")
+
+    @property
     def scope(self) -> Scope:
         return _scope(self.module_address)
 
@@ -98,7 +102,8 @@ class Resource(Struct, eq=False, gc=False):
     @property
     def unknown(self) -> dict[str, Any]:
         """Mirrors the planned values, with True for each that is not known."""
-        return decode(self.change.after_unknown, dict[str, Any], self.address) or {}
+        marks = decode(self.change.after_unknown, object, self.address)
+        return marks if isinstance(marks, dict) else {}
 
 
 class Expression(Struct):

@@ -65,7 +65,7 @@ def read_plan(given: Input) -> PlanDocument:
     items = [
         item
         for each in context.plan.resources
-        if each.mode == "managed" and (each.action is not Action.NONE or each.type in GROUPS)
+        if each.is_managed and (each.action is not Action.NONE or each.type in GROUPS)
         for item in _items(context, each, converters.get(each.type, _other))
     ]
     if not context.plan.complete:

@@ -1,4 +1,4 @@
-"""The attributes of Google's resources that decide. A plan holds secrets in clear, so no other is ever decoded.
+"""The attributes of Google's resources that decide. A plan holds secrets in clear, so no other is ever used.
 
 Names are the provider's. Every nested block is a list, and any value is missing while it is unknown.
 """

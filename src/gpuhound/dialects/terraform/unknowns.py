@@ -59,7 +59,7 @@ class Unknowns:
             attributes = wanted.get(source.address) or wanted.get(source.address.removesuffix(source.key or ""))
             if attributes and not source.type.startswith(_NAME_MAKERS):
                 unknown = {name for name, value in source.unknown.items() if value is True} - set(_LINKS)
-                if source.mode == "managed" and source.type.startswith("google_"):
+                if source.is_managed and source.type.startswith("google_"):
                     unknown &= set(_PLACES) & attributes
                 if unknown and (None in attributes or unknown & attributes):
                     return True
