@@ -6,8 +6,9 @@ import pytest
 from google.cloud import batch_v1
 
 from gpuhound.dialects.batch.emit import emit_job
-from gpuhound.dialects.batch.job_file import MAX_BYTES, job_workload, read_job
+from gpuhound.dialects.batch.job_file import job_workload, read_job
 from gpuhound.dialects.batch.schema import MESSAGES
+from gpuhound.dialects.syntax.document.nodes import MAX_BYTES
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.places import Places

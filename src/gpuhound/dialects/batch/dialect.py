@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from gpuhound.dialects.batch.emit import emit_job
 from gpuhound.dialects.batch.job_file import JobFile, read_job
-from gpuhound.dialects.batch.schema import INSTANCE, path_text
+from gpuhound.dialects.batch.schema import INSTANCE
 from gpuhound.dialects.batch.workload import PATHS
 from gpuhound.dialects.editing import FROM_TEMPLATE
 from gpuhound.dialects.interface import Dialect, Input, Item
+from gpuhound.dialects.syntax.document.paths import path_text
 from gpuhound.model.findings import Edit, Option, Verdict
 from gpuhound.model.hardware import series_of
 from gpuhound.model.setup import Nic

@@ -4,22 +4,10 @@ from typing import Any
 
 from gpuhound.dialects.batch.fields import Fields
 from gpuhound.dialects.batch.normalise import Normalised
-from gpuhound.dialects.batch.schema import (
-    ACCELERATOR,
-    GROUP,
-    INSTANCE,
-    LOCATIONS,
-    PLACEMENT,
-    POLICY,
-    KeyPath,
-    camel,
-    path_text,
-    snake,
-    written_path,
-)
+from gpuhound.dialects.batch.schema import ACCELERATOR, GROUP, INSTANCE, LOCATIONS, PLACEMENT, POLICY
 from gpuhound.dialects.batch.workload import PATHS, local_ssd_entries
 from gpuhound.dialects.editing import inexpressible, local_ssds_in
-from gpuhound.model.errors import InputError
+from gpuhound.dialects.syntax.document.paths import KeyPath, with_value, without, written_path
 from gpuhound.model.findings import Edit
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.workload import Setting
@@ -81,62 +69,9 @@ def _with_local_ssds(data: Any, job: Fields, count: int, interface: str) -> Any:
     return with_value(data, (*disk, "sizeGb"), size_gb)
 
 
-def with_value(data: Any, path: KeyPath, value: Any) -> Any:
-    """Set a field, making the parents that it lacks."""
-    taken, missing, old = written_path(data, path)
-    if isinstance(value, str) or (type(value) is int and isinstance(old, str) and not missing):
-        value = str(value)
-    for step in reversed(missing):
-        value = [value] if isinstance(step, int) else {step: value}
-    if _prefers_snake(data, taken):
-        value = _in_snake(value)
-    if missing and isinstance(value, list) and old is not None:
-        value = [*(old if isinstance(old, list) else [old]), *value]
-    elif missing and isinstance(old, dict):
-        value = old | value
-    elif missing and old not in (None, "", []):
-        raise InputError(f"{path_text(taken)} is not a mapping, and an edit would overwrite it.", "Fix it by hand.")
-    return _replaced(data, taken, value)
-
-
-def without(data: Any, path: KeyPath) -> Any:
-    taken, missing, _ = written_path(data, path)
-    if missing:
-        return data
-    parent = written_path(data, taken[:-1])[2].copy()
-    del parent[taken[-1]]
-    data = _replaced(data, taken[:-1], parent)
-    return without(data, path) if isinstance(path[-1], str) else data  # It may stand in both spellings.
-
-
 def _without_member(data: Any, path: KeyPath) -> Any:
     """Remove a member of a list or a map, and that too if nothing is left in it."""
     members = written_path(data, path[:-1])[2]
     is_lone = isinstance(path[-1], int) and not isinstance(members, list)
     is_last = len(path) > 1 and isinstance(path[-2], str) and (is_lone or len(members) == 1)
     return without(data, path[:-1] if is_last else path)
-
-
-def _replaced(data: Any, path: KeyPath, value: Any) -> Any:
-    if not path:
-        return value
-    copy = data.copy()
-    copy[path[0]] = _replaced(data[path[0]], path[1:], value)
-    return copy
-
-
-def _prefers_snake(data: Any, path: KeyPath) -> bool:
-    """Whether snake_case prevails in the nearest object whose keys tell."""
-    for depth in range(len(path), -1, -1):
-        neighbours = written_path(data, path[:depth])[2]
-        if isinstance(neighbours, dict):
-            votes = [camel(key) != key for key in neighbours if camel(key) != snake(key)]
-            if votes:
-                return sum(votes) * 2 > len(votes)
-    return False
-
-
-def _in_snake(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {snake(key): _in_snake(item) for key, item in value.items()}
-    return list(map(_in_snake, value)) if isinstance(value, list) else value

@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
-from gpuhound.dialects.batch.edits import edited_data, with_value
+from gpuhound.dialects.batch.edits import edited_data
 from gpuhound.dialects.batch.schema import POLICY
+from gpuhound.dialects.syntax.document.paths import with_value
 from gpuhound.model.findings import Edit, Option
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of

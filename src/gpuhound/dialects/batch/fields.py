@@ -3,8 +3,8 @@
 from typing import Any
 
 from gpuhound.dialects.batch.lint import LineOf
-from gpuhound.dialects.batch.schema import KeyPath, path_text
 from gpuhound.dialects.syntax.common import placeholder_in, whole_number
+from gpuhound.dialects.syntax.document.paths import KeyPath, path_text
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error
 from gpuhound.model.workload import Setting

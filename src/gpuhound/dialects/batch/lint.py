@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from gpuhound.dialects.batch.normalise import Flaw, Normalised
-from gpuhound.dialects.batch.schema import MESSAGES, KeyPath, camel, home_of, path_text, snake
+from gpuhound.dialects.batch.schema import MESSAGES, camel, home_of
 from gpuhound.dialects.syntax.common import excerpt, placeholder_in
+from gpuhound.dialects.syntax.document.paths import KeyPath, path_text, snake
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.workload import SKIP_QUOTA_LABEL

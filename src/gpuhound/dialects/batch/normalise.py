@@ -4,9 +4,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from gpuhound.dialects.batch.schema import MESSAGES, KeyPath, camel
+from gpuhound.dialects.batch.schema import MESSAGES, camel
 from gpuhound.dialects.syntax.common import whole_number
 from gpuhound.dialects.syntax.document.nodes import Repeating
+from gpuhound.dialects.syntax.document.paths import KeyPath
 from gpuhound.model.workload import SKIP_QUOTA_LABEL
 
 

@@ -1,12 +1,10 @@
 """The fields of a Batch v1 job, and paths among them."""
 
 import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-KeyPath = tuple[str | int, ...]
+from gpuhound.dialects.syntax.document.paths import KeyPath, snake
 
 MESSAGES: dict[str, dict[str, str]] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
 """Message -> field -> type: a message, [item], {value}, string, boolean, int32, int64, enum or output."""
@@ -21,42 +19,12 @@ POLICY: KeyPath = (*INSTANCE, "policy")
 ACCELERATOR: KeyPath = (*POLICY, "accelerators", 0)
 
 
-def snake(name: str) -> str:
-    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
-
-
 _CAMEL = {snake(name): name for fields in MESSAGES.values() for name in fields}
 
 
 def camel(key: str) -> str:
     """The REST name of a field in either spelling. Any other key is left as it is."""
     return _CAMEL.get(key, key)
-
-
-def path_text(path: KeyPath) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in path)
-    return "".join(steps).removeprefix(".") or "the top level"
-
-
-def written_path(data: Any, path: KeyPath) -> tuple[KeyPath, KeyPath, Any]:
-    """Follow a path through data as it was written: in either spelling, with lone values for lists.
-
-    Returns the steps taken, the part of the path that is not there, and the value reached.
-    """
-    taken: list[str | int] = []
-    for done, step in enumerate(path):
-        found: str | int | None = None
-        if isinstance(step, str) and isinstance(data, dict):
-            found = next((key for key in reversed(data) if step in (key, camel(key))), None)
-        elif isinstance(step, int) and isinstance(data, list):
-            found = step if step < len(data) else None
-        elif step == 0 and data is not None:
-            continue
-        if found is None:
-            return tuple(taken), path[done:], data
-        taken.append(found)
-        data = data[found]
-    return tuple(taken), (), data
 
 
 def home_of(name: str, near: KeyPath) -> KeyPath | None:

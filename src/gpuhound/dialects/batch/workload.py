@@ -15,9 +15,9 @@ from gpuhound.dialects.batch.schema import (
     PLACEMENT,
     POLICY,
     RESOURCES,
-    KeyPath,
 )
 from gpuhound.dialects.syntax.common import excerpt, machine_named, provisioning_named, whole_number
+from gpuhound.dialects.syntax.document.paths import KeyPath
 from gpuhound.model import codes
 from gpuhound.model.findings import warning
 from gpuhound.model.hardware import LOCAL_SSD_GB
