@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 @options.wanted
 @options.vm_settings
 @click.option("--all", "everything", is_flag=True, help="List every place, blocked ones too.")
-@click.option("--emit", type=click.Choice(["gcloud", "batch", "wb", "terraform"]), help="Write out the best option.")
+@click.option(
+    "--emit",
+    type=click.Choice(["gcloud", "batch", "wb", "terraform", "gke", "nextflow", "dsub"]),
+    help="Write out the best option.",
+)
 @options.workspace_region
 @options.runs(several_projects=True)
 def find(run: Run, gpu: str, everything: bool, emit: Any, **wanted: Any) -> int:

@@ -10,15 +10,22 @@ from gpuhound.model.text.words import either
 DIALECTS = (
     ("terraform", "gpuhound.dialects.terraform.dialect"),
     ("shell", "gpuhound.dialects.script.dialect"),
+    ("vertex", "gpuhound.dialects.vertex.dialect"),
+    ("kubernetes", "gpuhound.dialects.kubernetes"),
+)
+"""A name, and the module whose `DIALECT` it is, in the order in which they are offered an input."""
+_BY_NAME_ONLY = (
     ("batch", "gpuhound.dialects.batch.dialect"),
     ("gcloud", "gpuhound.dialects.gcloud.dialect"),
     ("wb", "gpuhound.dialects.wb"),
+    ("gke", "gpuhound.dialects.gke.dialect"),
+    ("dsub", "gpuhound.dialects.dsub.dialect"),
+    ("nextflow", "gpuhound.dialects.nextflow"),
 )
-"""A name, and the module whose `DIALECT` it is, in the order in which they are offered an input."""
 
 
 def dialect(name: str) -> Dialect:
-    modules = dict(DIALECTS)
+    modules = dict(DIALECTS + _BY_NAME_ONLY)
     if name not in modules:
         raise InputError(f"{name!r} is not a dialect.", f"Use {either(modules)}.")
     found: Dialect = import_module(modules[name]).DIALECT

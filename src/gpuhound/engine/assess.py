@@ -47,7 +47,7 @@ def assess_and_charge(workload: Workload, ledger: Ledger, syntax: Iterable[Findi
         variants = (resolved(variant, trial.snapshot) for variant in service.variants(part, trial.snapshot))
         tried = ((variant, _assess(variant, trial, syntax)) for variant in variants)
         chosen, answer = min(tried, key=lambda each: each[1].verdict.rank)
-        answers.append(answer)
+        answers.append(_with_lines(answer, chosen))
         if best := answer.best:
             demands = service_of(chosen).demands(chosen, region_of(best.zone), trial)
             placed.append(Placed(chosen, best, claim(chosen, best.zone, trial.snapshot), demands))
@@ -105,6 +105,7 @@ def _all_of(answers: list[Assessment]) -> Assessment:
     return replace(
         answers[0],
         vms=sum(answer.vms for answer in answers),
+        split=True,
         findings=unique(finding for answer in answers for finding in answer.deciding_findings),
         options=tuple(answer.best for answer in answers if answer.best),
     )

@@ -132,6 +132,8 @@ class Service(Struct, frozen=True, kw_only=True):
     """False if it makes only standard VMs."""
     chooses_zone: ClassVar[bool] = False
     """It finds a zone that works among those allowed."""
+    names_reservations: ClassVar[bool] = True
+    """False if it has no setting for that."""
     exact_placement: ClassVar[bool] = False
     """A placement policy keeps its VMs out of a reservation that has none."""
     create_permission: ClassVar[tuple[str, str] | None] = None

@@ -211,6 +211,8 @@ class Assessment(Answer, frozen=True, kw_only=True):
     vms: int = 1
     options: tuple[Option, ...] = ()
     """Best first, blocked zones included."""
+    split: bool = False
+    """The VMs are split over the options, as a node pool's are, so all have to fit. The worst is then first."""
 
     @property
     def best(self) -> Option | None:

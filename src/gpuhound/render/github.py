@@ -13,10 +13,13 @@ _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTE: 
 
 def annotations(answer: Checked, fail_on: Collection[str], locate: Callable[[str], str | None]) -> Iterator[str]:
     """`locate` gives a file's path in the repository, and None for what is no file."""
-    for address, finding in findings_by_address(answer):
+    found = list(findings_by_address(answer))
+    # A finding about a workload as a whole goes beside its others.
+    lines = {address: finding.line for address, finding in reversed(found) if finding.line}
+    for address, finding in found:
         in_script = re.fullmatch(r"(.+):([0-9]+)", address)
         file = locate(in_script[1] if in_script else address)
-        line = in_script[2] if in_script else finding.line
+        line = in_script[2] if in_script else finding.line or lines.get(address)
         level = "error" if finding.code in fail_on else _LEVELS[finding.severity]
         message = finding.message if file else f"{address}: {finding.message}"
         yield annotation(level, message, finding.remedy, file=file, line=file and line, title=finding.code)

@@ -133,6 +133,7 @@ def _together(
             vms=answer.vms,
             findings=answer.findings,
             options=answer.options,
+            split=answer.split,
         )
         for item, answer in zip(items, answers, strict=True)
         if worth_listing(answer)
@@ -141,6 +142,7 @@ def _together(
     return CheckedWorkloads(
         findings=only.findings if only else (),
         options=only.options if only else (),
+        split=bool(only and only.split),
         project=",".join(dict.fromkeys(filter(None, (answer.project for answer in answers)))),
         verdict=max((each.verdict for each in listed), key=lambda verdict: verdict.rank, default=Verdict.FITS),
         vms=sum(each.vms for each in listed),

@@ -33,16 +33,10 @@ def edit_gcloud(flags: Flags, workload: Workload, edit: Edit) -> Flags:
 
 
 def _edit_hardware(flags: Flags, workload: Workload, edit: Edit) -> Flags:
-    value, accelerator = edit.value, flags.last("--accelerator")
+    value = edit.value
     match edit.setting:
         case Setting.MACHINE_TYPE:
             return flags.without(*CUSTOM_MACHINE).with_value(value, "--machine-type")
-        case Setting.GPU | Setting.GPU_COUNT if not value:
-            return flags.without("--accelerator")
-        case Setting.GPU | Setting.GPU_COUNT if accelerator or edit.setting is Setting.GPU:
-            pairs = accelerator.pairs if accelerator else {"type": "", "count": "1"}
-            pairs["type" if edit.setting is Setting.GPU else "count"] = str(value)
-            return flags.with_value(",".join(map("=".join, pairs.items())), "--accelerator")
         case Setting.LOCAL_SSD:
             count, interface = local_ssds_in(edit)
             disk = f"interface={interface.lower()},size={LOCAL_SSD_GB}"
@@ -51,7 +45,26 @@ def _edit_hardware(flags: Flags, workload: Workload, edit: Edit) -> Flags:
             return flags.with_value(f"placement={value}", "--resource-policies")
         case Setting.PLACEMENT | Setting.MIN_CPU_PLATFORM:
             return flags.with_value(value, *SPELLINGS[edit.setting])
-    raise inexpressible(edit, "a command without --accelerator")
+    return with_accelerator(flags, edit)
+
+
+def with_accelerator(flags: Flags, edit: Edit) -> Flags:
+    """For an edit of the GPU or of its count."""
+    if not edit.value:
+        return flags.without("--accelerator")
+    if not ((accelerator := flags.last("--accelerator")) or edit.setting is Setting.GPU):
+        raise inexpressible(edit, "a command without --accelerator")
+    pairs = accelerator.pairs if accelerator else {"type": "", "count": "1"}
+    pairs["type" if edit.setting is Setting.GPU else "count"] = str(edit.value)
+    return flags.with_value(",".join(map("=".join, pairs.items())), "--accelerator")
+
+
+def with_reservation(flags: Flags, value: object) -> Flags:
+    if value in (None, NO_RESERVATION):
+        return flags.without("--reservation").with_value("none" if value else None, "--reservation-affinity")
+    if (flags.value("--reservation-affinity") or "").lower() != "specific":
+        flags = flags.with_value("specific", "--reservation-affinity")
+    return flags.with_value(value, "--reservation")
 
 
 def _edit_scheduling(flags: Flags, workload: Workload, edit: Edit) -> Flags:
@@ -59,16 +72,10 @@ def _edit_scheduling(flags: Flags, workload: Workload, edit: Edit) -> Flags:
     match edit.setting:
         case Setting.MODEL:
             return flags.without("--preemptible").with_value(value, "--provisioning-model")
-        case Setting.RESERVATION if value is None:
-            # A template's own affinity has to be overridden.
-            affinity = "any" if workload.template else None
-            return flags.without("--reservation").with_value(affinity, "--reservation-affinity")
-        case Setting.RESERVATION if value == NO_RESERVATION:
-            return flags.without("--reservation").with_value("none", "--reservation-affinity")
+        case Setting.RESERVATION if value is None and workload.template:  # its own affinity has to be overridden
+            return flags.without("--reservation").with_value("any", "--reservation-affinity")
         case Setting.RESERVATION:
-            if workload.reservation is None:
-                flags = flags.with_value("specific", "--reservation-affinity")
-            return flags.with_value(value, "--reservation")
+            return with_reservation(flags, value)
         case Setting.MAINTENANCE | Setting.TERMINATION_ACTION:
             return flags.with_value(value, *SPELLINGS[edit.setting])
     raise inexpressible(edit, "a gcloud command")

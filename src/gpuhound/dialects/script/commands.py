@@ -18,6 +18,10 @@ COMMANDS = {
     "gcloud compute reservations create": "gcloud.commands:RESERVATION",
     "gcloud compute future-reservations create": "gcloud.commands:FUTURE_RESERVATION",
     "gcloud batch jobs submit": "batch.submit:read_submit",
+    "gcloud container node-pools create": "gke.dialect:POOL",
+    "gcloud container clusters create": "gke.dialect:CLUSTER",
+    "gcloud ai custom-jobs create": "vertex.command:read_create",
+    "dsub": "dsub.dialect:read_command",
     "wb app create gcp": "wb:APP",
 }
 """Each one's reader in `dialects`, which turns a `Call` into a `Document`. gcloud's also need to be in `flags.json`."""

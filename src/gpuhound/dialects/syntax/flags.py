@@ -113,6 +113,10 @@ class Flags:
         before = [word for index, word in enumerate(self.words[: model.start]) if index not in dropped]
         return Flags([*before, *new, *self.words[model.end :]], self._switches)
 
+    def with_switch(self, *names: str) -> "Flags":
+        """Each once, at the end."""
+        return Flags([*self.without(*names).words, *names], self._switches) if names else self
+
     def without(self, *names: str) -> "Flags":
         return self.with_values([], *names)
 

@@ -53,7 +53,7 @@ def missed(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> 
         message = f"A {workload.model.label} VM cannot consume {name}, or any reservation."
         remedy = f"Make it a standard VM; --use-reservation {name} does."
         yield warning(codes.RESERVATION_MODEL, message, remedy, reservation=name, setting=Setting.MODEL)
-    elif reservation.specific:
+    elif reservation.specific and service_of(workload).names_reservations:
         fits = workload.any_reservation and not differing and reservation.free >= workload.vms
         yield warning(
             codes.RESERVATION_NOT_NAMED,

@@ -23,6 +23,7 @@ class WorkloadAnswer(Struct, frozen=True, kw_only=True):
     vms: int
     findings: tuple[Finding, ...]
     options: tuple[Option, ...]
+    split: bool = False
 
     @property
     def deciding_findings(self) -> tuple[Finding, ...]:

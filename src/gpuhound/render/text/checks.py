@@ -6,8 +6,8 @@ import click
 
 from gpuhound.model.answers.checked import CheckedWithFix, CheckedWorkloads, WorkloadAnswer
 from gpuhound.model.answers.listings import Checked, Explanation
-from gpuhound.model.findings import Verdict
-from gpuhound.model.text.words import counted
+from gpuhound.model.findings import Option, Verdict
+from gpuhound.model.text.words import counted, some
 from gpuhound.render.text.findings import finding_lines, provenance
 from gpuhound.render.text.headline import headline
 from gpuhound.render.text.layout import Lines, Screen, blocks, bold, coloured, plain, wrapped
@@ -19,8 +19,8 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def checked_lines(answer: Checked, screen: Screen) -> Lines:
     if isinstance(answer, CheckedWorkloads):
         return blocks(headline(answer, screen), *(_workload_lines(each, screen) for each in answer.workloads))
-    open_options = [each for each in answer.options if each.verdict is not Verdict.BLOCKED]
-    asked = f"It asks for {counted(answer.vms, 'VM')}: {answer.best.shape}." if answer.best else ""
+    open_options = [each for each in answer.options if Verdict.BLOCKED not in (each.verdict, answer.verdict)]
+    asked = f"It asks for {counted(answer.vms, 'VM')}: {_shapes(answer)}." if answer.best else ""
     return blocks(
         headline(answer, screen) + (wrapped(asked, screen) if asked else []),
         option_lines(open_options, screen, SHORT_LIST),
@@ -29,9 +29,17 @@ def checked_lines(answer: Checked, screen: Screen) -> Lines:
     )
 
 
+def _taken(answer: Checked | WorkloadAnswer) -> tuple[Option, ...]:
+    return answer.options if answer.split else answer.options[:1]
+
+
+def _shapes(answer: Checked | WorkloadAnswer) -> str:
+    return " and ".join(dict.fromkeys(str(each.shape) for each in _taken(answer)))
+
+
 def _workload_lines(workload: WorkloadAnswer, screen: Screen) -> Lines:
-    best = workload.options[0] if workload.options else None
-    asked = f": {counted(workload.vms, 'VM')} of {best.shape} in {best.zone}" if best else ""
+    zones = some(sorted({each.zone for each in _taken(workload)}))
+    asked = f": {counted(workload.vms, 'VM')} of {_shapes(workload)} in {zones}" if zones else ""
     lead = f"{coloured(workload.verdict)} "
     return wrapped(f"{workload.address}{asked}", screen, lead=lead) + finding_lines(workload.deciding_findings, screen)
 

@@ -43,7 +43,7 @@ def _reason(answer: Assessment) -> str:
         return f"{blocked} of {counted(len(answer.workloads), 'workload')} would fail or never start"
     if answer.verdict is Verdict.BLOCKED:
         return _why_blocked(answer)
-    best = None if isinstance(answer, CheckedWorkloads) else answer.best
+    best = None if isinstance(answer, CheckedWorkloads) or answer.split else answer.best
     if answer.verdict is Verdict.FITS:
         return "nothing known blocks it"
     if best is None or best.reserved_vms < answer.vms:  # its VMs are spread over zones

@@ -38,7 +38,9 @@ class NodePool(PoolSettings, frozen=True, kw_only=True):
     def with_defaults(self, workload: Workload, setting: Callable[[str], str | None]) -> Workload:
         if not (location := self.location or setting("compute/zone") or setting("compute/region")):
             raise InputError("The cluster's location is not known.", "Add --location, with its region or zone.")
-        return replace(workload, service=replace(self, location=location))
+        if not (cluster := self.cluster or setting("container/cluster") or "") and not self.new_cluster:
+            raise InputError("The node pool's cluster is not known.", "Add --cluster.")
+        return replace(workload, service=replace(self, location=location, cluster=cluster))
 
     def needs(self, workload: Workload) -> Needs:
         return Needs(then=(_MachinesIfLimited(self.key),)) if self.autoscaled and not self.new_cluster else Needs()

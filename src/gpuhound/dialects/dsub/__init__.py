@@ -1,0 +1,1 @@
+"""dsub commands, each of which makes Batch jobs."""

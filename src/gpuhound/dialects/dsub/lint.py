@@ -1,0 +1,52 @@
+"""What dsub would refuse, or would quietly not do."""
+
+import math
+from collections.abc import Iterator
+
+from gpuhound.dialects.dsub.flags import FLAGS, RELEASE, values
+from gpuhound.dialects.dsub.job import spot_attempts
+from gpuhound.dialects.syntax.common import excerpt, near_miss
+from gpuhound.dialects.syntax.flags import Flags
+from gpuhound.model import codes
+from gpuhound.model.findings import Finding, error, note, warning
+from gpuhound.model.hardware import series_of
+from gpuhound.model.workload import Workload
+
+_EXCLUSIVE = (("--zones", "--regions"), ("--machine-type", "--min-cores"), ("--machine-type", "--min-ram"))
+_MOST_FLAGS_NAMED = 20
+
+
+def refusals(flags: Flags) -> Iterator[Finding]:
+    for name in [flag.name for flag in flags.all if flag.name not in FLAGS][:_MOST_FLAGS_NAMED]:
+        message = f"dsub {RELEASE} has no flag {excerpt(name)[1:-1]}."
+        if meant := near_miss(name, FLAGS):
+            yield error(codes.COMMAND_INVALID, message, f"Did you mean {meant}?")
+        else:
+            yield error(codes.COMMAND_INVALID, message, "Remove it.")
+    for one, other in _EXCLUSIVE:
+        if flags.last(one) and flags.last(other):
+            yield error(codes.COMMAND_INVALID, f"dsub does not take {one} with {other}.", "Keep one of them.")
+    for name in ("--project", "--logging"):
+        if not flags.last(name):
+            yield error(codes.COMMAND_INVALID, f"dsub needs {name}.", "Add it.")
+    for name in ("--zones", "--regions"):
+        if any("*" in place or "," in place for place in values(flags, name)):
+            message = f"On Batch, {name} takes neither wildcards nor commas."
+            yield error(codes.COMMAND_INVALID, message, "Name each place, with spaces between them.")
+
+
+def surprises(flags: Flags, workload: Workload) -> Iterator[Finding]:
+    brought = series_of(workload.shape.machine_type).gpu
+    if flags.last("--accelerator-type"):
+        if not flags.count("--accelerator-count"):
+            message = "Without --accelerator-count, dsub asks Batch for 0 GPUs."
+            yield (warning if brought else error)(codes.INVALID_SHAPE, message, "Add --accelerator-count.")
+    elif brought or flags.count("--accelerator-count"):
+        message = "Without --accelerator-type, dsub gives the container no GPU."
+        remedy = f"Add --accelerator-type {brought or 'TYPE'} and --accelerator-count."
+        yield warning(codes.FLAG_IGNORED, message, remedy)
+    if flags.last("--cpu-platform"):
+        yield warning(codes.FLAG_IGNORED, "dsub does not pass --cpu-platform on to Batch.", "Remove it.")
+    if 0 < (attempts := spot_attempts(flags)) < math.inf and (flags.count("--retries") or 0) >= attempts:
+        message = "Only the Spot attempts were checked. The later ones need standard quota."
+        yield note(codes.NOT_CHECKED, message, "Check the command without --preemptible too.")

@@ -1,0 +1,1 @@
+"""The gcloud commands that make GKE node pools."""

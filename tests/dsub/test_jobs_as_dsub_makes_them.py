@@ -1,0 +1,64 @@
+"""What is read from a command is the job that real dsub makes of it.
+
+dsub's pins clash with ours, so it needs an environment of its own, whose `dsub` is on PATH.
+"""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from msgspec.structs import asdict
+
+from gpuhound.dialects import registry
+from gpuhound.dialects.batch.job_file import job_workload
+from gpuhound.dialects.interface import Input
+from tests.support import spawn
+
+pytestmark = pytest.mark.skipif(not shutil.which("dsub"), reason="dsub is not installed")
+BASE = "dsub --project acme-ml --logging gs://b/logs --image gcr.io/p/i --command true"
+T4 = "--accelerator-type nvidia-tesla-t4 --accelerator-count 2"
+TASKS = "--env A\n1\n2\n3\n"
+FLAGS = [
+    "",
+    f"{T4} --machine-type n1-highmem-8 --zones us-east1-c us-east1-d --location us-east1 --preemptible",
+    f"{T4} --regions europe-west4 --boot-disk-size 80 --disk-size 500 --disk-type pd-ssd --install-gpu-drivers False",
+    "--machine-type a2-highgpu-1g --cpu-platform 'Intel Skylake' --boot-disk-size 10 --preemptible 0",
+    "--mach=n1-standard-4 --accelerator-t nvidia-tesla-t4 --accelerator-c=1 --use-priv --subnetwork s --network n",
+    "--label a=b goog-batch-skip-quota-check=true --label c=d --service-account me@acme-ml.iam.gserviceaccount.com",
+    "--tasks tasks.tsv --boot-disk-image projects/p/global/images/i",
+    "--tasks tasks.tsv 2-9",
+    *(f"--min-cores {cores} --min-ram {ram}" for cores in (0, 1, 3, 8, 31) for ram in (0, 0.5, 6.6, 13.1, 100)),
+    "--zones us-central1-a --regions us-central1",
+    "--machine-type n1-standard-4 --min-ram 8",
+    "--zones 'us-*'",
+    "--gpus 1",
+    "--accelerator nvidia-tesla-t4",
+]
+
+
+def deciding(workload):
+    own = asdict(workload.service)
+    service = {name: own[name] for name in ("region", "allowed_locations", "install_drivers", "skip_label")}
+    return asdict(workload) | {"service": service, "stated": None}
+
+
+def test_each_command_is_read_as_the_jobs_that_dsub_makes(cli, project, tmp_path):
+    project.set_quota("NVIDIA_T4_GPUS", 1)
+    (tmp_path / "tasks.tsv").write_text(TASKS)
+    commands = [shlex.split(f"{BASE} {flags}") for flags in FLAGS]
+    commands.append(shlex.split(cli("find t4 --spot --emit dsub").out.replace("BUCKET", "bucket")))
+    python = Path(shutil.which("dsub")).resolve().with_name("python")
+    stdin = json.dumps([words[1:] for words in commands])
+    made = spawn([python, Path(__file__).with_name("print_jobs.py")], input=stdin, cwd=tmp_path)
+    assert made.status == 0, made.err
+    assert made.json.count(None) == 5
+    for words, requests in zip(commands, made.json, strict=True):
+        given = Input(name="command", words=tuple(words), include=lambda name: Input(name=name, data=TASKS.encode()))
+        (item,) = registry.read(given).items
+        assert (requests is None) is any(each.code == "command-invalid" for each in item.findings), words
+        for request in requests or ():
+            _, owner, _, region = request["parent"].split("/")
+            assert deciding(item.workload) == deciding(job_workload(request["job"], region)), words
+            assert (item.project, item.workload.service.task_count) == (owner, len(requests))
