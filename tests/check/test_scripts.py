@@ -249,3 +249,19 @@ def test_a_name_is_free_only_once_it_is_deleted(check, project):
 def test_an_unknown_image_or_subnet_skips_only_its_own_check(check):
     result = check(f"{create('$VM_NAME')} --image=$IMAGE --subnet=$SUBNET --service-account=$ACCOUNT")
     assert (result.status, len(result.findings("not-checked"))) == (0, 1)
+
+
+def test_every_kind_of_command_is_found(check):
+    result = check(
+        "pip install dsub",
+        f"Z={ZONE}",
+        "gcloud container clusters create lab --zone $Z --num-nodes 1",
+        "gcloud container node-pools create gpu --cluster lab --zone $Z --num-nodes 1 -m g2-standard-4",
+        "gcloud ai custom-jobs create --region ${Z%-*} --display-name j --worker-pool-spec=machine-type=g2-standard-4,"
+        "accelerator-type=NVIDIA_L4,accelerator-count=1,container-image-uri=i",
+        f"dsub --provider google-batch --project {PROJECT} --zones $Z --machine-type g2-standard-4 --logging gs://b"
+        " --accelerator-type nvidia-l4 --accelerator-count 1 --command nvidia-smi",
+        create("a"),
+    )
+    found = [(each["address"], each["options"][0]["gpu"]) for each in result.json["workloads"]]
+    assert found == [(f"up.sh:{line}", "nvidia-l4") for line in (4, 5, 6, 7)]

@@ -78,7 +78,8 @@ class _Batch(Dialect):
         if not (path := PATHS.get(edit.setting)):
             return str(edit)
         field = path_text(path[len(INSTANCE) :] if path[: len(INSTANCE)] == INSTANCE else path)
-        value = "true" if edit.setting is Setting.ADDRESS else edit.value  # The field is noExternalIpAddress.
+        # The field for the address is noExternalIpAddress.
+        value = {Setting.ADDRESS: "true", Setting.ZONE: f"zones/{edit.value}"}.get(edit.setting, edit.value)
         return f"Remove {field}" if value is None else f"Set {field} to {value}"
 
 

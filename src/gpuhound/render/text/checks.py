@@ -20,7 +20,8 @@ def checked_lines(answer: Checked, screen: Screen) -> Lines:
     if isinstance(answer, CheckedWorkloads):
         return blocks(headline(answer, screen), *(_workload_lines(each, screen) for each in answer.workloads))
     open_options = [each for each in answer.options if Verdict.BLOCKED not in (each.verdict, answer.verdict)]
-    asked = f"It asks for {counted(answer.vms, 'VM')}: {_shapes(answer)}." if answer.best else ""
+    what = f"It asks for {counted(answer.vms, 'VM')}" if answer.vms else "It makes no VM now, and describes"
+    asked = f"{what}: {_shapes(answer)}." if answer.best else ""
     return blocks(
         headline(answer, screen) + (wrapped(asked, screen) if asked else []),
         option_lines(open_options, screen, SHORT_LIST),
