@@ -106,8 +106,13 @@ def test_find_says_yes_only_within_them_and_advises_nothing_outside(cli, team):
     result = cli.json("find l4")
     assert {each["zone"][:-2] for each in result.json["options"] if each["verdict"] != "blocked"} == {"us-west1"}
     assert {each["field"] for each in result.findings("team-policy")} == {"regions", "max_duration"}
-    outside = cli.json("find l4 --region us-east4")
-    assert (outside.status, broken(outside)) == (1, {"regions"})
+    outside = cli.json("find t4 --region us-east4")
+    assert (outside.status, broken(outside), "quota-short" in outside.codes) == (1, {"regions"}, False)
+
+
+def test_a_refusal_says_in_words_which_limit_it_is(cli, team):
+    team(f"[limits]\n{OVER['max_duration']}")
+    assert "It has no end, and the team allows 1d" in cli(f"launch vm --gpu l4 --zone {ZONE} --yes").text
 
 
 @pytest.mark.parametrize(

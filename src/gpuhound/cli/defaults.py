@@ -39,6 +39,8 @@ def take_defaults(
     out = {key for name, value in given.items() if value for key in _REPLACES.get(name, ())} | _ignored(ignored, team)
     if not options.keys() >= _PURCHASE:  # elsewhere --spot names a quota, and says nothing of how VMs are bought
         out |= _PURCHASE
+    if "move_to" in options and not given.get("move_to"):  # a VM that stays where it is keeps its subnet
+        out |= _NETWORK
     taken = {}
     for key, default in team.defaults.items():
         value = whole = default

@@ -16,6 +16,7 @@ from gpuhound.engine.runner import run_checks
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, Verdict, unique, worst_verdict
 from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.team import over_limits
 from gpuhound.model.workload import ReservationRef, Workload
 
 
@@ -37,7 +38,8 @@ def assess_zone(
     findings = run_checks(ZoneCase(workload, ledger, zone, held))
     offered = not any(finding.code == codes.NOT_OFFERED for finding in findings)
     possible = worst_verdict([*general, *findings]) is not Verdict.BLOCKED
-    needs = needs if offered else []
+    forbidden = any(finding.field == "regions" for finding in over_limits(findings))
+    needs = needs if offered and not forbidden else []  # no quota is worth asking for there
     findings += [*held.findings, *run_checks(CapacityCase(workload, ledger, zone, held, needs))]
     most = most_vms(held, needs)  # Disks or addresses may keep some of a job's VMs out of their slots.
     promised = sum(each.promised for each in held.reservations)

@@ -24,15 +24,14 @@ def finding_lines(findings: Iterable[Finding], screen: Screen) -> Lines:
     """The properties in which one workload differs from one reservation are set side by side."""
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
-        differs = finding.code == codes.RESERVATION_MISMATCH and finding.field
-        groups.setdefault((finding.reservation, finding.vm) if differs else finding, []).append(finding)
+        groups.setdefault((finding.reservation, finding.vm) if _differs(finding) else finding, []).append(finding)
     lines: Lines = []
     shown: dict[str, int] = {}
     for group in groups.values():
         first = group[0]
         shown[first.code] = shown.get(first.code, 0) + 1
         if screen.everything or shown[first.code] <= MOST_OF_A_KIND or first.project:
-            lines += _mismatch(group, screen) if first.field else _one(first, first.message, screen)
+            lines += _mismatch(group, screen) if _differs(first) else _one(first, first.message, screen)
             for step in dict.fromkeys(each.next_step for each in group):
                 lines += remedy(step, screen)
     for code, count in shown.items():
@@ -45,6 +44,10 @@ def _one(finding: Finding, message: str, screen: Screen) -> Lines:
     line = f"line {finding.line}: " if finding.line else ""
     project = f"{finding.project}: " if finding.project and finding.project not in message else ""
     return wrapped(f"{line}{project}{message} [{finding.code}]", screen, lead=f"{coloured(finding.severity)}: ")
+
+
+def _differs(finding: Finding) -> bool:
+    return finding.code == codes.RESERVATION_MISMATCH and bool(finding.field)
 
 
 def _mismatch(group: list[Finding], screen: Screen) -> Lines:
