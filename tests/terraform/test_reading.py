@@ -109,8 +109,13 @@ def test_a_binary_plan(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with zipfile.ZipFile("tfplan", "w") as archive:
         archive.writestr("tfplan", os.urandom(64))
-    result = cli("check tfplan")
-    assert result.status == 2 and SHOW in result.text
+    for result in (cli("check tfplan"), cli("check -", stdin=Path("tfplan").read_bytes())):
+        assert result.status == 2 and SHOW in result.text
+
+
+def test_a_pipe_from_a_command_that_failed(cli):
+    result = cli("check -", stdin="")
+    assert result.status == 2 and "the command before it" in result.text
 
 
 def test_the_wrapper_of_githubs_action(cli):

@@ -163,8 +163,8 @@ class _Document(Struct):
 
 
 class Plan:
-    def __init__(self, data: bytes, source: str) -> None:
-        document = _document(data, source)
+    def __init__(self, data: bytes, file: str | None) -> None:
+        document = _document(data, file)
         self.resources = document.resource_changes or ()
         self.providers = document.configuration.provider_config
         self.variables = document.variables or {}
@@ -199,19 +199,19 @@ def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(kind | None)
 
 
-def _document(data: bytes, source: str) -> _Document:
+def _document(data: bytes, file: str | None) -> _Document:
     try:
         if (encoding := json.detect_encoding(data)) != "utf-8":  # PowerShell's > writes UTF-16
             data = data.decode(encoding).encode()
         document = msgspec.json.decode(data, type=_Document)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise wrong_input.not_a_plan(data, source, error) from None
+        raise wrong_input.not_a_plan(data, file, error) from None
     if not (document.format_version and document.planned_values):
-        raise wrong_input.not_a_plan(data, source)
+        raise wrong_input.not_a_plan(data, file)
     if document.errored:
-        raise wrong_input.failed(source)
+        raise wrong_input.failed(file)
     if not document.format_version.startswith(("0.", "1.")):
-        raise InputError(f"{source} is in a newer plan format than gpuhound can read.", "Upgrade gpuhound.")
+        raise InputError("The plan is in a newer format than gpuhound can read.", "Upgrade gpuhound.")
     return document
 
 

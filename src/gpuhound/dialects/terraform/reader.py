@@ -47,7 +47,8 @@ class PlanDocument:
 
 
 def read_plan(given: Input) -> PlanDocument:
-    context = Context(Plan(given.data, given.name))
+    context = Context(Plan(given.data, given.name if given.path else None))
+    given = replace(given, data=b"", name=given.name if given.path else "the plan")
     groups = Groups(context)
     converters: dict[str, Converter] = {
         "google_compute_instance": instances.Instances(),
@@ -72,7 +73,7 @@ def read_plan(given: Input) -> PlanDocument:
         message = "The plan is partial, as with -target. What it leaves out was not counted."
         partial = warning(codes.PLAN_PARTIAL, message, "Check the next plan too.")
         items.append(Item(address=given.name, workload=None, dialect=Spelling("", {}), findings=(partial,)))
-    return PlanDocument(_in_order(items), replace(given, data=b""))
+    return PlanDocument(_in_order(items), given)
 
 
 def _items(context: Context, resource: Resource, convert: Converter) -> Iterator[Item]:

@@ -7,6 +7,7 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.text.commands import Command, gpuhound
 
 HEAD_BYTES = 64 * 1024
+_UNNAMED = "The input"
 _BINARY = re.compile(r"\APK\x03\x04.{26}tf(?:plan|state)", re.S)
 _PLAN = re.compile(
     r'(?:\[command\].*\n)?\s*\{\s*"(?:format_version|terraform_version|variables|planned_values|resource_changes|'
@@ -32,10 +33,10 @@ def is_terraform(data: bytes) -> bool:
     return bool(_PLAN.match(head) or _BINARY.match(head) or (_lookalike(head) and not head.startswith("#!")))
 
 
-def not_a_plan(data: bytes, source: str, cause: Exception | None = None) -> InputError:
-    head = _head(data)
+def not_a_plan(data: bytes, file: str | None, cause: Exception | None = None) -> InputError:
+    head, source = _head(data), file or _UNNAMED
     if _BINARY.match(head):
-        return InputError(f"{source} is a binary plan, which only Terraform can read.", _show(source))
+        return InputError(f"{source} is a binary plan, which only Terraform can read.", _show(file or "tfplan"))
     if what := _lookalike(head):
         return InputError(f"{source} {what}.", _plan_and_show())
     if head.startswith("[command]"):
@@ -46,7 +47,8 @@ def not_a_plan(data: bytes, source: str, cause: Exception | None = None) -> Inpu
     return InputError(f"{source} is not a whole Terraform plan: {why}.", _plan_and_show())
 
 
-def failed(source: str) -> InputError:
+def failed(file: str | None) -> InputError:
+    source = file or _UNNAMED
     message = f"{source} is from a plan that failed, so it lacks resources. Fix the errors of `terraform plan` first."
     return InputError(message, _plan_and_show())
 
