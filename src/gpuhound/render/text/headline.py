@@ -30,9 +30,10 @@ _REASONS = {
 
 def headline(answer: Assessment, screen: Screen) -> Lines:
     projects = answer.project.split(",")
-    where = f"project {projects[0]}" if len(projects) == 1 else counted(len(projects), "project")
+    which = f"project {projects[0]}" if len(projects) == 1 else counted(len(projects), "project")
+    where = f" ({which})" if answer.project else ""
     lead = f"{coloured(_LEADS[answer.verdict], answer.verdict)} "
-    return [*provenance(answer, screen), *wrapped(f"{_reason(answer)} ({where}).", screen, lead=lead)]
+    return [*provenance(answer, screen), *wrapped(f"{_reason(answer)}{where}.", screen, lead=lead)]
 
 
 def _reason(answer: Assessment) -> str:
