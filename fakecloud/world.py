@@ -67,6 +67,7 @@ class ProjectState:
         self.images: list[Image] = []
         self.disks: Table[Disk] = Table()
         self.snapshots: Table[Snapshot] = Table()
+        self.resource_policies: dict[str, Json] = {}  # by name; they are served in every region
         self.accounts = {self.service_account: Account(self.service_account)}
         # Google denies shared reservations unless a policy allows them. This organization does.
         self.policies = {"compute.sharedReservationsOwnerProjects": Policy()}
@@ -154,6 +155,7 @@ class Disk(Zonal):
     # Stands for its contents: a number for each time that a VM has run on it. A snapshot carries them over.
     writes: tuple[int, ...] = ()
     snapshot: Snapshot | None = field(default=None, repr=False)  # that it was restored from
+    attached: datetime | None = None
     snapshot_times: list[datetime] = field(default_factory=list, repr=False)
 
     collection = "disks"

@@ -26,6 +26,9 @@ def length(text: str) -> timedelta:
 class Command(ABC):
     title: str
     table: Table[Record]
+    on_two_machines = False
+    moments = (6, 20, 60)
+    """A mishap comes within one of these numbers of moments."""
 
     def __init__(self, project: Project, name: str, chance: random.Random) -> None:
         self.project, self.name, self.chance = project, name, chance
@@ -40,6 +43,14 @@ class Command(ABC):
 
     def other_flags(self, flags: Flags) -> Flags:
         return flags
+
+    def flags_elsewhere(self, flags: Flags) -> Flags:
+        """Those of the second machine."""
+        return flags
+
+    def observe(self) -> None:
+        """Called at every call to the cloud, for a promise that must hold throughout."""
+        return
 
     @abstractmethod
     def add_duplicate(self, zone: str | None) -> None:
@@ -61,9 +72,7 @@ class Command(ABC):
 
 
 class Create(Command):
-    def flags_elsewhere(self, flags: Flags) -> Flags:
-        """Those of the second machine."""
-        return flags
+    on_two_machines = True
 
     @abstractmethod
     def reported(self, outcome: "gpuhound.Outcome") -> list[tuple[str, str]]:

@@ -2,9 +2,9 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from benchmarks.faults.commands import Create
+from benchmarks.faults.commands import Command, Create
 from benchmarks.faults.history import INTERRUPTED, KILLED
 from benchmarks.faults.trial import COMMANDS, HAZARDS, Trial
 from benchmarks.in_process import frozen_cloud
@@ -20,12 +20,12 @@ def counts(trial: Trial) -> Iterable[int]:
     return 1, len(runs), failed, ends[0], ends[3], ends[KILLED], ends[INTERRUPTED], int(kept), len(trial.broken)
 
 
-def main() -> None:
-    titles = [*(f"`{command.title}`" for command in COMMANDS), *(f"With: {hazard}" for hazard in HAZARDS), "All"]
+def main(commands: Sequence[type[Command]] = COMMANDS) -> None:
+    titles = [*(f"`{command.title}`" for command in commands), *(f"With: {hazard}" for hazard in HAZARDS), "All"]
     rows: dict[str, Counter[str]] = {title: Counter() for title in titles}
     with frozen_cloud() as cloud:
         for seed in range(TRIALS):
-            trial = Trial(cloud, seed).run()
+            trial = Trial(cloud, seed, commands[seed % len(commands)]).run()
             if trial.broken:
                 print(trial, file=sys.stderr)
             for title in (f"`{trial.command.title}`", *(f"With: {hazard}" for hazard in trial.hazards), "All"):

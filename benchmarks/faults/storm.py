@@ -9,14 +9,15 @@ from fakecloud.web.faults import Fault
 AMBIGUOUS = (500, 503, "drop", "cut", "html", "html_200")
 REFUSALS = (401, 429, "rate_limit", "permission")
 CREATES = (".insert", ".bulkInsert", "jobs.create")
-CHANGES = (*CREATES, ".delete", ".resize", ".update", ".cancel")
+_OF_A_VM = (".start", ".setScheduling", ".setName", ".setDiskAutoDelete", ".setDeletionProtection", ".setLabels")
+CHANGES = (*CREATES, ".delete", ".resize", ".update", ".cancel", *_OF_A_VM)
 STEPS = {
     "survey": ("regions.list", "projects.get", "reservations.aggregatedList"),
     "name search": (".aggregatedList",),
     "change": CHANGES,
-    "poll": ("zoneOperations.get",),
-    "change, then search for what it did": (*CHANGES, "zoneOperations.list", "jobs.get"),
-    "read back": ("instances.get", "eservations.get", "jobs.get"),
+    "poll": ("Operations.get",),
+    "change, then search for what it did": (*CHANGES, "Operations.list", "jobs.get"),
+    "read back": ("instances.get", "disks.get", "snapshots.get", "eservations.get", "jobs.get"),
     "second name search": (".aggregatedList",),
     "withdraw": (".delete",),
     "any call": ("",),

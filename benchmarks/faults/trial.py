@@ -7,8 +7,8 @@ from datetime import timedelta
 from functools import partial
 
 import gpuhound
-from benchmarks.faults import futures, reservations
-from benchmarks.faults.commands import HOUR, Command, Create
+from benchmarks.faults import futures, reservations, starts
+from benchmarks.faults.commands import HOUR, Command
 from benchmarks.faults.history import INTERRUPTED, KILLED, Flags, History, Run
 from benchmarks.faults.launch import Launch
 from benchmarks.faults.machines import Machine, Turns
@@ -28,6 +28,7 @@ COMMANDS = (
     futures.Cancel,
     futures.DeleteDraft,
 )
+STARTS = (starts.Start, starts.Move, starts.Move, starts.Move)
 HAZARDS = {"colleague": 0.45, "second machine": 0.3, "suspend": 0.25, "clock skew": 0.25, "changed flags": 0.35}
 MOST_RUNS, TROUBLED_RUNS = 6, 2
 _STATUS = {True: 0, False: 1, None: 3}
@@ -57,7 +58,7 @@ class Trial:
         project.direct_errors, project.hints = chance.random() < 0.3, chance.random() < 0.5
         self.command = (command or COMMANDS[seed % len(COMMANDS)])(project, f"n{seed}", chance)
         self.hazards = {hazard for hazard, odds in HAZARDS.items() if chance.random() < odds}
-        if not isinstance(self.command, Create):
+        if not self.command.on_two_machines:
             self.hazards.discard("second machine")
         self._flags = self.command.set_up(self._step)
         self.history = History(project, self.command.table)
@@ -66,7 +67,7 @@ class Trial:
         chance, home = self._chance, os.environ["GPUHOUND_HOME"]
         random.seed(self.seed)  # gpuhound's jitter
         users = [(home, self._flags, 0)]
-        if isinstance(self.command, Create) and "second machine" in self.hazards:
+        if "second machine" in self.hazards:
             users.append((f"{home}/second", self.command.flags_elsewhere(self._flags), chance.choice([0, 0, 0, 3])))
         if "colleague" in self.hazards and chance.random() < 0.15:
             self._colleague()
@@ -111,7 +112,7 @@ class Trial:
             mishaps.append(partial(self._suspend, machine))
         if chance.random() < 0.5:
             mishaps.append(partial(_raise, chance.choice([Killed, KeyboardInterrupt])))
-        return {chance.randrange(chance.choice([6, 20, 60])): mishap for mishap in mishaps}
+        return {chance.randrange(chance.choice(self.command.moments)): mishap for mishap in mishaps}
 
     def _suspend(self, machine: Machine) -> None:
         if "colleague" in self.hazards:
@@ -152,6 +153,7 @@ class Trial:
         with self._cloud.clock.lock:
             run = self.history.runs_on(self._turns.current)[-1]
             self.history.sent(run, request)
+            self.command.observe()
             if request.name.endswith(CHANGES):
                 self._cloud.operation_seconds = self._chance.choice([1, 8, 40])
                 self._last_zone = request.path.partition("/zones/")[2].partition("/")[0]

@@ -6,6 +6,7 @@ from fakecloud import catalog
 from fakecloud.api import operations, zonal
 from fakecloud.api.operations import mutation
 from fakecloud.catalog import API
+from fakecloud.clock import pacific
 from fakecloud.engine import charges, disks, iam, policies, snapshots, specs
 from fakecloud.engine.records import Operation
 from fakecloud.errors import ApiError, Json, Refusal, invalid
@@ -24,6 +25,7 @@ def render(disk: Disk, _: str = "") -> Json:
         "sizeGb": str(disk.size_gb),
         "type": f"{head['zone']}/diskTypes/{disk.kind}",
         "users": [user.link for user in disk.users],
+        "lastAttachTimestamp": disk.attached and pacific(disk.attached),
         "physicalBlockSizeBytes": "4096",
         **{key: disk.body.get(key) for key in ECHOED},
         "diskEncryptionKey": disk.key_as_read,

@@ -1,13 +1,13 @@
 """Reading VMs."""
 
 from fakecloud.api import zonal
-from fakecloud.catalog import API, last, region_of
+from fakecloud.catalog import API, last, region_of, stable_id
 from fakecloud.clock import pacific, utc
 from fakecloud.engine import iam, specs
 from fakecloud.engine.assets import Subnet
-from fakecloud.errors import Json
+from fakecloud.errors import Json, not_found
 from fakecloud.web.pages import Listing
-from fakecloud.web.routes import ZONE, Call, route
+from fakecloud.web.routes import REGION, ZONE, Call, route
 from fakecloud.world import Vm
 
 ONE = ZONE + "/instances/{name}"
@@ -28,6 +28,7 @@ def render(vm: Vm, _: str = "") -> Json:
         **head,
         "machineType": _machine_url(vm),
         "status": vm.status,
+        "labelFingerprint": label_fingerprint(vm),
         "cpuPlatform": (shape.min_cpu_platform or "Intel Cascade Lake") if vm.holds else "Unknown CPU Platform",
         "disks": _disks(vm),
         "networkInterfaces": _interfaces(vm),
@@ -56,6 +57,10 @@ def render(vm: Vm, _: str = "") -> Json:
         "lastStopTimestamp": vm.stopped and pacific(vm.stopped),
     }
     return document | {key: value for key, value in optional.items() if value}
+
+
+def label_fingerprint(vm: Vm) -> str:
+    return f"{stable_id(sorted((vm.body.get('labels') or {}).items())):012x}"[:12]
 
 
 def _disks(vm: Vm) -> list[Json]:
@@ -129,3 +134,10 @@ def iam_policy(call: Call) -> Json:
     iam.require(call.project, "compute.instances.getIamPolicy", call.path)
     vm = zonal.find(call, call.project.vms)
     return {"etag": "ACAB"} | ({"version": 1, "bindings": vm.bindings} if vm.bindings else {})
+
+
+@route("compute.resourcePolicies.get", "GET", REGION + "/resourcePolicies/{name}")
+def resource_policy(call: Call) -> Json:
+    if call.name not in call.project.resource_policies:
+        raise not_found(call.path)
+    return {"kind": "compute#resourcePolicy", "name": call.name, **call.project.resource_policies[call.name]}

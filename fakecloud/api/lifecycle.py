@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from fakecloud.api import operations, zonal
-from fakecloud.api.instances import ONE
+from fakecloud.api.instances import ONE, label_fingerprint
 from fakecloud.api.operations import mutation
 from fakecloud.engine import iam, specs, vms
 from fakecloud.engine.records import Operation
@@ -136,3 +136,11 @@ def set_disk_auto_delete(call: Call) -> Operation:
     for attached in (each for each in vm.disks if each.device_name == device):
         return _carry_out(call, vm, partial(setattr, attached, "auto_delete", _flag(call, "autoDelete")))
     raise invalid("deviceName", device, "No attached disk has this device name.")
+
+
+@mutation("compute.instances.setLabels", "POST", ONE + "/setLabels")
+def set_labels(call: Call) -> Operation:
+    vm = _permitted(call)
+    if call.body.get("labelFingerprint") != label_fingerprint(vm):
+        raise ApiError(412, "Labels fingerprint either invalid or resource labels have changed")
+    return _carry_out(call, vm, lambda: vm.body.update(labels=call.body.get("labels", {})))

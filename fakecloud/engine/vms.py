@@ -42,6 +42,8 @@ def furnish(vm: Vm) -> None:
     """Give a new VM what it keeps until it is deleted, running or not."""
     vm.admitted = True
     disks.attach(vm)
+    for each in vm.disks:
+        each.disk.attached = vm.project.world.clock.now()
     for subnet in vm.subnets:
         subnet.free -= 1
 

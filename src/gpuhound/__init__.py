@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     )
     from gpuhound.api.doctor import doctor as doctor
     from gpuhound.api.finding import emit as emit, find as find, launch as launch
+    from gpuhound.api.lifecycle.commands import delete as delete, ssh as ssh, start as start, stop as stop
     from gpuhound.api.overview import snapshot as snapshot
     from gpuhound.api.session import Session as Session
     from gpuhound.changes.action import Action as Action
@@ -39,6 +40,7 @@ _NAMES = {
     "api.checking.check": ["check", "check_command", "check_job", "submit"],
     "api.doctor": ["doctor"],
     "api.finding": ["emit", "find", "launch"],
+    "api.lifecycle.commands": ["delete", "ssh", "start", "stop"],
     "api.overview": ["snapshot"],
     "api.session": ["Session"],
     "model.errors": ["CloudError", "GpuhoundError", "InputError", "UndecidedError"],

@@ -131,7 +131,8 @@ def test_the_options_reach_the_request(launch, cloud, l4, tmp_path):
     )
     body = creates(cloud)[0].body
     assert body["disks"][0]["autoDelete"] and body["disks"][0]["initializeParams"]["diskSizeGb"] == "150"
-    assert "accessConfigs" not in body["networkInterfaces"][0] and "iap" in result.json["commands"]["connect"]
+    assert "accessConfigs" not in body["networkInterfaces"][0]
+    assert result.json["instances"][0]["external_ip"] is None
     scopes = ["https://www.googleapis.com/auth/cloud-platform"]
     assert body["serviceAccounts"] == [{"email": account, "scopes": scopes}]
     assert body["labels"] == {"a": "b", "c": "d"}

@@ -109,6 +109,9 @@ def holds_what_it_says(words, result, project, cloud):
         case ["future", "slots"]:
             region = flag(command, "--workspace-region") or flag(command, "--region") or zone
             assert {row["zone"].startswith(region) for row in result.json["slots"]} == {True}
+        case ["stop" | "delete" as verb, vm]:
+            left = project.vms.get(zone, vm)
+            assert (left and left.status) == ("TERMINATED" if verb == "stop" else None)
         case ["find", _]:
             assert result.json["verdict"] in ("fits", "reserved")
 
@@ -127,9 +130,8 @@ def test_pasted_where_another_project_is_the_default(line, scene, cli, cloud, tm
         if "ssd-pool-wb" in words:  # the second step of two
             assert cli(commands[commands.index(command) - 1].partition(" ")[2], "--yes").status == 0
         cloud.requests.clear()
-        consent = ["--yes"] * (words[1] in CHANGES) + ["--commit"] * (
-            words[:2] in (["future", "create"], ["future", "submit"])
-        )
+        changing = words[0] in ("start", "stop", "delete") or words[1] in CHANGES
+        consent = ["--yes"] * changing + ["--commit"] * (words[:2] in (["future", "create"], ["future", "submit"]))
         result = cli.json(shlex.join([*words, *consent]))
         assert result.status in ((0,) if consent else (0, 1, 3)), f"{command}: {result.text}"
         assert (result.json["project"], PROD in projects_called(cloud)) == (meant, False), command
@@ -140,11 +142,11 @@ def test_pasted_where_another_project_is_the_default(line, scene, cli, cloud, tm
 @pytest.mark.parametrize(
     ("line", "verb", "left"),
     [
-        (LAUNCH, "instances delete", lambda lab: "new" not in [vm.name for vm in lab.vms]),
+        (f"{LAUNCH} --vms 2", "instances delete", lambda lab: not {"new-1", "new-2"} & {vm.name for vm in lab.vms}),
         ("find t4 --region us-west1 --emit gcloud", "instances create", lambda lab: lab.vms["gpu-vm"]),
         ("find l4 --use-reservation odd", "reservations describe", lambda lab: lab.reservations["odd"]),
     ],
-    ids=["delete a VM", "create", "describe"],
+    ids=["delete VMs", "create", "describe"],
 )
 def test_pasted_into_real_gcloud(line, verb, left, scene, cloud):
     (command,) = {each for each in in_json(scene(line).out) if verb in each}

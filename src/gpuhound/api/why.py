@@ -4,20 +4,16 @@ import contextlib
 import dataclasses
 import re
 
-from gpuhound.api.common.inventory import reservation_in_context
+from gpuhound.api.common.inventory import reservation_in_context, vm_named
 from gpuhound.api.common.pipeline import Pipeline
+from gpuhound.api.lifecycle.stop_cause import with_stop_cause
 from gpuhound.api.session import Names, Session
-from gpuhound.cloud.compute import instances
-from gpuhound.cloud.source import Source
 from gpuhound.engine import explain
-from gpuhound.engine.lookup import only_one
 from gpuhound.engine.needs import workload_needs
 from gpuhound.model.answers.listings import Explanation
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.resources import Vm
-from gpuhound.model.snapshot import Gap, Part
 from gpuhound.model.team import NO_LIMITS
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.names import region_name, resource_name
@@ -28,13 +24,15 @@ MOST_ERROR_CHARACTERS = 1024 * 1024
 
 
 def vm(session: Session, name: str, *, zone: Names = ()) -> Explanation:
-    """Which reservation a VM consumes, or how it differs from the nearest; whether a stopped one can start."""
+    """Which reservation a VM consumes, or how it differs from the nearest; why it stopped, and if it can start."""
     source = session.source()
     found = vm_named(source, name, Places.parse(zones=zone))
     needs = workload_needs(explain.vm_workload(found))
     if found.holds_hardware and not found.consumes:  # its peers show whose the slots in use are
         needs |= Needs.vms([found.shape.machine_type or ""])
-    return session.with_provenance(explain.explain_vm(found, Pipeline(source).read(needs)))
+    answer = explain.explain_vm(found, Pipeline(source).read(needs))
+    stopped = found.status == "TERMINATED" and not source.saved
+    return session.with_provenance(with_stop_cause(source, found, answer) if stopped else answer)
 
 
 def job(session: Session, name: str, *, location: str | None = None) -> Explanation:
@@ -75,13 +73,3 @@ def error(text: str) -> Explanation:
     if not text.strip() or len(text) > MOST_ERROR_CHARACTERS:
         raise InputError("Give the text of the error, up to 1 MB.")
     return explain.explain_error(text)
-
-
-def vm_named(source: Source, name: str, places: Places) -> Vm:
-    resource_name(name, "a VM")
-    if source.saved:
-        gap = source.saved.gap(Part.VMS)
-        return only_one("VM", name, source.saved.vms, places, gap)
-    listed = instances.vms_named(source.compute, name)
-    gap = None if listed.unreachable is None else Gap.left_out(Part.VMS, listed.unreachable)
-    return only_one("VM", name, listed.items, places, gap)

@@ -94,8 +94,8 @@ class AttemptLog:
 
     def _finding(self, failure: Failure) -> Finding:
         finding = failure_finding(failure, self._source.project)
-        if failure.cause in (Cause.STOCKOUT, Cause.PREEMPTED) and not failure.zones_available:
-            finding = with_remedy(finding, self._change.stockout_advice)
+        if failure.cause in (Cause.STOCKOUT, Cause.PREEMPTED):
+            finding = with_remedy(finding, self._change.after_stockout(failure) or finding.next_step)
         elif failure.cause is Cause.VM_LOST:
             finding = with_remedy(finding, "Find out who deleted it, then run the command again.")
         # A failure that gpuhound saw for itself has no status, and is not Google's text.

@@ -8,7 +8,6 @@ from typing import Generic, TypeVar
 from gpuhound.changes import sending
 from gpuhound.changes.attempt_order import Candidate, another_place_may_work
 from gpuhound.changes.journal import Entry, Journal
-from gpuhound.cloud.client.transport import not_found
 from gpuhound.cloud.client.wave import Pending, each
 from gpuhound.cloud.compute import operations
 from gpuhound.cloud.compute.operations import Operation
@@ -92,11 +91,11 @@ class Change(ABC, Generic[R]):
 
         def delete(call: Call) -> bool:
             try:
-                sending.apply(self.source, own[0].zone, call)
+                sending.delete(self.source, own[0].zone, call)
             except ApiError as refusal:
                 if refusal.failure.transient:
                     raise
-                return not_found(refusal)
+                return False
             return True
 
         return False not in list(each(delete, calls))
@@ -126,6 +125,10 @@ class Change(ABC, Generic[R]):
 
     def another_place_may_work(self, failure: Failure) -> bool:
         return another_place_may_work(failure)
+
+    def after_stockout(self, failure: Failure) -> str | None:
+        """What to advise. None leaves it at Google's word on where there is stock."""
+        return None if failure.zones_available else self.stockout_advice
 
     def around(self, attempts: Callable[[], Outcome]) -> Outcome:
         """Runs the attempts, with the lock held. It is the place to clear up after `prepare`."""

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from gpuhound.changes.journal import Entry
 from gpuhound.changes.polling import poll
+from gpuhound.cloud.client.transport import not_found
 from gpuhound.cloud.compute import operations
 from gpuhound.cloud.compute.operations import Operation
 from gpuhound.cloud.source import Source
@@ -16,6 +17,7 @@ from gpuhound.model.answers.plans import Call
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError, Cause, Failure
 from gpuhound.model.remedies import remedy
+from gpuhound.model.text.commands import Remedy
 
 OPERATION_TIMEOUT = timedelta(minutes=30)
 RESENDS = 2
@@ -156,6 +158,15 @@ def apply(source: Source, zone: str, call: Call, advice: str = "", guard: Callab
         raise refusal(source, failure, advice if failure.cause is Cause.BAD_REQUEST else "")
 
 
+def delete(source: Source, zone: str, call: Call) -> None:
+    """By id, so one that is gone already is what was wanted."""
+    try:
+        apply(source, zone, call)
+    except ApiError as problem:
+        if not not_found(problem):
+            raise
+
+
 def apply_together(source: Source, zone: str, calls: Iterable[Call], timeout: timedelta) -> list[Failure]:
     """Those that fail, of slow changes that Google can work on side by side. All have ended when this returns."""
     entries = [new_entry(source, zone, call) for call in calls]
@@ -165,7 +176,7 @@ def apply_together(source: Source, zone: str, calls: Iterable[Call], timeout: ti
 
 
 @contextlib.contextmanager
-def reading_back(look: str) -> Iterator[None]:
+def reading_back(look: Remedy) -> Iterator[None]:
     """After a change has succeeded, a failed read is no reason to try again. `look` is the command that shows it."""
     with on_interrupt(f"Google accepted the change. `{look}` shows it."):
         try:

@@ -15,6 +15,10 @@ import click
 _COMMANDS = {
     "find": "find",
     "launch": "launch",
+    "start": "lifecycle",
+    "stop": "lifecycle",
+    "delete": "lifecycle",
+    "ssh": "lifecycle",
     "check": "check",
     "submit": "check",
     "why": "why",

@@ -35,7 +35,7 @@ def _show(run: Run, answer: Explanation) -> int:
 @options.which_zone
 @options.runs()
 def vm(run: Run, name: str, zone: tuple[str, ...]) -> int:
-    """Which reservation a VM consumes, or why none; whether a stopped one can start.
+    """Which reservation a VM consumes, or why none; why one stopped, and whether it can start.
 
     \b
     Example:

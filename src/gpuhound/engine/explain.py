@@ -11,11 +11,12 @@ from gpuhound.engine.report.listings import unread
 from gpuhound.engine.reservations.claims import has_slot, why_not_ready
 from gpuhound.engine.reservations.match import all_differences
 from gpuhound.engine.reservations.near_misses import is_near, missed, nearest_reservations, paying_twice, would_take
+from gpuhound.engine.stopped import start_findings
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Explanation
 from gpuhound.model.failure_finding import failure_finding
 from gpuhound.model.failures import Cause, classify, for_each_quota
-from gpuhound.model.findings import Finding, Verdict, note, unique, with_remedy
+from gpuhound.model.findings import Finding, Verdict, note, unique, with_remedy, worst_verdict
 from gpuhound.model.places import Places
 from gpuhound.model.remedies import meaning
 from gpuhound.model.resources import Reservation, Vm
@@ -65,10 +66,12 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
     blank = Explanation(project=snapshot.project, subject=f"{vm.name} in {vm.zone} ({workload.shape})", summary="")
     if not vm.holds_hardware:
         answer = assess(workload, snapshot)
-        name = answer.best.reservation if answer.best and answer.verdict is Verdict.RESERVED else None
-        summary = f"It is {status_text(vm.status)}. {_PROSPECTS[answer.verdict].format(name)}"
-        findings = _for_existing_vm(answer.deciding_findings, workload, snapshot)
-        return replace(blank, summary=summary, verdict=answer.verdict, reservation=name, findings=findings)
+        own = list(start_findings(vm, snapshot, snapshot.taken_at))
+        decided = worst_verdict(own) or answer.verdict
+        name = answer.best.reservation if answer.best and decided is Verdict.RESERVED else None
+        summary = f"It is {status_text(vm.status)}. {_PROSPECTS[decided].format(name)}"
+        findings = for_existing_vm([*own, *answer.deciding_findings], workload, snapshot)
+        return replace(blank, summary=summary, verdict=decided, reservation=name, findings=findings)
     if vm.consumes:
         summary = f"It consumes reservation {vm.consumes.name}."
         return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=vm.consumes.name)
@@ -86,7 +89,7 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
     gaps = unread(snapshot, Part.RESERVATIONS)
     summary = "It consumes no reservation" + ("." if nearest or gaps else ", and none comes near its shape.")
     verdict = Verdict.UNKNOWN if gaps else None
-    findings = _for_existing_vm([*reasons, *gaps], workload, snapshot)
+    findings = for_existing_vm([*reasons, *gaps], workload, snapshot)
     return replace(blank, summary=summary, verdict=verdict, findings=findings)
 
 
@@ -100,7 +103,7 @@ def reservation_to_match(finding: Finding, workload: Workload, snapshot: Snapsho
     return min(targeted or named, key=lambda each: (len(all_differences(workload, each)), not each.free), default=None)
 
 
-def _for_existing_vm(findings: Iterable[Finding], workload: Workload, snapshot: Snapshot) -> tuple[Finding, ...]:
+def for_existing_vm(findings: Iterable[Finding], workload: Workload, snapshot: Snapshot) -> tuple[Finding, ...]:
     """There is no file or command to edit."""
 
     def reworded(finding: Finding) -> Finding:

@@ -11,7 +11,7 @@ from gpuhound.model.snapshot import Gap, Part, Snapshot
 from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.model.workload import ReservationRef
 
-T = TypeVar("T", Reservation, FutureReservation, Vm)
+T = TypeVar("T", bound=Reservation | FutureReservation | Vm)
 
 
 def only_one(what: str, name: str, items: Iterable[T], places: Places, gap: Gap | None) -> T:
@@ -29,7 +29,7 @@ def only_one(what: str, name: str, items: Iterable[T], places: Places, gap: Gap 
     raise InputError(f"There is no {what} called {name}{where}.{did_you_mean(name, {item.name for item in allowed})}")
 
 
-def require_certain(found: Reservation | FutureReservation, places: Places, gap: Gap | None) -> None:
+def require_certain(found: Reservation | FutureReservation | Vm, places: Places, gap: Gap | None) -> None:
     """Before a change: what could not be listed may hold another of that name, perhaps the one meant."""
     if gap and places.zones != (found.zone,):
         message = f"There is a {found.name} in {found.zone}, and there may be another. {gap.finding().message}"

@@ -55,6 +55,7 @@ class Series(Struct, frozen=True):
     ssd_per_gpu: int | None = None
     ssd_most: int | None = None
     ssd_quota: bool = True
+    ssd_can_be_saved: bool = True
     cpu_metric: str | None = None
     custom_gb: dict[int, tuple[int, int]] = {}
     fractions: dict[str, float] = {}

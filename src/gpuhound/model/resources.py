@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from gpuhound.model.hardware import series_of
 from gpuhound.model.places import GLOBAL
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.text.times import Moment, local_and_utc
@@ -212,6 +213,14 @@ _PLAIN_STATES = {
 }
 
 
+class TimeLimit(Struct, frozen=True):
+    """A maximum run time or termination time."""
+
+    run_for: timedelta | None
+    until: Moment | None
+    deletes: bool
+
+
 class AttachedDisk(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A persistent disk, as its VM shows it. Only the disk itself tells its type."""
 
@@ -220,6 +229,7 @@ class AttachedDisk(Struct, frozen=True, kw_only=True, omit_defaults=True):
     size_gb: int = 0
     boot: bool = False
     auto_delete: bool = False
+    regional: bool = False
 
 
 class Vm(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -247,6 +257,14 @@ class Vm(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stopped_at: Moment | None = None
     ends_at: Moment | None = None
     """When its time limit ends this run. None while it is stopped."""
+    limit: TimeLimit | None = None
+    protected: bool = False
+    """Against deletion."""
+    start_restricted: bool = False
+
+    @property
+    def has_local_ssd(self) -> bool:
+        return bool(self.shape.local_ssds or series_of(self.shape.machine_type).bundled_ssd)
 
     @property
     def holds_hardware(self) -> bool:

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from gpuhound.model.hardware import IMAGES, gpu_facts, series_of
 from gpuhound.model.resources import Vm
@@ -12,6 +13,12 @@ from gpuhound.model.workload import PREFERRED_IMAGE, Disk, ReservationRef, Workl
 
 DEFAULT_BOOT_DISK_GB = 100
 MOST_METADATA_BYTES = 256 * 1024
+_OWNERS = {
+    "goog-gke-node": "GKE",
+    "goog-dataproc-cluster-name": "Dataproc",
+    "notebooks-product": "Vertex AI Workbench",
+    "batch-job-id": "Batch",
+}
 
 
 class VmSettings(Struct, frozen=True, kw_only=True):
@@ -70,26 +77,25 @@ def image_of(disk: Disk, workload: Workload) -> str | None:
     return global_path(disk.image, "images", workload.project)
 
 
-class TimeLimit(Struct, frozen=True):
-    """A maximum run time or termination time."""
-
-    run_for: timedelta | None
-    until: datetime | None
-    deletes: bool
-
-
 class VmDetail(Vm, frozen=True, kw_only=True):
     """A VM with the settings that a launch chooses, which no survey needs."""
 
-    created_at: datetime | None = None
-    started_at: datetime | None = None
-    limit: TimeLimit | None = None
     boot_disk_gb: int = 0
     network: str = ""
     subnet: str = ""
     service_account: str | None = None
     scopes: frozenset[str] = frozenset()
     labels: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, vm: Vm) -> "VmDetail":
+        """For one from a snapshot, which lacks these settings."""
+        return cls(**asdict(vm))
+
+
+def managed_by(labels: dict[str, str]) -> str | None:
+    """The service that a VM's labels show to own it."""
+    return next((owner for label, owner in _OWNERS.items() if label in labels), None)
 
 
 class Slots(Struct, frozen=True):

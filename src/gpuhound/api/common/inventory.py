@@ -1,19 +1,22 @@
-"""Reading one reservation together with the VMs in its region."""
+"""Reading one VM by its name, or one reservation together with the VMs in its region."""
 
 import re
 
 from msgspec.structs import replace
 
 from gpuhound.api.session import Names
+from gpuhound.cloud.compute import instances
+from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
-from gpuhound.engine.lookup import require_certain, reservation_named
+from gpuhound.engine.lookup import only_one, require_certain, reservation_named
 from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.model.hardware import series_of
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation
-from gpuhound.model.snapshot import CATALOG, VERDICT, Part, Snapshot
+from gpuhound.model.snapshot import CATALOG, VERDICT, Gap, Part, Snapshot
 from gpuhound.model.text.names import project_id, resource_name
+from gpuhound.model.vm import VmDetail
 from gpuhound.model.workload import ReservationRef
 
 HOLDINGS = Needs(parts=CATALOG | {Part.RESERVATIONS, Part.FUTURE_RESERVATIONS})
@@ -43,3 +46,19 @@ def reservation_in_context(
     if to_change:
         require_certain(held, places, snapshot.gap(Part.RESERVATIONS, key=held.project))
     return held, snapshot
+
+
+def vm_named(source: Source, name: str, places: Places, *, certain: bool = False) -> VmDetail:
+    """`certain` is for a change, which must not go to the one VM of the name that happened to be listed."""
+    resource_name(name, "a VM")
+    if source.saved:
+        return VmDetail.of(only_one("VM", name, source.saved.vms, places, source.saved.gap(Part.VMS)))
+    return one_vm(name, instances.vms_named(source.compute, name), places, certain=certain)
+
+
+def one_vm(name: str, listed: Listed[VmDetail], places: Places, *, certain: bool) -> VmDetail:
+    gap = None if listed.unreachable is None else Gap.left_out(Part.VMS, listed.unreachable)
+    found = only_one("VM", name, listed.items, places, gap)
+    if certain:
+        require_certain(found, places, gap)
+    return found

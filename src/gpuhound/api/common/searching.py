@@ -5,8 +5,9 @@ from msgspec.structs import replace
 from gpuhound.cloud.source import Source
 from gpuhound.engine.lookup import reservation_named, reservations_matching
 from gpuhound.engine.needs import search_needs
+from gpuhound.model import codes
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Option, Verdict
+from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.search import Search
@@ -43,3 +44,12 @@ def worth_trying(answer: Assessment) -> list[Option]:
     if answer.verdict is Verdict.BLOCKED:
         return []
     return [option for option in answer.options if option.verdict is not Verdict.BLOCKED and option.machine_type]
+
+
+def may_clear_up(answer: Assessment) -> bool:
+    """Whether waiting could make some place possible."""
+
+    def passing(findings: tuple[Finding, ...]) -> bool:
+        return all(codes.DECLARED[each.code].clears_with_time for each in findings if each.severity is Severity.ERROR)
+
+    return passing(answer.findings) and any(passing(option.findings) for option in answer.options)

@@ -20,7 +20,7 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome
 from gpuhound.model.errors import CloudError
 from gpuhound.model.failures import Cause, Failure
-from gpuhound.model.findings import Finding, Option, error, note, warning
+from gpuhound.model.findings import Finding, Option, note, warning
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.text.words import some
 from gpuhound.model.vm import Slots, VmDetail
@@ -83,11 +83,7 @@ class VmChange(CreatesVms):
         return self.order.limit.last_start(self.order.search.like.model)
 
     def too_late(self) -> Finding | None:
-        limit = self.order.limit
-        if not limit.too_late(self.order.search.like.model, self.source.clock.now()):
-            return None
-        message = f"It was to end {limit.when}, which leaves no time to run."
-        return error(codes.PLAN_OUTDATED, message, "Pass a later --until, or --for.")
+        return self.order.limit.passed(self.order.search.like.model, self.source.clock.now())
 
     def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
         option = candidate.option

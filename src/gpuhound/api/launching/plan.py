@@ -25,7 +25,7 @@ from gpuhound.engine.search.search import find
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Plan
 from gpuhound.model.errors import CloudError, InputError, UndecidedError
-from gpuhound.model.findings import Finding, Severity, unique, warning
+from gpuhound.model.findings import Finding, unique, warning
 from gpuhound.model.hardware import series_of
 from gpuhound.model.search import Search
 from gpuhound.model.shape import short_gpu
@@ -105,7 +105,7 @@ class _Launch:
 
     def action(self, first_look: Pending[Listed[VmDetail]]) -> Action:
         change, live = self._change, not self._source.saved
-        hopeful = bool(self._options or (self._wait and self._may_clear_up()))
+        hopeful = bool(self._options or (self._wait and searching.may_clear_up(self._answer)))
         found = None
         with contextlib.suppress(CloudError):  # that decides nothing: it is looked for again before any create
             found = change.already_there(vms) if (vms := first_look.result().items) else None
@@ -190,11 +190,3 @@ class _Launch:
 
     def _obstacles(self) -> list[Finding]:
         return [*blockers(self._answer), *self._chosen, *self._passed_by, *self._advice()]
-
-    def _may_clear_up(self) -> bool:
-        def passing(findings: tuple[Finding, ...]) -> bool:
-            return all(
-                codes.DECLARED[each.code].clears_with_time for each in findings if each.severity is Severity.ERROR
-            )
-
-        return passing(self._answer.findings) and any(passing(option.findings) for option in self._answer.options)

@@ -6,13 +6,15 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from gpuhound.model import codes
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Option
+from gpuhound.model.findings import Finding, Option, error
+from gpuhound.model.resources import TimeLimit
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.text.patterns import split_count
 from gpuhound.model.text.times import duration_text, local_and_utc
-from gpuhound.model.vm import TimeLimit, VmSettings, VmSpec
+from gpuhound.model.vm import VmSettings, VmSpec
 from gpuhound.services.compute import FLEX_START_RUN, vm_spec
 
 SHORTEST_QUEUE, LONGEST_QUEUE = timedelta(seconds=90), timedelta(hours=2)
@@ -46,8 +48,11 @@ class Timing(Struct, frozen=True, kw_only=True):
         """After it, even the shortest run that Google sells would pass the end."""
         return self.until and self.until - (FLEX_START_RUN if model is Provisioning.FLEX_START else _TIME_LIMITS)[0]
 
-    def too_late(self, model: Provisioning, now: datetime) -> bool:
-        return now > (self.last_start(model) or now)
+    def passed(self, model: Provisioning, now: datetime) -> Finding | None:
+        if now <= (self.last_start(model) or now):
+            return None
+        message = f"It was to end {self.when}, which leaves no time to run."
+        return error(codes.PLAN_OUTDATED, message, "Pass a later --until, or --for.")
 
     def useful_wait(self, now: datetime) -> timedelta | None:
         """A VM that would stop within minutes is not worth waiting for."""
@@ -96,7 +101,7 @@ class VmOrder:
             flag = "--until, except for flex-start" if theirs.until else "--for"
             advice = f"Use a template without a limit, or change it with {flag}."
             raise InputError(f"The template {effect}, and a request cannot remove that limit.", advice)
-        if not ours.limited and self.limit.too_late(model, now):
+        if not ours.limited and self.limit.passed(model, now):
             raise InputError(f"The template {effect}, which leaves no time to run.", "Pass a later --until.")
 
     def preference(self, option: Option) -> int:

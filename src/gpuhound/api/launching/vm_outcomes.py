@@ -1,6 +1,6 @@
 """What to tell about VMs that were created, or found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gpuhound.api.launching.vm_differences import differences
 from gpuhound.api.launching.vm_order import VmOrder
@@ -8,6 +8,8 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Instance, Outcome
 from gpuhound.model.codes import Code
 from gpuhound.model.findings import Finding, Option, error, warning
+from gpuhound.model.resources import Vm
+from gpuhound.model.shape import Shape
 from gpuhound.model.text.commands import gcloud, gpuhound
 from gpuhound.model.text.words import some, status_text
 from gpuhound.model.vm import VmDetail
@@ -58,7 +60,13 @@ def found(
 def _state(vms: list[VmDetail], stopped_code: Code) -> tuple[bool | None, list[Finding]]:
     """Done if all run, not done if one has stopped, and otherwise too early to tell."""
     if stopped := [f"{vm.name} is {status_text(vm.status)}" for vm in vms if vm.status in _STOPPED]:
-        return False, [error(stopped_code, f"{some(stopped)}; its disk still bills.", "Start it, or delete it.")]
+        return False, [
+            error(
+                stopped_code,
+                f"{some(stopped)}; its disk still bills.",
+                "Start it, with --move-to if its zone has no stock, or delete it.",
+            )
+        ]
     if other := [f"{vm.name} is {status_text(vm.status)}" for vm in vms if vm.status != "RUNNING"]:
         message = f"{some(other)}, and may yet run and bill."
         return None, [warning(codes.VM_NOT_RUNNING, message, "Run the command again to see, or delete it.")]
@@ -75,28 +83,34 @@ def _outcome(
     *,
     not_ours: bool = False,
 ) -> Outcome:
-    """A `strange` VM may well be someone else's, so no command is offered for it."""
-    first = vms[0]
-    zone, names = first.zone, [vm.name for vm in vms if vm.zone == first.zone]
-    commands = {}
-    if done:
-        tunnel = not first.external_address
-        commands["connect"] = gcloud("compute ssh", first.name, zone=zone, tunnel_through_iap=tunnel, project=project)
-    if first.status == "TERMINATED":
-        commands["start"] = gcloud("compute instances start", *names, zone=zone, project=project)
-    commands["delete"] = gcloud("compute instances delete", *names, zone=zone, project=project)
+    """One that is `not_ours` may well be someone else's, so no command is offered for it."""
     return Outcome(
         project=project,
         done=done,
         message=message,
         findings=tuple(findings),
-        instances=tuple(_instance(vm, order) for vm in vms),
-        commands={} if not_ours else {purpose: str(command) for purpose, command in commands.items()},
+        instances=tuple(instance(vm, order.complete(vm.shape)) for vm in vms),
+        commands={} if not_ours else next_commands(project, vms),
     )
 
 
-def _instance(vm: VmDetail, order: VmOrder) -> Instance:
-    shape = order.complete(vm.shape)
+def next_commands(project: str, vms: Sequence[Vm]) -> dict[str, str]:
+    """gpuhound's own take one VM, so for several they are gcloud's."""
+    first = vms[0]
+    names = [vm.name for vm in vms if vm.zone == first.zone]
+
+    def command(verb: str) -> str:
+        if len(names) > 1:
+            return str(gcloud(f"compute instances {verb}", *names, zone=first.zone, project=project))
+        return str(gpuhound(verb, first.name, zone=first.zone, project=project))
+
+    if first.status == "RUNNING":
+        connect = str(gpuhound("ssh", first.name, zone=first.zone, project=project))
+        return {"connect": connect, "stop": command("stop"), "delete": command("delete")}
+    return {verb: command(verb) for verb in ["start"] * (first.status == "TERMINATED") + ["delete"]}
+
+
+def instance(vm: Vm, shape: Shape) -> Instance:
     return Instance(
         name=vm.name,
         zone=vm.zone,
@@ -106,4 +120,6 @@ def _instance(vm: VmDetail, order: VmOrder) -> Instance:
         gpu_count=shape.gpu_count,
         provisioning_model=vm.model,
         reservation=vm.consumes.name if vm.consumes else None,
+        internal_ip=vm.internal_ip,
+        external_ip=vm.external_ip,
     )

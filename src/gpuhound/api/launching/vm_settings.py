@@ -10,12 +10,13 @@ from gpuhound.cloud.source import Source
 from gpuhound.engine.templates import with_template
 from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import series_of
+from gpuhound.model.resources import TimeLimit
 from gpuhound.model.search import Search
 from gpuhound.model.setup import global_path
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.text.names import resource_name
 from gpuhound.model.text.patterns import matching_gpus, split_count
-from gpuhound.model.vm import MOST_METADATA_BYTES, TimeLimit, VmSettings
+from gpuhound.model.vm import MOST_METADATA_BYTES, VmSettings
 from gpuhound.model.workload import Setting, Workload
 from gpuhound.services.compute import with_settings
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpuhound.api.checking.inputs import file_input
+from gpuhound.api.common.inventory import vm_named
 from gpuhound.api.common.pipeline import Pipeline
-from gpuhound.api.why import vm_named
 from gpuhound.cloud.source import Source
 from gpuhound.dialects.batch.job_file import read_job
 from gpuhound.engine.assess import resolved

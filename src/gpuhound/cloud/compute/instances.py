@@ -9,11 +9,11 @@ from msgspec.structs import asdict
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
 from gpuhound.model.hardware import LOCAL_SSD_GB
-from gpuhound.model.resources import AttachedDisk, Vm
+from gpuhound.model.resources import AttachedDisk, TimeLimit, Vm
 from gpuhound.model.setup import DEFAULT_ACCOUNT, ExistingDisk, Nic, VmSetup
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.text.times import parse_time
-from gpuhound.model.vm import TimeLimit, VmDetail
+from gpuhound.model.vm import VmDetail
 from gpuhound.model.workload import Disk, ReservationRef, Workload
 
 
@@ -64,6 +64,7 @@ class _Disk(Wire):
             size_gb=self.disk_size_gb,
             boot=self.boot,
             auto_delete=self.auto_delete,
+            regional="/regions/" in self.source,
         )
 
 
@@ -224,6 +225,8 @@ class WireInstance(VmProperties):
     creation_timestamp: datetime | None = None
     last_start_timestamp: datetime | None = None
     last_stop_timestamp: datetime | None = None
+    deletion_protection: bool = False
+    start_restricted: bool = False
 
     def _ends_at(self) -> datetime | None:
         """Google's own figure, or else what follows from the limit."""
@@ -259,6 +262,9 @@ class WireInstance(VmProperties):
             started_at=self.last_start_timestamp,
             stopped_at=self.last_stop_timestamp,
             ends_at=self._ends_at(),
+            limit=self.scheduling.time_limit(),
+            protected=self.deletion_protection,
+            start_restricted=self.start_restricted,
         )
 
 
@@ -270,7 +276,6 @@ class _WireDetail(WireInstance):
         nic, account = next(iter(self.network_interfaces), _Nic()), next(iter(self.service_accounts), _Account())
         return VmDetail(
             **asdict(self.vm(zone)),
-            limit=self.scheduling.time_limit(),
             boot_disk_gb=next((disk.disk_size_gb for disk in self.disks if disk.boot), 0),
             network=last_segment(nic.network),
             subnet=last_segment(nic.subnetwork),

@@ -12,6 +12,7 @@ from gpuhound.model.setup import Nic
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.times import rfc3339
 from gpuhound.model.vm import VmSpec
+from gpuhound.model.workload import ReservationRef
 
 RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 _SCOPE_URL = "https://www.googleapis.com/auth/"
@@ -114,7 +115,7 @@ def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:
             "disks": disks or None,
             "networkInterfaces": [_nic(spec.nic, spec)] if spec.nic else None,
             "scheduling": _scheduling(spec),
-            "reservationAffinity": _affinity(spec),
+            "reservationAffinity": affinity(spec.reservation, spec.any_reservation),
             "serviceAccounts": _service_accounts(spec),
             "shieldedInstanceConfig": {"enableSecureBoot": True} if settings.secure_boot else None,
             "tags": {"items": list(settings.tags)} if settings.tags else None,
@@ -153,11 +154,11 @@ def _scheduling(spec: VmSpec) -> dict[str, Any]:
     )
 
 
-def _affinity(spec: VmSpec) -> dict[str, Any]:
-    if spec.reservation:
-        named = {"key": RESERVATION_KEY, "values": [str(spec.reservation)]}
+def affinity(reservation: ReservationRef | None, any_reservation: bool) -> dict[str, Any]:
+    if reservation:
+        named = {"key": RESERVATION_KEY, "values": [str(reservation)]}
         return {"consumeReservationType": "SPECIFIC_RESERVATION", **named}
-    return {"consumeReservationType": "ANY_RESERVATION" if spec.any_reservation else "NO_RESERVATION"}
+    return {"consumeReservationType": "ANY_RESERVATION" if any_reservation else "NO_RESERVATION"}
 
 
 def _service_accounts(spec: VmSpec) -> list[dict[str, Any]] | None:

@@ -1,0 +1,1 @@
+"""A VM after its launch: starting, moving, stopping, deleting and connecting."""

@@ -1,0 +1,147 @@
+"""Planning to stop a VM, or to delete it."""
+
+from collections.abc import Iterator
+
+from gpuhound.api.lifecycle import outcomes
+from gpuhound.api.lifecycle.leftovers import delete_command, monthly, priced
+from gpuhound.api.lifecycle.traces import NAME, SOURCE
+from gpuhound.api.lifecycle.waiting import settled_vm
+from gpuhound.changes import sending
+from gpuhound.changes.action import Action, no_op, refused
+from gpuhound.cloud.compute import instances, storage, vm_changes, vm_requests
+from gpuhound.cloud.compute.storage import Stored
+from gpuhound.cloud.source import Source
+from gpuhound.model import codes
+from gpuhound.model.answers.plans import Outcome, Plan
+from gpuhound.model.errors import CloudError, InputError, UndecidedError
+from gpuhound.model.findings import Finding, error, note, warning
+from gpuhound.model.hardware import series_of
+from gpuhound.model.resources import AttachedDisk
+from gpuhound.model.text.commands import gcloud, gpuhound
+from gpuhound.model.text.words import status_text
+from gpuhound.model.vm import VmDetail, managed_by
+
+
+def plan_stop(source: Source, vm: VmDetail, discard_local_ssd: bool | None) -> Action:
+    project = source.project
+    if vm.status == "TERMINATED":
+        return no_op(outcomes.about(project, vm, f"{vm.name} in {vm.zone} is stopped already."))
+    can_keep = series_of(vm.shape.machine_type).ssd_can_be_saved
+    if not vm.has_local_ssd:
+        discard_local_ssd = None
+    elif discard_local_ssd is None and vm.status != "STOPPING":
+        keep = ", or --keep-local-ssd to save it" * can_keep
+        raise InputError(
+            f"{vm.name} has local SSD, so nothing was sent.", f"Pass --discard-local-ssd to lose its data{keep}."
+        )
+    elif not (discard_local_ssd or can_keep):
+        message = f"Google cannot save the local SSD of {vm.shape.machine_type}."
+        cause = error(codes.LOCAL_SSD, message, "Copy what you need from it, then pass --discard-local-ssd.")
+        return refused(source, f"{vm.name} was not stopped.", [cause])
+    saved = "is saved, and bills as storage; a preemption during the copy loses it"
+    held = vm.consumes and f"; its slot in {vm.consumes.name} goes on billing, and another VM may take it"
+    facts = {
+        "Keeps": f"its disks, which go on billing: {_listed(vm.disks)}",
+        "Gives up": f"its {vm.shape}, which the zone may not have in stock again{held or ''}",
+    }
+    if discard_local_ssd is not None:
+        facts["Local SSD"] = "is erased" if discard_local_ssd else saved
+    call = vm_changes.stop_call(source.compute, vm, discard_local_ssd)
+
+    def run() -> Outcome:
+        if vm.status != "STOPPING":
+            sending.apply(source, vm.zone, call)
+        with sending.reading_back(gpuhound("why vm", vm.name, zone=vm.zone, project=project)):
+            now = settled_vm(source, vm.zone, vm.id)
+        if now is None:
+            return Outcome(project=project, done=False, message=f"{vm.name} has been deleted by someone else.")
+        message = f"{vm.name} in {vm.zone} is {status_text(now.status)}."
+        return outcomes.about(project, now, message, done=not now.holds_hardware)
+
+    title = f"Stop {vm.name} in {vm.zone} ({project})"
+    plan = Plan(project=project, title=title, facts=facts, findings=tuple(_managed(vm)), requests=(call,))
+    return Action(plan, run, {"its id": vm.id, "the time of its last start": vm.started_at})
+
+
+def plan_delete(source: Source, vm: VmDetail, *, keep_disks: bool, all_disks: bool) -> Action:
+    project, compute = source.project, source.compute
+    if vm.protected:
+        lift = gcloud("compute instances update", vm.name, no_deletion_protection=True, zone=vm.zone, project=project)
+        cause = error(codes.DELETION_PROTECTED, f"{vm.name} is protected against deletion.", lift)
+        return refused(source, f"{vm.name} was not deleted.", [cause])
+    going = [disk for disk in vm.disks if disk.auto_delete and not keep_disks]
+    spared = [disk for disk in vm.disks if disk.auto_delete and keep_disks]
+    staying = [disk for disk in vm.disks if disk not in going]
+    stored = [] if source.saved or not staying else storage.disks_of(compute, vm)
+    stored = [each for each in stored if each.name in {disk.name for disk in staying}]
+    extra: list[Stored] = []
+    if all_disks:
+        snapshots = storage.snapshots_with(source.live("disks and their snapshots"), NAME)
+        extra = [each for each in stored if len(each.users) <= 1]
+        going += [disk for disk in staying if disk.name in {each.name for each in extra}]
+        extra += [each for each in snapshots if each.labels.get(SOURCE) == vm.id]
+    kept = [each for each in stored if each not in extra]
+    facts = {
+        "VM": f"{vm.shape}, {status_text(vm.status)}",
+        "Disks deleted": _listed(going) + ", and its local SSD" * vm.has_local_ssd,
+        "Snapshots deleted": ", ".join(each.name for each in extra if each.kind == "snapshot"),
+        "Disks kept": _listed([disk for disk in vm.disks if disk not in going]),
+    }
+    sparing = [vm_changes.auto_delete_call(compute, vm, disk.device, False) for disk in spared]
+    delete = vm_requests.delete_call(compute, vm)
+
+    def run() -> Outcome:
+        for call in sparing:
+            sending.apply(source, vm.zone, call)
+        if sparing and (now := instances.read_vm(compute, vm.zone, vm.id)) and any(d.auto_delete for d in now.disks):
+            raise UndecidedError(f"A disk of {vm.name} is still set to be deleted with it, so it was not deleted.")
+        sending.delete(source, vm.zone, delete)
+        return _deleted(source, vm, extra, kept)
+
+    plan = Plan(
+        project=project,
+        title=f"Delete {vm.name} in {vm.zone} ({project})",
+        facts={name: text for name, text in facts.items() if text},
+        findings=tuple(_managed(vm)),
+        requests=(*sparing, delete, *(storage.delete_call(compute, each) for each in extra)),
+    )
+    basis = {
+        "its id": vm.id,
+        "the time of its last start": vm.started_at,
+        "what is deleted with it": facts["Disks deleted"],
+    }
+    return Action(plan, run, basis | {"the list of its snapshots": facts["Snapshots deleted"]})
+
+
+def _deleted(source: Source, vm: VmDetail, extra: list[Stored], kept: list[Stored]) -> Outcome:
+    """Deletes `extra`. With the VM gone, this command cannot be repeated, so whatever stays gets one of its own."""
+    findings: list[Finding] = []
+    failed: list[Stored] = []
+    for index, item in enumerate(extra):
+        rest = "; ".join(str(delete_command(source.project, each)) for each in (*failed, *extra[index:]))
+        try:
+            with sending.on_interrupt(f"{vm.name} is deleted. For the rest, run: {rest}"):
+                sending.delete(source, item.zone, storage.delete_call(source.compute, item))
+        except (CloudError, UndecidedError) as problem:
+            failed.append(item)
+            message = f"The {item.kind} {item.name} may be left: {problem.message}"
+            findings.append(warning(codes.LEFT_BEHIND, message, delete_command(source.project, item)))
+    for item, left in zip(kept, priced(source, kept), strict=True):
+        message = f"The disk {item.name} is kept, and bills: {monthly((left,))}."
+        findings.append(note(codes.LEFT_BEHIND, message, delete_command(source.project, item)))
+    return Outcome(
+        project=source.project,
+        done=None if failed else True,
+        message=f"{vm.name} in {vm.zone} is deleted.",
+        findings=tuple(findings),
+        leftovers=priced(source, [*kept, *failed]),
+    )
+
+
+def _listed(disks: list[AttachedDisk] | tuple[AttachedDisk, ...]) -> str:
+    return ", ".join(f"{disk.name} ({disk.size_gb} GB)" for disk in disks) or "none"
+
+
+def _managed(vm: VmDetail) -> Iterator[Finding]:
+    if owner := managed_by(vm.labels):
+        yield warning(codes.VM_MANAGED, f"It belongs to {owner}, which may fail, or make it again.")
