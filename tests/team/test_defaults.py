@@ -72,4 +72,4 @@ def test_every_key_is_an_option():
         inner = command.list_commands(context) if isinstance(command, click.Group) else ()
         return {each.name for each in command.params}.union(*(names(command.get_command(context, n)) for n in inner))
 
-    assert set(DEFAULTS) - names(root) == {"subnets"}
+    assert set(DEFAULTS) <= names(root)

@@ -17,6 +17,7 @@ BOOK = f"future create later --gpu l4 --zone {ZONE} --start 2027-06-01 --duratio
 SPENDING = [
     f"launch vm --gpu l4 --zone {ZONE} --for 2d --force",
     f"launch vm --gpu l4 --zone {ZONE} --for 2d --wait 1h",
+    "start asleep --for 2d",
     SUBMIT,
     f"reservations create more --gpu l4 --zone {ZONE} --for 2d",
     "reservations resize pool --vms 3",
@@ -38,6 +39,7 @@ def write_job(policy=None, **task):
 def _ready(cli, cloud, project):
     project.set_quota("NVIDIA_L4_GPUS", 16)
     project.add_reservation("pool", ZONE, "g2-standard-12", 2, delete_at=NOW + 5 * DAY)
+    project.add_vm("asleep", ZONE, "g2-standard-4", status="TERMINATED")
     assert cli(f"{BOOK.replace('later', 'draft')} --yes").status == 0
     cloud.requests.clear()
     write_job(maxRunDuration="30000s", maxRetryCount=1)  # 2 tasks, 2 attempts: over a day only together
@@ -68,6 +70,7 @@ def test_what_is_within_them_is_planned_with_their_file(cli, team, line):
     [
         (f"launch vm --gpu l4 --zone {ZONE}", "max_duration"),
         (f"reservations create more --gpu l4 --zone {ZONE} --keep", "max_duration"),
+        ("start asleep", "max_duration"),
         ("reservations extend pool --keep", "max_duration"),
         (f"{BOOK} --keep", "max_duration"),
         (f"launch vm --gpu l4 --machine-type g2-custom-4-19456 --zone {ZONE} --for 1h", "max_price"),
@@ -88,6 +91,14 @@ def test_a_job_without_an_end_or_a_machine_type_is_refused_even_by_force(cli, te
 def test_spending_less_is_always_allowed(cli, team, line):
     team("\n".join(["[limits]", *OVER.values()]))
     assert cli(f"reservations {line} --yes").status == 0
+
+
+def test_a_vm_moves_only_within_them(cli, team):
+    team('[limits]\nregions = ["us-west1"]\n[defaults]\nsubnets = ["default"]')
+    plan = cli.json("start asleep --move-to 'us-*' --dry-run").json
+    assert {each["zone"][:-2] for each in plan["options"]} == {"us-west1"}
+    assert "subnets" in plan["facts"]["Defaults"]
+    assert "Defaults" not in cli("start asleep --dry-run").text
 
 
 def test_every_round_of_a_wait_keeps_to_them_in_the_python_api(cloud, project, team):
