@@ -17,6 +17,7 @@ def large_plan(
     zones: Sequence[str] = ZONES,
     machines: Sequence[str] = MACHINES,
     disk_sizes: Sequence[int] = (100,),
+    actions: Sequence[str] = ("create",),
 ) -> dict[str, Any]:
     plan = json.loads((ROOT / "tests/terraform/plans/instances.json").read_text())
     model = next(each for each in plan["resource_changes"] if each["name"] == "trainer")
@@ -29,6 +30,8 @@ def large_plan(
         after["metadata_startup_script"] *= 80  # 2 kB, as a real one may be
         head = model | {"address": f"google_compute_instance.trainer[{number}]", "index": number}
         change = head.pop("change") | {"after": after, "after_sensitive": model["change"]["after_unknown"]}
+        if "delete" in actions:
+            change |= {"actions": actions, "before": after, "after": after if "create" in actions else None}
         changes.append(head | {"change": change})
         values.append(head | {"values": after, "sensitive_values": change["after_sensitive"]})
     return plan | {"planned_values": {"root_module": {"resources": values}}, "resource_changes": changes}

@@ -206,17 +206,22 @@ def test_more_resources_need_no_more_reads(check, cloud, roomy):
     assert reads[1] == reads[2]
 
 
-@pytest.mark.parametrize("limit", [0, 7, 23, 500])
-def test_equal_vms_fare_together_as_they_do_one_by_one(check, project, monkeypatch, limit):
+@pytest.mark.parametrize("limit", [0, 19, 23, 500])
+@pytest.mark.parametrize("replaced", [False, True])
+def test_equal_vms_fare_together_as_they_do_one_by_one(check, project, monkeypatch, limit, replaced):
     project.set_quota("NVIDIA_L4_GPUS", limit)
     project.set_quota("IN_USE_ADDRESSES", 40)
     project.add_reservation("first", A, "g2-standard-8", count=6)
     project.add_reservation("second", A, "g2-standard-8", count=5)
     project.add_vm("vm-24", A, "e2-small")
-    document = large_plan(60, ["acme-ml"], zones=[A], machines=["g2-standard-8"])
+    for number in range(20 * replaced):
+        project.add_vm(f"vm-{number}", A, "g2-standard-8")
+    actions = ["delete", "create"] if replaced else ["create"]
+    document = large_plan(30, ["acme-ml"], zones=[A], machines=["g2-standard-8"], actions=actions)
+    change(document, f"{VM}.trainer[17]")["after"]["name"] = "vm-15"
 
     def outcome():
-        keys = ("verdict", "max_vms", "reserved_vms")
+        keys = ("verdict",) if replaced else ("verdict", "max_vms", "reserved_vms")
         return {
             address: (each.codes, [each["options"][0][key] for key in keys])
             for address, each in check(document).items()

@@ -1,5 +1,6 @@
 """The workloads of one input, each assessed on what the earlier ones have taken and given back."""
 
+import copy
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -24,6 +25,7 @@ Names = tuple[str, ...]
 Slots = tuple[str, str, str]
 """A reservation's project, zone and name."""
 FEWEST_MERGED = 3
+_NO_ROOM = (codes.QUOTA_SHORT, codes.RESERVATION_FULL)
 _PASSED_BY = (
     codes.PAYING_TWICE,
     codes.RESERVATION_MISMATCH,
@@ -55,24 +57,30 @@ class Run(Struct, frozen=True):
     step: Step
     names: list[Names]
 
-    @property
-    def merged(self) -> Workload | None:
-        workload = self.step.workload
-        return workload and replace(workload, vms=workload.vms * len(self.names), names=tuple(chain(*self.names)))
+    def merged(self, start: int = 0, count: int | None = None) -> Step:
+        """One step with the VMs of all, or of some."""
+        names = self.names[start : count and start + count]
+        workload, releases = self.step.workload, self.step.releases
+        workload = workload and replace(workload, vms=workload.vms * len(names), names=tuple(chain(*names)))
+        if releases:
+            releases = replace(releases, workload=replace(releases.workload, vms=releases.workload.vms * len(names)))
+        return replace(self.step, workload=workload, releases=releases)
 
 
 def in_runs(steps: Iterable[tuple[str, Step]]) -> list[Run]:
     """Each step comes with its project."""
     runs: list[Run] = []
-    last = None
+    last, taken = None, set[str]()
     for project, step in steps:
         names = step.workload.names if step.workload else ()
         key = project, step.workload and replace(step.workload, names=()), step.syntax, step.releases, step.temporary
-        if key == last and not step.releases and _adds_up(step.workload):
+        if key == last and taken.isdisjoint(names) and all(map(_adds_up, filter(None, (step.workload, step.released)))):
             runs[-1].names.append(names)
         else:
             runs.append(Run(project, step, [names]))
+            taken.clear()
         last = key
+        taken.update(names)
     return runs
 
 
@@ -83,9 +91,9 @@ def assess_in_order(runs: Sequence[Run], snapshots: Mapping[str, Snapshot]) -> l
     return _with_totals([*map(sequence.without_stale_warnings, answers)]) if len(answers) > 1 else answers
 
 
-def _adds_up(workload: Workload | None) -> bool:
+def _adds_up(workload: Workload) -> bool:
     """Whether several of it come to the same as one with all their VMs."""
-    if not (workload and workload.vms) or workload.booking or workload.min_vms:
+    if not workload.vms or workload.booking or workload.min_vms:
         return False
     service = service_of(workload)
     shares_a_disk = workload.vm_setup.existing_disks or any(disk.name for disk in workload.disks)
@@ -103,36 +111,37 @@ class _Sequence:
         """The VMs that are yet to leave each reservation that they name."""
         for run in runs:
             if run.step.releases:
-                self._note_leaving(run.step.releases.workload, snapshots[run.project], 1)
+                self._note_leaving(run.step.releases.workload, snapshots[run.project], len(run.names))
 
     def assess(self, run: Run) -> list[Assessment]:
         before = self._ledgers[run.project].snapshot.reservations
         answers: list[Assessment] = []
         while (done := len(answers)) < len(run.names):
-            first = replace(run.step, workload=replace(run, names=[run.names[done]]).merged)
-            answers.append(self._step(first, self._ledgers[run.project]))
-            answers += self._repeated(answers[-1], replace(run, names=run.names[done + 1 :]))
+            answers.append(self._step(run.merged(done, 1), self._ledgers[run.project]))
+            answers += self._repeated(answers[-1], run, done + 1)
         ledger = self._ledgers[run.project]
         if ledger.snapshot.reservations is not before and len(self._ledgers) > 1:
             self._share(before, ledger)
         return answers
 
-    def _repeated(self, answer: Assessment, rest: Run) -> list[Assessment]:
+    def _repeated(self, answer: Assessment, run: Run, start: int) -> list[Assessment]:
         """The answers of the next steps, as far as they fare together as the last one did alone."""
-        if not (rest.names and (workload := rest.step.workload) and answer.best) or _is_about_names(answer):
-            return []
+        count, vms = len(run.names) - start, 0
         if is_blocked := answer.verdict is Verdict.BLOCKED:
-            count = len(rest.names) - 1  # the last stands alone, and its remedies then allow for them all
-        else:
-            bounds = (answer.best.max_vms, next(iter(answer.best.free_slots.values()), None))
-            count = min([len(rest.names), *(bound // workload.vms - 1 for bound in bounds if bound is not None)])
-        while count >= FEWEST_MERGED:
-            trial = self._ledgers[rest.project].trial()
-            together = self._step(replace(rest.step, workload=replace(rest, names=rest.names[:count]).merged), trial)
+            lacks_room = any(each.code in _NO_ROOM for each in answer.deciding_findings)
+            # What it gave back may make room. Else the last stands alone, so that its remedies allow for them all.
+            count = 0 if run.step.releases and lacks_room else count - 1
+        elif count and answer.best and not run.step.releases:
+            vms, bounds = answer.vms, (answer.best.max_vms, next(iter(answer.best.free_slots.values()), None))
+            count = min([count, *(bound // vms - 1 for bound in bounds if bound is not None)])
+        while count >= FEWEST_MERGED and not _is_about_names(answer):
+            trial = self._ledgers[run.project].trial()
+            noted = self._leaving.copy(), copy.deepcopy(self._freed) if run.step.releases else self._freed
+            together = self._step(run.merged(start, count), trial)
             if not _is_about_names(together) and (is_blocked or _outline(together) == _outline(answer)):
-                self._ledgers[rest.project] = trial
-                return [answer if is_blocked else _after(answer, each * workload.vms) for each in range(1, count + 1)]
-            count //= 2
+                self._ledgers[run.project] = trial
+                return [_after(answer, each * vms) if vms else answer for each in range(1, count + 1)]
+            (self._leaving, self._freed), count = noted, count // 2
         return []
 
     def without_stale_warnings(self, answer: Assessment) -> Assessment:
@@ -197,21 +206,21 @@ class _Sequence:
             message = f"It fits only in the room that {some(first)} will give back, and nothing makes it wait for that."
             yield warning(codes.NEEDS_DELETION, message, "Apply that change first.")
 
-    def _note_leaving(self, workload: Workload, snapshot: Snapshot, sign: int) -> None:
+    def _note_leaving(self, workload: Workload, snapshot: Snapshot, times: int) -> None:
         for part, zone in placed_parts(workload, snapshot):
             if ref := part.reservation:
-                self._leaving[snapshot.owner_of(ref), zone, ref.name] += sign * part.vms
+                self._leaving[snapshot.owner_of(ref), zone, ref.name] += times * part.vms
 
     def _note_freed(self, address: str, pools: Iterable[Pool], before: Snapshot, ledger: Ledger) -> None:
         """What the step has not taken again."""
         for pool in {pool.key: pool for pool in reversed(list(pools))}.values():
             if (freed := pool.planned - ledger.with_charges(pool).planned) > 0:
-                self._freed[before.project, pool.key][address] = freed
+                self._freed[before.project, pool.key][address] += freed
         if ledger.snapshot.reservations is not before.reservations:
             in_use = {_key(each): each.in_use for each in before.reservations}
             for each in ledger.snapshot.reservations:
                 if (freed := in_use.get(_key(each), 0) - each.in_use) > 0:
-                    self._freed[_key(each)][address] = freed
+                    self._freed[_key(each)][address] += freed
 
     def _share(self, before: tuple[Reservation, ...], ledger: Ledger) -> None:
         old = {_key(each): each for each in before if each.shared_with}

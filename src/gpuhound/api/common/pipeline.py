@@ -66,7 +66,7 @@ class Pipeline:
         for workload in workloads if alone or not self.source.saved else ():
             self._template_of(self.with_defaults(workload))  # all are read side by side
         resolved = [replace(run, step=self._resolved(run.step)) for run in runs]
-        wanted = [one for run in resolved for one in (run.merged, run.step.released) if one]
+        wanted = [one for run in resolved for one in (run.merged().workload, run.step.released) if one]
         needs = map(workload_needs, wanted or map(self.with_defaults, workloads))
         return resolved, self.read(Needs.union([*dict.fromkeys(needs), also]))
 

@@ -131,7 +131,7 @@ def _in_order(items: list[Item]) -> list[Item]:
     alike: dict[bytes, list[Item]] = {}
     for item in sorted(items, key=_order):
         unnamed = item.workload and replace(item.workload, names=())
-        alike.setdefault(msgspec.msgpack.encode((_order(item), item.project, unnamed)), []).append(item)
+        alike.setdefault(msgspec.msgpack.encode((_order(item), item.project, unnamed, item.releases)), []).append(item)
     return list(chain(*alike.values()))
 
 
