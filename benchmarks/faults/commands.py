@@ -27,6 +27,7 @@ class Command(ABC):
     title: str
     table: Table[Record]
     on_two_machines = False
+    operation_seconds: tuple[float, ...] = (1, 8, 40)
     moments = (6, 20, 60)
     """A mishap comes within one of these numbers of moments."""
 

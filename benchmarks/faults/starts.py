@@ -156,7 +156,8 @@ class Start(Command):
 
 class Move(Start):
     title = "start --move-to"
-    moments = (30, 120, 400)
+    operation_seconds = (0.2, 0.2, 2, 10)  # it has many, and each is polled
+    moments = (20, 80, 200)
 
     def set_up(self, step: str) -> Flags:
         return super().set_up(step) | {"move_to": ZONES[1:]}

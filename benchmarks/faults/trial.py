@@ -155,7 +155,7 @@ class Trial:
             self.history.sent(run, request)
             self.command.observe()
             if request.name.endswith(CHANGES):
-                self._cloud.operation_seconds = self._chance.choice([1, 8, 40])
+                self._cloud.operation_seconds = self._chance.choice(self.command.operation_seconds)
                 self._last_zone = request.path.partition("/zones/")[2].partition("/")[0]
             return run.storm and run.storm(request)
 

@@ -131,7 +131,8 @@ def test_a_vm_that_google_has_barred_is_not_tried(start, cloud, trainer):
     assert ("start-barred" in start().codes, changes(cloud)) == (True, [])
 
 
-def test_a_vm_that_is_still_stopping_is_waited_for(cli, start, cloud, trainer):
+def test_a_vm_that_is_still_stopping_is_waited_for(cli, start, cloud, trainer, project):
+    project.set_quota("NVIDIA_L4_GPUS", 1)
     start()
     cloud.operation_seconds = 40
     cloud.fail("compute.zoneOperations.get", 503)

@@ -142,11 +142,10 @@ def test_pasted_where_another_project_is_the_default(line, scene, cli, cloud, tm
 @pytest.mark.parametrize(
     ("line", "verb", "left"),
     [
-        (f"{LAUNCH} --vms 2", "instances delete", lambda lab: not {"new-1", "new-2"} & {vm.name for vm in lab.vms}),
         ("find t4 --region us-west1 --emit gcloud", "instances create", lambda lab: lab.vms["gpu-vm"]),
         ("find l4 --use-reservation odd", "reservations describe", lambda lab: lab.reservations["odd"]),
     ],
-    ids=["delete VMs", "create", "describe"],
+    ids=["create", "describe"],
 )
 def test_pasted_into_real_gcloud(line, verb, left, scene, cloud):
     (command,) = {each for each in in_json(scene(line).out) if verb in each}

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from gpuhound.api.lifecycle.traces import LABELS, NAME, SOURCE, Traces, labels_for, read_traces, run_of
+from gpuhound.api.lifecycle.waiting import settled_vm
 from gpuhound.changes import sending
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.polling import poll
@@ -66,13 +67,13 @@ class Move:
         return {disk["name"]: self._made(GLOBAL, names[disk["name"]], disk["id"]) for disk in definition.disks}
 
     def restore(
-        self, original: VmDetail, definition: Definition, snapshots: dict[str, Stored], zone: str
+        self, original: VmDetail, definition: Definition, snapshots: dict[str, Stored], zone: str, traces: Traces
     ) -> dict[str, str] | Failure:
         """The names of the disks in the zone, by the original's. Those of the zone before are deleted first."""
         wanted = {each.id for each in snapshots.values()}
-        self.remove(
+        self._remove(
             each
-            for each in self.traces().made_from(original)
+            for each in traces.made_from(original)
             if each.id not in wanted and not (each.zone == zone and each.source_id in wanted)
         )
         names, calls, labels = {}, [], labels_for(self._name, original)
@@ -99,7 +100,21 @@ class Move:
         tell(self._source, f"Renaming {original.name} to {name}")
         self._apply(original, vm_changes.rename_call(self._compute, original, name))
 
-    def finish(self, original: VmDetail, copy: VmDetail, traces: Traces) -> None:
+    def conclude(self, original: VmDetail | None) -> Traces:
+        """Finishes the copy, or puts everything back if there is none. Returns what is left."""
+        traces = self.traces()
+        listed = traces.copies_of(self._original)
+        copies = [copy for each in listed if (copy := settled_vm(self._source, each.zone, each.id))]
+        if len(copies) == 1:  # of two, one has yet to give way
+            self._finish(original or self._original, copies[0], traces)
+        elif original and not (copies or original.holds_hardware or traces.named):
+            self.rename(original, self._name)
+            original = instances.read_vm(self._compute, original.zone, original.id)
+        put_back = not copies and original and original.name == self._name
+        self._remove(each for each in traces.made_from(self._original) if put_back or each.zone != GLOBAL)
+        return self.traces()
+
+    def _finish(self, original: VmDetail, copy: VmDetail, traces: Traces) -> None:
         """Gives the copy what would have been a danger or a hindrance while its create could still fail."""
         if SOURCE not in copy.labels:
             return
@@ -113,9 +128,9 @@ class Move:
         whole = vm_changes.read_whole(self._compute, vm_changes.path_of(copy))
         self._apply(copy, vm_changes.unlabel_call(self._compute, copy, whole, LABELS))
 
-    def remove(self, found: Iterable[Stored]) -> None:
+    def _remove(self, found: Iterable[Stored]) -> None:
         """Snapshots go last, since they are what shows that a move is unfinished."""
-        for listed in sorted(found, key=lambda each: each.zone == GLOBAL):
+        for listed in sorted((each for each in found if not each.users), key=lambda each: each.zone == GLOBAL):
             if (item := self._settled(listed.zone, listed.id)) and self._spare(item):
                 tell(self._source, f"Deleting the {item.kind} {item.name}" + f" in {item.zone}" * (item.zone != GLOBAL))
                 sending.delete(self._source, item.zone, storage.delete_call(self._compute, item))
@@ -137,7 +152,7 @@ class Move:
         """What has the name, once it is ready. One of ours that failed is deleted."""
         item = self._settled(zone, name)
         if item and item.status == "FAILED" and self._spare(item):
-            self.remove([item])
+            self._remove([item])
             return None
         return item
 

@@ -9,7 +9,7 @@ from gpuhound.api.lifecycle import outcomes
 from gpuhound.api.lifecycle.leftovers import with_leftovers
 from gpuhound.api.lifecycle.move import Move
 from gpuhound.api.lifecycle.start_order import StartOrder
-from gpuhound.api.lifecycle.traces import RUN, SOURCE, labels_for, run_of
+from gpuhound.api.lifecycle.traces import RUN, SOURCE, Traces, labels_for, run_of
 from gpuhound.api.lifecycle.waiting import settled_vm
 from gpuhound.changes import journal, sending
 from gpuhound.changes.attempt_order import Candidate
@@ -27,7 +27,6 @@ from gpuhound.model.answers.plans import Call, Outcome
 from gpuhound.model.errors import CloudError, GpuhoundError, UndecidedError
 from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, Option, error, note, unique, warning
-from gpuhound.model.places import GLOBAL
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.vm import VmDetail
@@ -90,7 +89,7 @@ class StartChange(CreatesVms):
                     return self._not_started(error(codes.ALREADY_EXISTS, taken, "Rename or delete one of the two."))
         if vm and vm.holds_hardware:
             return self.already_there([vm])
-        if not (vm and self._as_planned(vm)):
+        if not (vm and self._stopped_as_planned(vm)):
             why = f"Someone has {'changed' if vm else 'deleted'} it since the plan was made."
             return self._not_started(error(codes.PLAN_OUTDATED, why, "Run the command again for a new plan."))
         return None
@@ -113,10 +112,13 @@ class StartChange(CreatesVms):
         return f"Keep trying with --wait, or rebuild it in another zone: `{move}`."
 
     def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
-        if not (vm := self._still_stopped()):
+        vm, option = self._original(), candidate.option
+        traces = self.move.traces() if self._moving else None
+        if not (vm and self._stopped_as_planned(vm)) or (traces and traces.copies_of(vm)):
             return _CHANGED
-        option = candidate.option
-        call = self._ready_to_start(vm) if option.zone == vm.zone else self._ready_to_copy(vm, option)
+        call = (
+            self._ready_to_copy(vm, option, traces) if traces and option.zone != vm.zone else self._ready_to_start(vm)
+        )
         return call if isinstance(call, Failure) else replace(candidate, call=call)
 
     def insert_call(self, vm: VmDetail, definition: Definition, option: Option, disk_names: dict[str, str]) -> Call:
@@ -181,17 +183,11 @@ class StartChange(CreatesVms):
     def _original(self) -> VmDetail | None:
         return settled_vm(self.source, self.original.zone, self.original.id, operations_too=self._begun)
 
-    def _as_planned(self, vm: VmDetail) -> bool:
+    def _stopped_as_planned(self, vm: VmDetail) -> bool:
         planned = self.original
         same_end = self.order.sets_limit or vm.limit == planned.limit
-        return same_end and (vm.shape, vm.model, vm.disks) == (planned.shape, planned.model, planned.disks)
-
-    def _still_stopped(self) -> VmDetail | None:
-        """The original, if it is as planned, and neither it nor a copy runs."""
-        vm = self._original()
-        if not vm or vm.holds_hardware or not self._as_planned(vm):
-            return None
-        return None if self._moving and self.move.traces().copies_of(vm) else vm
+        same = (vm.shape, vm.model, vm.disks) == (planned.shape, planned.model, planned.disks)
+        return same and same_end and not vm.holds_hardware
 
     def _ready_to_start(self, vm: VmDetail) -> Call | Failure:
         compute = self.source.compute
@@ -203,15 +199,15 @@ class StartChange(CreatesVms):
             wanted = self.order.scheduling_for(vm, scheduling)
             sending.apply(self.source, vm.zone, vm_changes.scheduling_call(compute, vm, wanted))
         if self._begun or self._old_scheduling:
-            now = self._still_stopped()
+            now = self._unchanged_since(vm)
             if not now or (self._begun and now.name != self.name):
                 return _CHANGED
             if now.limit != self.order.limit_for(now):
                 raise UndecidedError(f"Google did not give {vm.name} the new time limit, so it was not started.")
         return vm_changes.start_call(compute, vm)
 
-    def _ready_to_copy(self, vm: VmDetail, option: Option) -> Call | Failure:
-        definition, traces = vm_definition.read_definition(self.source.compute, vm), self.move.traces()
+    def _ready_to_copy(self, vm: VmDetail, option: Option, traces: Traces) -> Call | Failure:
+        definition = vm_definition.read_definition(self.source.compute, vm)
         if any(vm_definition.obstacles(definition)) or any(other.id != vm.id for other in traces.named):
             return _CHANGED
         self._begun = True
@@ -220,16 +216,16 @@ class StartChange(CreatesVms):
             return _CHANGED
         if vm.name == self.name:
             self.move.rename(vm, traces.old_name())
-        disk_names = self.move.restore(vm, definition, snapshots, option.zone)
+        disk_names = self.move.restore(vm, definition, snapshots, option.zone, traces)
         if isinstance(disk_names, Failure):
             return disk_names
-        if not (now := self._unchanged_since(vm)) or now.name == self.name:
+        if not (now := self._unchanged_since(vm)) or now.name == self.name or self.move.traces().copies_of(vm):
             return _CHANGED
         return self.insert_call(vm, definition, option, disk_names)
 
     def _unchanged_since(self, vm: VmDetail) -> VmDetail | None:
-        now = self._still_stopped()
-        return now if now and run_of(now) == run_of(vm) else None
+        now = instances.read_vm(self.source.compute, vm.zone, vm.id)
+        return now if now and self._stopped_as_planned(now) and run_of(now) == run_of(vm) else None
 
     def _overtaken(self, vm: VmDetail) -> Failure | None:
         """A new copy gives way if the original has been started, or is about to be."""
@@ -250,7 +246,9 @@ class StartChange(CreatesVms):
             if self.unsettled:
                 return self._left_unfinished(outcome) if self._begun else outcome
             outcome = replace(outcome, findings=unique([*outcome.findings, *self._restore_limit()]))
-            return self._cleared_up(outcome) if self._begun else outcome
+            return (
+                with_leftovers(self.source, outcome, self.move.conclude(self._original())) if self._begun else outcome
+            )
         except (CloudError, UndecidedError) as problem:
             return self._left_unfinished(outcome, warning(codes.OUTCOME_UNKNOWN, problem.message, problem.next_step))
 
@@ -265,21 +263,6 @@ class StartChange(CreatesVms):
             ]
         sending.apply(self.source, vm.zone, vm_changes.scheduling_call(self.source.compute, vm, self._old_scheduling))
         return []
-
-    def _cleared_up(self, outcome: Outcome) -> Outcome:
-        original, move = self._original(), self.move
-        traces = move.traces()
-        made = traces.made_from(self.original)
-        copies = [settled_vm(self.source, each.zone, each.id) for each in traces.copies_of(self.original)]
-        if copies := [copy for copy in copies if copy]:
-            for copy in filter(None, copies):
-                move.finish(original or self.original, copy, traces)
-        elif original and not (original.holds_hardware or traces.named):
-            move.rename(original, self.name)
-            original = self._original()
-        put_back = not copies and original and original.name == self.name
-        move.remove(each for each in made if put_back or each.zone != GLOBAL)
-        return with_leftovers(self.source, outcome, move.traces())
 
     def _left_unfinished(self, outcome: Outcome, *causes: Finding) -> Outcome:
         left = [warning(codes.LEFT_BEHIND, self._unfinished, self._how_to_go_on)] if self._begun else []

@@ -15,6 +15,7 @@ from gpuhound.api.lifecycle.move import snapshot_name
 from gpuhound.api.lifecycle.start_change import StartChange
 from gpuhound.api.lifecycle.start_order import StartOrder
 from gpuhound.api.lifecycle.traces import Traces, labels_for, read_traces
+from gpuhound.api.lifecycle.waiting import settled_vm
 from gpuhound.changes.action import Action, blockers, cost_of, no_op, refused
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.retry_loop import RetryLoop
@@ -52,6 +53,10 @@ def plan_start(source: Source, order: StartOrder, places: Places) -> Action:
     else:
         traces = read_traces(source, order.name, moving=bool(order.move_to))
     vm = traces.subject(places)
+    if (
+        vm.holds_hardware and vm.status != "RUNNING" and not source.saved
+    ):  # until it has stopped, it counts against quota
+        vm = settled_vm(source, vm.zone, vm.id) or vm
     change = StartChange(source, order, vm, unfinished=traces.unfinished(vm))
     to_settle = traces.unfinished(vm) or change.unsettled
     if vm.status == "RUNNING" and not to_settle:
@@ -99,7 +104,11 @@ class _Start:
         if not (hopeful or to_settle):
             return refused(source, f"{order.name} cannot start.", self._obstacles())
         candidates = self._candidates()
-        findings = [*self._cautions, *self._warnings(), *(() if self._options else self._obstacles())]
+        findings = [
+            *self._cautions,
+            *self._warnings(),
+            *(() if self._options or vm.holds_hardware else self._obstacles()),
+        ]
         if to_settle:
             message = (
                 f"An earlier run did not finish. It is finished or undone first; the VM in {vm.zone} is {vm.name}."
