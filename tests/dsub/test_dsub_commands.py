@@ -94,7 +94,7 @@ def test_an_emitted_command_gets_the_verdict_that_find_gave(check, cli, project,
 def test_nothing_is_emitted_that_dsub_cannot_boot(cli, project):
     project.set_quota("NVIDIA_L4_GPUS", 1)
     result = cli("find l4 --emit dsub")
-    assert (result.status, result.out) == (1, "") and "pd-standard" in result.err
+    assert (result.status, result.out) == (1, "") and "dsub always boots" in result.text
 
 
 def test_nextflow_gets_the_zone_the_machine_and_the_label(cli, project):

@@ -1,11 +1,10 @@
 """What is read from a command is the job that real dsub makes of it.
 
-dsub's pins clash with ours, so it needs an environment of its own, whose `dsub` is on PATH.
+dsub's pins clash with ours, so .ci/run gives it an environment of its own.
 """
 
 import json
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -16,7 +15,8 @@ from gpuhound.dialects.batch.job_file import job_workload
 from gpuhound.dialects.interface import Input
 from tests.support import spawn
 
-pytestmark = pytest.mark.skipif(not shutil.which("dsub"), reason="dsub is not installed")
+PYTHON = Path(__file__).parents[2] / ".venv-dsub/bin/python"
+pytestmark = pytest.mark.skipif(not PYTHON.exists(), reason="dsub is not installed in .venv-dsub")
 BASE = "dsub --project acme-ml --logging gs://b/logs --image gcr.io/p/i --command true"
 T4 = "--accelerator-type nvidia-tesla-t4 --accelerator-count 2"
 TASKS = "--env A\n1\n2\n3\n"
@@ -34,6 +34,7 @@ FLAGS = [
     "--machine-type n1-standard-4 --min-ram 8",
     "--zones 'us-*'",
     "--gpus 1",
+    "--use-private-address --image ubuntu",
     "--accelerator nvidia-tesla-t4",
 ]
 
@@ -49,11 +50,10 @@ def test_each_command_is_read_as_the_jobs_that_dsub_makes(cli, project, tmp_path
     (tmp_path / "tasks.tsv").write_text(TASKS)
     commands = [shlex.split(f"{BASE} {flags}") for flags in FLAGS]
     commands.append(shlex.split(cli("find t4 --spot --emit dsub").out.replace("BUCKET", "bucket")))
-    python = Path(shutil.which("dsub")).resolve().with_name("python")
     stdin = json.dumps([words[1:] for words in commands])
-    made = spawn([python, Path(__file__).with_name("print_jobs.py")], input=stdin, cwd=tmp_path)
+    made = spawn([PYTHON, Path(__file__).with_name("print_jobs.py")], input=stdin, cwd=tmp_path)
     assert made.status == 0, made.err
-    assert made.json.count(None) == 5
+    assert made.json.count(None) == 6
     for words, requests in zip(commands, made.json, strict=True):
         given = Input(name="command", words=tuple(words), include=lambda name: Input(name=name, data=TASKS.encode()))
         (item,) = registry.read(given).items

@@ -202,6 +202,7 @@ def test_a_pool_beside_an_idle_reservation_pays_twice(check, project, nodes):
         ({"autopilot": {"enabled": True}}, "", "gke-invalid"),
         ({"nodePools": [{"name": "gpu"}]}, "", "already-exists"),
         ({}, "--node-locations us-east4-a", "gke-invalid"),
+        ({}, "--node-locations 'us-central1-[a]'", "gke-invalid"),
         ({}, "--spot --flex-start --reservation-affinity none", "model-unsupported"),
     ],
 )

@@ -221,3 +221,21 @@ def test_the_region_is_gclouds_unless_given(check, cli, monkeypatch):
     assert cli("check", check.path).status == 2
     monkeypatch.setenv("CLOUDSDK_AI_REGION", "us-east4")
     assert cli.json("check", check.path).findings("quota-short")[0]["region"] == "us-east4"
+
+
+def test_what_is_said_of_several_pools_is_said_once_and_without_computes_prices(check, cli, project):
+    project.add_reservation("lab", ZONE, "g2-standard-4", specific=True)
+    check(job(pool(), pool()))
+    said = cli(f"check --region {REGION} --prices", check.path).text
+    assert "not enough Vertex AI L4 quota" in said and said.count("[vertex-not-shared]") == 1
+    assert "Change the workload to match" in said
+    assert {each["usd_per_hour"] for each in check(job(), "--prices").json["options"]} == {None}
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--persistent-resource-id held", "--worker-pool-spec machine-type=ct5lp-hightpu-4t,container-image-uri=img"],
+)
+def test_a_command_for_what_is_not_checked_is_unknown(check, cli, flags):
+    check(job())
+    assert cli.json(f"check -- {CREATE} --config {check.path} {flags}").json["verdict"] == "unknown"

@@ -14,7 +14,7 @@ from gpuhound.engine.search.ranking import merged
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Emitted
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict, note, unique, worst_verdict
+from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict, note, unique, warning, worst_verdict
 from gpuhound.model.places import Places, is_glob
 from gpuhound.model.search import Order, Search
 from gpuhound.model.shape import Provisioning, Shape
@@ -99,6 +99,13 @@ def emit(
     if text and dialect == "gcloud" and search.like.model is Provisioning.FLEX_START:
         too_old = note(codes.GCLOUD_VERSION, "gcloud 528 and older lack flex-start.", "Update gcloud, or use `launch`.")
         answer = replace(answer, findings=(*answer.findings, too_old))
+    if text and not writer.writes_vm_settings and replace(settings, external_address=True) != VmSettings():
+        left_out = warning(
+            codes.FLAG_IGNORED,
+            f"Of the VM's settings, --emit {dialect} writes only its hardware and zone.",
+            "Add the others by hand.",
+        )
+        answer = replace(answer, findings=(*answer.findings, left_out))
     return Emitted(**asdict(answer), dialect=dialect, emitted=text)
 
 

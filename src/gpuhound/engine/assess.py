@@ -102,11 +102,15 @@ def _as_spot(workload: Workload, answer: Assessment, ledger: Ledger) -> Iterator
 def _all_of(answers: list[Assessment]) -> Assessment:
     """The answer for parts that must all fit. It has the option that each would take, the worst first."""
     answers = sorted(answers, key=lambda answer: -answer.verdict.rank)
+    told: dict[Finding, Finding] = {}
+    for each in (finding for answer in answers for finding in answer.deciding_findings):
+        # Each line that has an error needs fixing, but one warning serves all the parts.
+        told.setdefault(each if each.severity is Severity.ERROR else replace(each, line=None), each)
     return replace(
         answers[0],
         vms=sum(answer.vms for answer in answers),
         split=True,
-        findings=unique(finding for answer in answers for finding in answer.deciding_findings),
+        findings=unique(told.values()),
         options=tuple(answer.best for answer in answers if answer.best),
     )
 

@@ -18,8 +18,7 @@ def charge(workload: Workload, option: Option, ledger: Ledger, *, refused: bool)
     held = claim(workload, option.zone, ledger.snapshot)
     vms = workload.vms if refused or option.max_vms is None else min(workload.vms, option.max_vms)
     for demand in service_of(workload).demands(workload, region_of(option.zone), ledger):
-        outside = max(0, vms - held.prepaid) if demand.reservable else vms
-        ledger.charge(demand.pool, outside * demand.per_vm, refused=refused)
+        ledger.charge(demand.pool, demand.of(vms, held.prepaid), refused=refused)
     if (booking := workload.booking) and not booking.future:
         _book(workload, booking, option, ledger, refused=refused)
     if refused:

@@ -134,6 +134,8 @@ class Service(Struct, frozen=True, kw_only=True):
     """It finds a zone that works among those allowed."""
     names_reservations: ClassVar[bool] = True
     """False if it has no setting for that."""
+    at_compute_prices: ClassVar[bool] = True
+    """False if it has a price list of its own."""
     exact_placement: ClassVar[bool] = False
     """A placement policy keeps its VMs out of a reservation that has none."""
     create_permission: ClassVar[tuple[str, str] | None] = None

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from gpuhound.engine.checks.quota import most_vms
-from gpuhound.engine.interface import CapacityCase, ZoneCase
+from gpuhound.engine.interface import CapacityCase, ZoneCase, service_of
 from gpuhound.engine.pricing import hourly_price
 from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
@@ -45,6 +45,7 @@ def assess_zone(
     promised = sum(each.promised for each in held.reservations)
     covered = promised >= max(workload.vms, 1) and (most is None or most >= workload.vms)
     verdict = worst_verdict([*general, *findings]) or (Verdict.RESERVED if covered else Verdict.FITS)
+    priced = offered and service_of(workload).at_compute_prices
     return Option(
         **asdict(workload.shape),
         **_reservation_fields(workload, held, snapshot),
@@ -53,7 +54,7 @@ def assess_zone(
         verdict=verdict,
         provisioning_model=workload.model,
         max_vms=None if verdict is Verdict.UNKNOWN else most if possible else 0,
-        usd_per_hour=hourly_price(workload.shape, workload.model, zone, snapshot) if offered else None,
+        usd_per_hour=hourly_price(workload.shape, workload.model, zone, snapshot) if priced else None,
         findings=unique(findings),
     )
 

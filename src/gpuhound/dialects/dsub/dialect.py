@@ -45,8 +45,6 @@ _REMEDIES = {
     (codes.BATCH_ZONE_UNPINNED, Setting.ZONE): "Give --zones with the reservation's zone alone.",
     (codes.RESERVATION_MODEL, Setting.MODEL): "Remove --preemptible.",
     (codes.MODEL_UNSUPPORTED, Setting.MODEL): "dsub has only standard VMs, and Spot VMs with --preemptible.",
-    (codes.INVALID_SHAPE, Setting.DISKS): f"dsub always boots from {job.DISK_TYPE}. Use an N1 or A2 machine, "
-    "or submit a Batch job without dsub.",
 }
 
 

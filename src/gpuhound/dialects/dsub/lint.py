@@ -1,11 +1,12 @@
 """What dsub would refuse, or would quietly not do."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from gpuhound.dialects.dsub.flags import FLAGS, RELEASE, values
 from gpuhound.dialects.dsub.job import spot_attempts
-from gpuhound.dialects.syntax.common import excerpt, near_miss
+from gpuhound.dialects.syntax.common import excerpt, near_miss, placeholder_in
 from gpuhound.dialects.syntax.flags import Flags
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, note, warning
@@ -13,16 +14,19 @@ from gpuhound.model.hardware import series_of
 from gpuhound.model.workload import Workload
 
 _EXCLUSIVE = (("--zones", "--regions"), ("--machine-type", "--min-cores"), ("--machine-type", "--min-ram"))
+_PRIVATE_IMAGE = re.compile(r"[^/]*(?:gcr\.io|pkg\.dev)/")
 _MOST_FLAGS_NAMED = 20
 
 
 def refusals(flags: Flags) -> Iterator[Finding]:
     for name in [flag.name for flag in flags.all if flag.name not in FLAGS][:_MOST_FLAGS_NAMED]:
         message = f"dsub {RELEASE} has no flag {excerpt(name)[1:-1]}."
-        if meant := near_miss(name, FLAGS):
-            yield error(codes.COMMAND_INVALID, message, f"Did you mean {meant}?")
-        else:
-            yield error(codes.COMMAND_INVALID, message, "Remove it.")
+        meant = near_miss(name, FLAGS)
+        yield error(codes.COMMAND_INVALID, message, f"Did you mean {meant}?" if meant else "Remove it.")
+    image = flags.value("--image") or ""
+    if flags.switch("--use-private-address") and not (placeholder_in(image) or _PRIVATE_IMAGE.match(image)):
+        message = "With --use-private-address, dsub takes only an --image from gcr.io or pkg.dev."
+        yield error(codes.COMMAND_INVALID, message, "Copy the image to Artifact Registry.")
     for one, other in _EXCLUSIVE:
         if flags.last(one) and flags.last(other):
             yield error(codes.COMMAND_INVALID, f"dsub does not take {one} with {other}.", "Keep one of them.")

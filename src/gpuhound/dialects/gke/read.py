@@ -9,6 +9,7 @@ from gpuhound.dialects.syntax.common import machine_named
 from gpuhound.dialects.syntax.flags import Flags, count, filled, gigabytes
 from gpuhound.model import codes
 from gpuhound.model.clusters import Cluster
+from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.places import split_list
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
@@ -33,6 +34,7 @@ SPELLINGS = {
     Setting.RESERVATION: ("--reservation",),
     Setting.NODES: ("--num-nodes",),
 }
+_MOST_ZONES = 20
 _SIZES = ("--min-nodes", "--max-nodes", "--total-min-nodes", "--total-max-nodes")
 _SURGE = ("--max-surge-upgrade", "--max-unavailable-upgrade")
 
@@ -44,7 +46,7 @@ def read_pool(call: Call) -> Workload:
 
 def read_cluster(call: Call) -> Workload:
     flags, pool = call.flags, _pool(call)
-    more = split_list(flags.text("--additional-zones") or "")
+    more = _zones(flags, "--additional-zones")
     zones = pool.zones or ((pool.location, *more) if more and pool.location else ())
     cluster = Cluster(zones=zones, private_nodes=bool(pool.private_nodes), limits=_limits(flags))
     return _workload(flags, replace(pool, cluster=str(next(iter(call.names), "")), zones=zones, new_cluster=cluster))
@@ -60,7 +62,7 @@ def _pool(call: Call) -> NodePool:
     says_private = flags.last("--enable-private-nodes", "--no-enable-private-nodes")
     return NodePool(
         location=location or call.setting("compute/zone") or call.setting("compute/region"),
-        zones=split_list(flags.text("--node-locations") or ""),
+        zones=_zones(flags, "--node-locations"),
         min_nodes=least or 0,
         max_nodes=most,
         total_max_nodes=most_in_all,
@@ -70,6 +72,12 @@ def _pool(call: Call) -> NodePool:
         queued=flags.switch("--enable-queued-provisioning"),
         private_nodes=flags.switch("--enable-private-nodes") if says_private else None,
     )
+
+
+def _zones(flags: Flags, name: str) -> tuple[str, ...]:
+    if len(zones := split_list(flags.text(name) or "")) > _MOST_ZONES:
+        raise InputError(f"{name} has more than {_MOST_ZONES} zones.", "Name zones of the cluster's region only.")
+    return zones
 
 
 def _workload(flags: Flags, pool: NodePool) -> Workload:

@@ -51,17 +51,16 @@ def read_create(call: Call) -> Document:
     region = flags.text("--region") or call.setting("ai/region") or call.given.location
     path, specs = flags.text("--config"), flags.every(_POOL)
     file = replace(include(path), location=region) if path and include else None
-    if flags.last("--persistent-resource-id"):
-        specs = specs or [Flag(_POOL, "", 0, 0)]
-    elif file and not specs:
+    persistent = flags.last("--persistent-resource-id")
+    if not (specs or persistent):
+        if not file:
+            raise InputError("The command has no worker pool to check.", f"Give --config FILE, or {_POOL}.")
         return replace(read_config(DIALECT, file), for_gcloud=True)
-    if not specs:
-        raise InputError("The command has no worker pool to check.", f"Give --config FILE, or {_POOL}.")
     config = Config(read_data(file.data, file.name) if file else read_data(b"{}", call.given.name))
-    config.findings += _dropped(config)
+    config.findings += _dropped(config) if specs else ()
     pools = [pool for spec in specs if (pool := _pool(spec, config))]
-    if flags.last("--persistent-resource-id"):
-        config.unchecked = "a persistent resource"
+    if persistent:
+        config.unchecked = names.PERSISTENT
     elif not specs[0].value:
         config.findings.append(error(codes.COMMAND_INVALID, f"The first {_POOL} is empty.", "Give it a machine-type."))
     given = replace(call.given, words=flags.words, location=region)
@@ -97,7 +96,7 @@ def _pool(spec: Flag, config: Config) -> WorkerPool | None:
     if enum and enum not in names.ACCELERATORS.values():
         invalid(*names.unknown_accelerator(enum))
         enum = names.meant_accelerator(enum) or ""
-    if enum.startswith("TPU") or machine == "cloud-tpu" or machine.startswith("ct"):
+    if names.is_tpu(enum) or names.is_tpu(machine):
         config.unchecked = "TPUs"
     if not machine:
         invalid(f"{_POOL} has no machine-type.", "Add it as KEY=VALUE.")

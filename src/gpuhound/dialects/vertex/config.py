@@ -43,8 +43,9 @@ class Config:
         self._object((*self.root, "scheduling"), "Scheduling")
         strategy = self._enum((*self.root, *STRATEGY), names.STRATEGIES)
         self.model = names.MODELS.get(strategy or "", Provisioning.STANDARD)
-        if written_path(file.root.value, (*self.root, "persistentResourceId"))[1:2] == ((),):
-            self.unchecked = "a persistent resource"
+        _, missing, resource = written_path(file.root.value, (*self.root, "persistentResourceId"))
+        if resource and not missing:
+            self.unchecked = names.PERSISTENT
 
     def pools(self) -> dict[KeyPath, WorkerPool]:
         """By where each stands, without the empty ones that only keep a place."""
@@ -66,7 +67,7 @@ class Config:
         if not (machine := machine_named(self._text(paths[Setting.MACHINE_TYPE]))):
             self._invalid((*place, "machineSpec"), "The worker pool has no machine type.", "Add machineType.")
             return None
-        if machine == "cloud-tpu" or machine.startswith("ct"):
+        if names.is_tpu(machine) or names.is_tpu(self._get(paths[Setting.GPU])):
             self.unchecked = "TPUs"
         gpu, count = self._gpus(paths[Setting.GPU], paths[Setting.GPU_COUNT])
         affinity, target = self._affinity(paths[Setting.RESERVATION])
@@ -86,8 +87,6 @@ class Config:
         if written is not None and not enum:
             self._invalid(type_path, *names.unknown_accelerator(written))
             enum = names.meant_accelerator(written)
-        if enum and enum.startswith("TPU"):
-            self.unchecked = "TPUs"
         if not (enum and enum.startswith("NVIDIA")):
             if count and (written is None or enum == names.ACCELERATORS[0]):
                 self._invalid(count_path, "The pool has an acceleratorCount but no type.", "Add acceleratorType.")

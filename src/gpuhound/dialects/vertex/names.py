@@ -29,6 +29,7 @@ ACCELERATORS = {
 AFFINITIES = dict(enumerate(("TYPE_UNSPECIFIED", "NO_RESERVATION", "ANY_RESERVATION", "SPECIFIC_RESERVATION")))
 STRATEGIES = {0: "STRATEGY_UNSPECIFIED", 1: "ON_DEMAND", 2: "LOW_COST", 3: "STANDARD", 4: "SPOT", 6: "FLEX_START"}
 MODELS = {"LOW_COST": Provisioning.SPOT, "SPOT": Provisioning.SPOT, "FLEX_START": Provisioning.FLEX_START}
+PERSISTENT = "a persistent resource"
 RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 IN_POOL: dict[Setting, KeyPath] = {
     Setting.MACHINE_TYPE: ("machineSpec", "machineType"),
@@ -37,6 +38,11 @@ IN_POOL: dict[Setting, KeyPath] = {
     Setting.RESERVATION: ("machineSpec", "reservationAffinity"),
 }
 STRATEGY: KeyPath = ("scheduling", "strategy")
+
+
+def is_tpu(machine_or_accelerator: object) -> bool:
+    name = ACCELERATORS.get(machine_or_accelerator) if type(machine_or_accelerator) is int else machine_or_accelerator
+    return str(name).startswith(("TPU", "tpu", "ct", "cloud-tpu"))
 
 
 def enum_of(gpu: object) -> str:

@@ -18,6 +18,7 @@ from gpuhound.engine.reservations.match import (
 )
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Severity, error, graded, warning
+from gpuhound.model.places import region_of
 from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.scope import command_about, settings_command
 from gpuhound.model.shape import Provisioning
@@ -131,9 +132,11 @@ def mismatches(
 ) -> Iterator[Finding]:
     found = all_differences(workload, reservation)
     remedy = f"Change the workload to match; --use-reservation {reservation.name} does."
-    if unusable := service_of(workload).unusable(workload, reservation, snapshot, severity):
+    service = service_of(workload)
+    yield from (unusable := service.unusable(workload, reservation, snapshot, severity))
+    elsewhere = service.home_region not in (None, region_of(reservation.zone))
+    if unusable and (elsewhere or service.cannot_ask_for(reservation.shape) or not service.names_reservations):
         remedy = "The reservation itself has to be changed."
-        yield from unusable
     yield from (mismatch(difference, reservation, severity, remedy) for difference in found)
     if is_shared_with(reservation, snapshot) is False:
         difference = Difference("project", snapshot.project, ", ".join((reservation.project, *reservation.shared_with)))

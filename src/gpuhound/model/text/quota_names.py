@@ -2,6 +2,8 @@
 
 import re
 
+from gpuhound.model.vertex_quota import TRAINING
+
 _KINDS = {
     "GPUS": "GPU",
     "CPUS": "CPU",
@@ -16,6 +18,8 @@ _KINDS = {
 def quota_name(metric: str | None, *families: str | None) -> str:
     """Such as "L4 quota" or "Spot CPU quota"; plain "quota" for a metric that is not known."""
     metric = metric or ""
+    if metric.startswith(TRAINING):
+        return f"Vertex AI {quota_name(metric.removeprefix(f'{TRAINING}_').upper())}"
     kind = next((word for part, word in _KINDS.items() if part in metric), "")
     gpus = [re.search(r"NVIDIA_(\w+?)(?:_GPUS)?$", each or metric) for each in families or [None]]
     if kind == "GPU":

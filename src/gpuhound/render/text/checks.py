@@ -20,6 +20,7 @@ def checked_lines(answer: Checked, screen: Screen) -> Lines:
     if isinstance(answer, CheckedWorkloads):
         return blocks(headline(answer, screen), *(_workload_lines(each, screen) for each in answer.workloads))
     open_options = [each for each in answer.options if Verdict.BLOCKED not in (each.verdict, answer.verdict)]
+    open_options = list({(each.zone, each.shape, each.verdict): each for each in open_options}.values())
     what = f"It asks for {counted(answer.vms, 'VM')}" if answer.vms else "It makes no VM now, and describes"
     asked = f"{what}: {_shapes(answer)}." if answer.best else ""
     return blocks(

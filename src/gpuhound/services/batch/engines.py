@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from gpuhound.engine.interface import Check
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Finding, Severity, graded
+from gpuhound.model.findings import Finding, Severity, graded, with_remedy
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.snapshot import Snapshot
@@ -34,6 +34,11 @@ class EngineJob(Batch, frozen=True, kw_only=True):
     @property
     def flags(self) -> dict[str, object]:
         return {"emit": self.engine}
+
+    def regraded(self, workload: Workload, finding: Finding) -> Finding:
+        if (self.engine, finding.code, finding.setting) == ("dsub", codes.INVALID_SHAPE, Setting.DISKS):
+            return with_remedy(finding, "dsub always boots from pd-standard. Use N1 or A2, or Batch without dsub.")
+        return finding
 
     def cannot_ask_for(self, shape: Shape) -> list[str]:
         return extras(shape)

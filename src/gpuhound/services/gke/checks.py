@@ -9,7 +9,7 @@ from gpuhound.model import codes
 from gpuhound.model.clusters import CLUSTERS
 from gpuhound.model.findings import Edit, Finding, error, warning
 from gpuhound.model.needs import Needs
-from gpuhound.model.places import is_zone, region_of
+from gpuhound.model.places import is_glob, is_zone, region_of
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import CATALOG
@@ -53,8 +53,8 @@ cluster_gives_its_zones = check(
 @check(RequestCase)
 def pool_is_sound(case: RequestCase) -> Iterator[Finding]:
     workload, pool = case.workload, pool_of(case.workload)
-    if outside := [zone for zone in pool.zones if region_of(zone) != pool.region]:
-        message = f"{', '.join(outside)}: a node pool's zones must be in its cluster's region, {pool.region}."
+    if outside := [zone for zone in pool.zones if region_of(zone) != pool.region or is_glob(zone)]:
+        message = f"{', '.join(outside)}: a node pool's zones must be zones of its cluster's region, {pool.region}."
         yield error(codes.GKE_INVALID, message, f"Choose zones of {pool.region}.", setting=Setting.ZONE)
     own = pool.new_cluster.zones if pool.new_cluster else ()
     if own and is_zone(pool.location or "") and pool.location not in own:

@@ -31,6 +31,7 @@ from gpuhound.services.workbench import extras
 class CustomJob(JobSettings, frozen=True, kw_only=True):
     direct: ClassVar[bool] = False
     chooses_zone: ClassVar[bool] = True
+    at_compute_prices: ClassVar[bool] = False
 
     @property
     def checks(self) -> tuple[Check[Any], ...]:
