@@ -122,3 +122,10 @@ def test_what_an_engine_cannot_ask_for_is_not_emitted(cli, project, engine):
     project.add_reservation("lab", ZONE, "n1-standard-8", gpu="t4", specific=True)
     assert cli(f"find t4 --emit {engine} --flex-start").status == 2
     assert (cli(f"find t4 --emit {engine}").out, cli(f"find t4 --emit {engine} --use-reservation lab").out) == ("", "")
+
+
+@pytest.mark.parametrize("dialect", ["dsub", "nextflow", "gke"])
+def test_a_setting_that_is_not_written_is_not_dropped_in_silence(cli, project, dialect):
+    project.set_quota("NVIDIA_T4_GPUS", 1)
+    assert "flag-ignored" not in cli.json(f"find t4 --emit {dialect} --no-address").codes
+    assert "flag-ignored" in cli.json(f"find t4 --emit {dialect} --tags web").codes
