@@ -197,6 +197,14 @@ def test_a_wrong_type_is_named_without_its_value(cli):
     assert result.status in (1, 2) and "$.scheduling" in result.text and "SECRET" not in result.text
 
 
+def test_many_alike_are_shown_once(cli, project):
+    project.set_quota("NVIDIA_L4_GPUS", 20)
+    text = cli("check -", stdin=json.dumps(large_plan(50, ["acme-ml"], zones=[A], machines=["g2-standard-8"]))).text
+    assert (
+        (text.count("1 VM of"), text.count("[quota-short]")) == (2, 1) and "30 of 50" in text and "and 26 more" in text
+    )
+
+
 def test_more_resources_need_no_more_reads(check, cloud, roomy):
     reads = []
     for size in (100, 100, 600):  # the first fills the cache

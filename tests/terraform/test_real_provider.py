@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import gpuhound
+from gpuhound.model.workload import Disk
 from tests.terraform.provider import INSTALLED, Terraform
 from tests.terraform.support import RESERVATION, VM, A
 
@@ -71,14 +73,21 @@ def test_the_verdict_is_what_the_apply_does(check, cloud, tmp_path):
     assert answer[f'{RESERVATION}.this["case-grows/r"]']["vms"] == 1
 
 
-def test_what_is_emitted_is_formatted_and_applies(cli, check, cloud, roomy, tmp_path):
+def test_what_is_emitted_is_formatted_and_applies(cli, session, check, cloud, roomy, tmp_path):
     roomy.add_reservation("held", A, "n1-highmem-4", gpu="t4", gpu_count=1, count=2, specific=True, local_ssds=2)
     searches = {"t4": f"t4 --vms 3 --zone {A}", "spot": "l4 --spot --zone us-central1-b"}
     terraform = Terraform("emitted", tmp_path, cloud, "tofu")
     for name, search in searches.items():
         code = cli(f"find {search} --emit terraform").out
         (terraform.folder / f"{name}.tf").write_text(code.replace('"gpu_vm', f'"{name}'))
+    settings = gpuhound.VmSettings(
+        data_disks=(Disk(200),), tags=("a",), labels={"team": "x"}, metadata={"note": "${1}"}, external_address=False
+    )
+    code = gpuhound.emit(session, "l4", "terraform", zones="us-east4-a", vms=2, settings=settings).emitted
+    (terraform.folder / "settings.tf").write_text(f"{code}\n")
     terraform.run("fmt", "-check", "-diff")
-    assert check(terraform.plan()).verdicts == ["reserved", "reserved", "fits", "fits"]
+    assert check(terraform.plan()).verdicts == ["reserved", "reserved", *["fits"] * 4]
     assert terraform.apply() == {}
-    assert (len(list(roomy.vms)), roomy.reservations.get(A, "held").in_use) == (4, 2)
+    assert (len(list(roomy.vms)), roomy.reservations.get(A, "held").in_use) == (6, 2)
+    made = roomy.vms.get("us-east4-a", "gpu-vm-2")
+    assert (len(made.disks), made.body["metadata"]["items"]) == (2, [{"key": "note", "value": "${1}"}])

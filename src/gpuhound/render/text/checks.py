@@ -1,6 +1,7 @@
 """Text for `check` and `why`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import click
 
@@ -13,12 +14,13 @@ from gpuhound.render.text.headline import headline
 from gpuhound.render.text.layout import Lines, Screen, blocks, bold, coloured, plain, wrapped
 from gpuhound.render.text.options import SHORT_LIST, option_lines
 
+MOST_ALIKE = 10
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def checked_lines(answer: Checked, screen: Screen) -> Lines:
     if isinstance(answer, CheckedWorkloads):
-        return blocks(headline(answer, screen), *(_workload_lines(each, screen) for each in answer.workloads))
+        return blocks(headline(answer, screen), *_listed(answer.workloads, screen))
     open_options = [each for each in answer.options if Verdict.BLOCKED not in (each.verdict, answer.verdict)]
     open_options = list({(each.zone, each.shape, each.verdict): each for each in open_options}.values())
     what = f"It asks for {counted(answer.vms, 'VM')}" if answer.vms else "It makes no VM now, and describes"
@@ -37,6 +39,22 @@ def _taken(answer: Checked | WorkloadAnswer) -> tuple[Option, ...]:
 
 def _shapes(answer: Checked | WorkloadAnswer) -> str:
     return " and ".join(dict.fromkeys(str(each.shape) for each in _taken(answer)))
+
+
+def _listed(workloads: Sequence[WorkloadAnswer], screen: Screen) -> Iterator[Lines]:
+    """Of many in a row that fare alike, as in a large plan, the first stands for all."""
+
+    def outcome(each: WorkloadAnswer) -> object:
+        places = [(option.zone, option.machine_type, option.gpu, option.gpu_count) for option in _taken(each)]
+        return each.project, each.verdict, each.vms, places, [finding.message for finding in each.deciding_findings]
+
+    for _, run in groupby(workloads, outcome):
+        first, *others = run
+        if len(others) < MOST_ALIKE:
+            yield from (_workload_lines(each, screen) for each in (first, *others))
+        else:
+            same = f"The same goes for {some([each.address for each in others])}. --format json lists them."
+            yield _workload_lines(first, screen) + wrapped(same, screen)
 
 
 def _workload_lines(workload: WorkloadAnswer, screen: Screen) -> Lines:
