@@ -114,11 +114,11 @@ class Change(ABC, Generic[R]):
         """An earlier run left a request open, which only the retry loop can see to its end."""
         return not self.source.saved and self.journal.read() is not None
 
-    def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
-        """The last word before a request is sent. It may wait for `linger` in Google's queue, where there is one."""
+    def prepare(self, candidate: Candidate, queue_for: timedelta) -> Candidate | Failure:
+        """The last word before a request is sent. It may wait for `queue_for` in Google's queue, where there is one."""
         return candidate
 
-    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
+    def follow(self, entry: Entry, operation: Operation, queue_for: timedelta) -> Operation | Failure:
         """Waits for the request to end. It returns the operation only if that succeeded."""
         ended = sending.finish(self.source, entry, operation)
         return ended.failure or ended

@@ -37,16 +37,16 @@ class OpenRequest:
         self.made_in: str | None = None
         """Set only when the outcome is about what our own operation made."""
 
-    def send(self, candidate: Candidate, linger: timedelta, not_after: datetime) -> Outcome | Failure:
+    def send(self, candidate: Candidate, queue_for: timedelta, not_after: datetime) -> Outcome | Failure:
         entry = sending.new_entry(self._source, candidate.option.zone, candidate.call, self._change.intent)
         entry = replace(entry, slots=candidate.slots)
         self._change.journal.write(entry)
         self.entry, self._candidate = entry, candidate
         with self._in_doubt(f"The result of the request for {self._change.name} in {entry.zone} is unknown."):
-            ended = self._await(entry, sending.deliver(self._source, entry, not_after), linger)
+            ended = self._await(entry, sending.deliver(self._source, entry, not_after), queue_for)
         return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=True))
 
-    def settle(self, entry: Entry, linger: timedelta, not_after: datetime) -> Outcome | Failure:
+    def settle(self, entry: Entry, queue_for: timedelta, not_after: datetime) -> Outcome | Failure:
         """Sees the request on record to its end, whether this run sent it or an earlier one."""
         change, self.entry = self._change, entry
         tell(self._source, f"Checking an earlier request in {entry.zone}")
@@ -57,7 +57,7 @@ class OpenRequest:
                     return self._close(_NOTHING_THERE)
                 elsewhere = [each for each in change.same_name(found).items if each.zone != entry.zone]
                 return self._close(change.already_there([*found, *elsewhere]))
-            ended = self._await(entry, sent, linger)
+            ended = self._await(entry, sent, queue_for)
         return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=False))
 
     def withdraw(self) -> bool:
@@ -81,13 +81,13 @@ class OpenRequest:
             "Run the same command again to see how it ended."
         )
 
-    def _await(self, entry: Entry, sent: Operation | Failure, linger: timedelta) -> Operation | Failure:
+    def _await(self, entry: Entry, sent: Operation | Failure, queue_for: timedelta) -> Operation | Failure:
         if isinstance(sent, Failure):
             return sent
         self.entry = entry = replace(entry, operation=sent.name)
         with contextlib.suppress(CloudError):  # the request id on record finds it too
             self._change.journal.write(entry)
-        return self._change.follow(entry, sent, linger)
+        return self._change.follow(entry, sent, queue_for)
 
     def _read_back(self, entry: Entry, operation: Operation, *, sure: bool) -> Outcome | Failure:
         """`sure` is for a success just seen, which a read that finds nothing is not enough to overturn."""

@@ -143,15 +143,15 @@ class _Run:
 
     def _attempt(self, candidate: Candidate) -> Outcome | Failure:
         # With one place to go, its queue is the best place to wait.
-        linger = self._left if len(self._candidates) == 1 else timedelta(0)
+        queue_for = self._left if len(self._candidates) == 1 else timedelta(0)
         began, slept = self._clock.now(), self._clock.slept
-        ready = self._change.prepare(candidate, linger)
+        ready = self._change.prepare(candidate, queue_for)
         # Waiting for Google, as for a snapshot, is no standstill. The polls take time of their own.
         waited = min(self._clock.now() - began, 2 * (self._clock.slept - slept))
         self._last_step += waited
         send_by, self._last_step = self._send_by, began + waited
         self._log.trying(candidate.option)
-        result = ready if isinstance(ready, Failure) else self._request.send(ready, linger, send_by)
+        result = ready if isinstance(ready, Failure) else self._request.send(ready, queue_for, send_by)
         self._log.ended(result, own=bool(self._request.made_in))
         return result
 

@@ -24,7 +24,7 @@ class CreatesVms(Change[VmDetail]):
     def may_be_in_use(self, own: VmDetail) -> bool:
         return bool(own.started_at and self.source.clock.now() - own.started_at > UNNOTICED)
 
-    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
+    def follow(self, entry: Entry, operation: Operation, queue_for: timedelta) -> Operation | Failure:
         """The operation is returned also where it failed but left VMs, so that they are reported."""
         ended = sending.finish(self.source, entry, operation)
         if not (failure := ended.failure):

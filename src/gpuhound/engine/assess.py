@@ -102,15 +102,15 @@ def _as_spot(workload: Workload, answer: Assessment, ledger: Ledger) -> Iterator
 def _all_of(answers: list[Assessment]) -> Assessment:
     """The answer for parts that must all fit. It has the option that each would take, the worst first."""
     answers = sorted(answers, key=lambda answer: -answer.verdict.rank)
-    told: dict[Finding, Finding] = {}
+    reported: dict[Finding, Finding] = {}
     for each in (finding for answer in answers for finding in answer.deciding_findings):
         # Each line that has an error needs fixing, but one warning serves all the parts.
-        told.setdefault(each if each.severity is Severity.ERROR else replace(each, line=None), each)
+        reported.setdefault(each if each.severity is Severity.ERROR else replace(each, line=None), each)
     return replace(
         answers[0],
         vms=sum(answer.vms for answer in answers),
         split=True,
-        findings=unique(told.values()),
+        findings=unique(reported.values()),
         options=tuple(answer.best for answer in answers if answer.best),
     )
 
@@ -151,10 +151,10 @@ def nowhere(what: str, places: Places, snapshot: Snapshot) -> Finding:
 
 def conclude(snapshot: Snapshot, workload: Workload, general: list[Finding], options: list[Option]) -> Assessment:
     if workload.may_consume:
-        told = {finding.message for finding in general}
+        reported = {finding.message for finding in general}
         unread = snapshot.gaps_in(Part.RESERVATIONS, Part.FUTURE_RESERVATIONS)
         notes = (gap.finding(Severity.NOTE) for gap in unread)
-        general = [*general, *(note for note in notes if not any(note.message in each for each in told))]
+        general = [*general, *(note for note in notes if not any(note.message in each for each in reported))]
     ruled = worst_verdict(general)
     verdict = options[0].verdict if options and ruled is not Verdict.BLOCKED else ruled or Verdict.BLOCKED
     return Assessment(

@@ -83,10 +83,10 @@ def submit(
     from gpuhound.api.common.planning import with_provenance
     from gpuhound.dialects.batch.dialect import DIALECT as BATCH
 
-    document, patience = BATCH.read(file_input(job, location)), None if wait is None else parse_duration(wait)
+    document, timeout = BATCH.read(file_input(job, location)), None if wait is None else parse_duration(wait)
     return with_provenance(
         session,
-        plan_submit(session.source(), name, document, use_reservation=use_reservation, force=force, wait=patience),
+        plan_submit(session.source(), name, document, use_reservation=use_reservation, force=force, wait=timeout),
     )
 
 
@@ -171,7 +171,7 @@ def _command(checker: Checker, document: Document) -> Checked:
 def _file(checker: Checker, document: Document, *, fix: bool, diff: bool) -> Checked:
     before = document.written
     if fix and not (before.path and before.path.is_file()):
-        raise InputError("--fix edits a file in place, and this is no file.", "Use --diff.")
+        raise InputError("--fix edits a file in place, and this input is not a file.", "Use --diff.")
     fixed, fixes = checker.fix(document) if fix or diff else (document, [])
     after = fixed.written.data
     found = checker.assess((fixed if fix else document).items)[0]

@@ -57,8 +57,8 @@ class VmChange(CreatesVms):
         super().__init__(source, name, intent)
         self.order = order
 
-    def call(self, option: Option, linger: timedelta) -> Call:
-        return vm_requests.create_call(self.source.compute, self.order.spec(option, self.source.clock.now(), linger))
+    def call(self, option: Option, queue_for: timedelta) -> Call:
+        return vm_requests.create_call(self.source.compute, self.order.spec(option, self.source.clock.now(), queue_for))
 
     def search(self) -> Listed[VmDetail]:
         return search_names(self.source, self.order.names)
@@ -85,17 +85,17 @@ class VmChange(CreatesVms):
     def too_late(self) -> Finding | None:
         return self.order.limit.passed(self.order.search.like.model, self.source.clock.now())
 
-    def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
+    def prepare(self, candidate: Candidate, queue_for: timedelta) -> Candidate | Failure:
         option = candidate.option
         if candidate.slots and not vm_slots.still_free(self.source.compute, option.zone, candidate.slots):
             message = f"{option.reservation} in {option.zone} no longer has room, so nothing was sent."
             return Failure(cause=Cause.RESERVATION_FULL, message=message)
-        return replace(candidate, call=self.call(option, linger))
+        return replace(candidate, call=self.call(option, queue_for))
 
-    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
+    def follow(self, entry: Entry, operation: Operation, queue_for: timedelta) -> Operation | Failure:
         if queued := vm_requests.queued_vm(entry.call):
-            return self._follow_queue(entry, operation, self._queue_deadline(entry, queued[1], linger))
-        return super().follow(entry, operation, linger)
+            return self._follow_queue(entry, operation, self._queue_deadline(entry, queued[1], queue_for))
+        return super().follow(entry, operation, queue_for)
 
     def verify(self, candidate: Candidate, own: list[VmDetail]) -> Outcome | Failure:
         if undone := self._undo_outside(candidate.slots, own):
@@ -122,12 +122,12 @@ class VmChange(CreatesVms):
         sending.apply(self.source, vm.zone, vm_requests.delete_call(self.source.compute, vm))
         return True
 
-    def _queue_deadline(self, entry: Entry, valid_for: timedelta, linger: timedelta) -> datetime:
+    def _queue_deadline(self, entry: Entry, valid_for: timedelta, queue_for: timedelta) -> datetime:
         """An earlier run's request keeps its place in the queue only as far as this run would have asked for it."""
         now = self.source.clock.now()
         if entry.intent != self.intent:
             return now
-        end = min(entry.sent_at + max(valid_for, SHORTEST_QUEUE), now + max(linger, SHORTEST_QUEUE))
+        end = min(entry.sent_at + max(valid_for, SHORTEST_QUEUE), now + max(queue_for, SHORTEST_QUEUE))
         if valid_for and end > now:
             tell(self.source, f"  queued, for up to {duration_text(end - now)}")
         return end

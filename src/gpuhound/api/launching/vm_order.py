@@ -109,12 +109,12 @@ class VmOrder:
         exact = (option.gpu, option.gpu_count)
         return counts.index(exact) if exact in counts else [gpu for gpu, _ in counts].index(option.gpu or "")
 
-    def spec(self, option: Option, now: datetime, linger: timedelta) -> VmSpec:
-        run_for, until, queue_for = self.timing.run_for, self.timing.until, timedelta(0)
+    def spec(self, option: Option, now: datetime, queue_for: timedelta) -> VmSpec:
+        run_for, until, queued = self.timing.run_for, self.timing.until, timedelta(0)
         if option.provisioning_model is Provisioning.FLEX_START:
             # Its run time counts from its start, so a fixed end rules out the queue.
-            if linger >= SHORTEST_QUEUE and not until:
-                queue_for = min(linger, LONGEST_QUEUE)
+            if queue_for >= SHORTEST_QUEUE and not until:
+                queued = min(queue_for, LONGEST_QUEUE)
             run_for, until = max(self.timing.length(now) or timedelta(0), FLEX_START_RUN[0]), None
         return vm_spec(
             option,
@@ -123,5 +123,5 @@ class VmOrder:
             any_reservation=self.search.like.any_reservation,
             run_for=run_for,
             until=until,
-            queue_for=queue_for,
+            queue_for=queued,
         )

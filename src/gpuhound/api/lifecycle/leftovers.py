@@ -62,9 +62,11 @@ def with_leftovers(source: Source, outcome: Outcome, traces: Traces) -> Outcome:
             findings.append(note(codes.LEFT_BEHIND, kept))
             delete = gpuhound("delete", original.name, all_disks=True, zone=original.zone, project=source.project)
             commands["clean_up"] = str(delete)
-    told = {vm.id for vm in traces.originals}
+    reported = {vm.id for vm in traces.originals}
     loose = [
-        each for each in traces.stored if not (each.users or (each.zone == GLOBAL and each.labels.get(SOURCE) in told))
+        each
+        for each in traces.stored
+        if not (each.users or (each.zone == GLOBAL and each.labels.get(SOURCE) in reported))
     ]
     for item in loose:
         used = ", and a VM has run on it" * item.ever_attached

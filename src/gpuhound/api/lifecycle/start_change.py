@@ -111,7 +111,7 @@ class StartChange(CreatesVms):
         move = outcomes.move_command(self.source.project, self.original, failure.zones_available, self.order.timing)
         return f"Keep trying with --wait, or rebuild it in another zone: `{move}`."
 
-    def prepare(self, candidate: Candidate, linger: timedelta) -> Candidate | Failure:
+    def prepare(self, candidate: Candidate, queue_for: timedelta) -> Candidate | Failure:
         vm, option = self._original(), candidate.option
         traces = self.move.traces() if self._moving else None
         if not (vm and self._stopped_as_planned(vm)) or (traces and traces.copies_of(vm)):
@@ -133,12 +133,12 @@ class StartChange(CreatesVms):
             labels=labels_for(self.name, vm),
         )
 
-    def follow(self, entry: Entry, operation: Operation, linger: timedelta) -> Operation | Failure:
+    def follow(self, entry: Entry, operation: Operation, queue_for: timedelta) -> Operation | Failure:
         if vm_changes.is_start(entry.call):
-            return Change.follow(self, entry, operation, linger)
+            return Change.follow(self, entry, operation, queue_for)
         # While a copy may run on the disks, they may gain data that is nowhere else.
         self._lent, self.move.unused = self._lent | self.move.unused, set()
-        ended = super().follow(entry, operation, linger)
+        ended = super().follow(entry, operation, queue_for)
         if isinstance(ended, Failure):
             self._take_back_disks()
         return ended

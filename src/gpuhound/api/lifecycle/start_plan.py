@@ -86,7 +86,7 @@ class _Start:
 
     def __init__(self, change: StartChange, traces: Traces) -> None:
         self._change, self._order, self._vm, self._traces = change, change.order, change.original, traces
-        self._source = source = dataclasses.replace(change.source, refresh=False)  # the catalogue is dear to list
+        self._source = source = dataclasses.replace(change.source, refresh=False)  # the catalogue is slow to list
         self._timing = self._order.timing_for(self._vm)
         self._now = present(source)
         self._definition: Definition | None = None
@@ -100,8 +100,8 @@ class _Start:
         if not barred:
             self._timing.check(vm.model, self._now)
         wait = None if barred else self._timing.useful_wait(self._now)
-        hopeful = self._options or (wait and any(map(searching.may_clear_up, self._answers)))
-        if not (hopeful or to_settle):
+        may_work = self._options or (wait and any(map(searching.may_clear_up, self._answers)))
+        if not (may_work or to_settle):
             return refused(source, f"{order.name} cannot start.", self._obstacles())
         candidates = self._candidates()
         findings = [

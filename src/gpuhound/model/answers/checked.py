@@ -40,6 +40,6 @@ def findings_by_address(answer: Checked) -> Iterator[tuple[str, Finding]]:
     """Those that the text shows: not what only a worse zone would meet."""
     workloads = answer.workloads if isinstance(answer, CheckedWorkloads) else ()
     listed = [(each.address, finding) for each in workloads for finding in each.deciding_findings]
-    told = {finding for _, finding in listed}
-    yield from ((answer.source, finding) for finding in answer.deciding_findings if finding not in told)
+    reported = {finding for _, finding in listed}
+    yield from ((answer.source, finding) for finding in answer.deciding_findings if finding not in reported)
     yield from listed

@@ -18,7 +18,7 @@ from gpuhound.model.findings import Edit
 FILL_IN = "Fill in the template first, for example with envsubst."
 _SURROGATE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F][0-9a-fA-F]{2}")
 # Slips of which the parser's own words say nothing useful: a sign, the cause and the remedy.
-_SLIPS = (
+_MISTAKES = (
     (r"^```", "a Markdown fence is not part of the job", "Remove the lines of backticks."),
     (r"(?:^|\s)(?://|/\* )", "a comment cannot start with // or /*", "Start it with # instead."),
     (r"^ *\t\s*(?:- |\w+:)", "YAML cannot be indented with tabs", "Indent with spaces."),
@@ -83,8 +83,8 @@ def _unreadable(source: str, text: str, error: MalformedError) -> InputError:
     lines = [line[:500] for line in text[: line_end(text, error.offset)].rsplit("\n", 3)]
     nearby = "\n".join(lines[-3:])  # A parser may stumble a line or two late.
     cause, remedy = str(error), "gcloud reads JSON or YAML 1.1; correct the file there."
-    if slip := next((advice for sign, *advice in _SLIPS if re.search(sign, nearby, re.M)), None):
-        cause, remedy = slip
+    if mistake := next((advice for sign, *advice in _MISTAKES if re.search(sign, nearby, re.M)), None):
+        cause, remedy = mistake
     elif placeholder := placeholder_in(lines[-1]):
         cause, remedy = f"{cause}, near the unfilled placeholder {placeholder}", FILL_IN
     return InputError(f"{source}, line {line_at(text, error.offset)}: {cause}.", remedy)
