@@ -143,7 +143,7 @@ class Start(Command):
             if self._settings(vm) != self._settings(self.original):
                 yield "unfaithful copy"
         if "clean_up" in run.outcome.commands and self.original not in self.restarted[-1:]:
-            for copy in (vm for vm in there if vm is not self.original and vm.disks[0].disk.snapshot and vm.admitted):
+            for copy in (vm for vm in there if vm is not self.original and vm.machine_type == MACHINE and vm.admitted):
                 pairs = zip(self.disks, copy.disks, strict=True)
                 if any(new.disk.writes[: len(old.writes)] != old.writes for old, new in pairs):
                     yield "stale copy"

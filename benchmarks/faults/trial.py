@@ -151,7 +151,9 @@ class Trial:
 
     def _on_request(self, request: Request) -> tuple[Fault, bool] | None:
         with self._cloud.clock.lock:
-            run = self.history.runs_on(self._turns.current)[-1]
+            if not (runs := self.history.runs_on(self._turns.current)):
+                return None  # a read that the trial before did not wait for
+            run = runs[-1]
             self.history.sent(run, request)
             self.command.observe()
             if request.name.endswith(CHANGES):

@@ -83,7 +83,8 @@ def plan_delete(source: Source, vm: VmDetail, *, keep_disks: bool, all_disks: bo
     kept = [each for each in stored if each not in extra]
     facts = {
         "VM": f"{vm.shape}, {status_text(vm.status)}",
-        "Disks deleted": _listed(going) + ", and its local SSD" * vm.has_local_ssd,
+        "Disks deleted": _listed(going),
+        "Local SSD": "is erased" * vm.has_local_ssd,
         "Snapshots deleted": ", ".join(each.name for each in extra if each.kind == "snapshot"),
         "Disks kept": _listed([disk for disk in vm.disks if disk not in going]),
     }
