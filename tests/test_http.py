@@ -65,7 +65,7 @@ def test_many_projects_outlast_a_rate_limit_without_hammering_it(cli, cloud):
 
 
 def test_the_quota_of_filtered_lists_is_outlasted(cli, cloud, project):
-    cloud.limits.filter_units = 12
+    cloud.limits.filter_units = 20
     assert [cli("types --refresh").status for _ in range(3)] == [0, 0, 0]
     assert 403 in {request.status for request in sent(cloud, "machineTypes.aggregatedList")}
 

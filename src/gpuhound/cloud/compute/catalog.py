@@ -15,8 +15,8 @@ from gpuhound.model.text.times import Moment
 
 T = TypeVar("T")
 FRESH_FOR = timedelta(days=1)
-# Each is under two pages. One scan of both would take twice as many round trips.
-USUAL_MACHINES = ("[ag][2-9][a-z0-9]*-.*", "n1-standard-.*")
+# Each fits on one page. More would gain nothing, and each costs 4 of the 75 units a minute for filtered lists.
+USUAL_MACHINES = ("[ag]2[a-z0-9]*-.*", "[ag][3-9][a-z0-9]*-.*", "n1-standard-.", "n1-standard-..+")
 _GONE = ("OBSOLETE", "DELETED")
 
 

@@ -322,7 +322,7 @@ def vms_of_machines(compute: Compute, pattern: str, only_in: str | None = None) 
     def convert(zone: str, wire: WireInstance) -> Vm | None:
         return wire.vm(zone) if re.fullmatch(pattern, last_segment(wire.machine_type)) else None
 
-    where = f"machineType eq .*/({pattern})"
+    where = "" if pattern == ".*" else f"machineType eq .*/({pattern})"
     if only_in:
         listed = compute.list(f"zones/{only_in}/instances", WireInstance, where)
         return Listed([vm for wire in listed if (vm := convert(only_in, wire))])

@@ -1,6 +1,6 @@
 """Compute Engine's URLs and lists, for one project."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -9,12 +9,17 @@ from urllib.parse import quote
 import msgspec
 
 from gpuhound.cloud.client.transport import Transport
+from gpuhound.cloud.client.wave import each
 from gpuhound.cloud.client.wire import Paged, Wire
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.shape import last_segment
 
 T = TypeVar("T")
 W = TypeVar("W", bound=Wire)
+PAGE_SIZE = 500
+# Every name ends in one part's characters, and counters and random suffixes spread evenly over them. There are no
+# more parts because each costs a unit of the quota for filtered lists, 75 a minute, for 10,000 items left out.
+_NAME_ENDINGS = ("0aku", "1blv", "2cmw", "3dnx", "4eoy", "5fpz", "6gq", "7hr", "8is", "^0-8a-ik-su-z")
 _DATA_MISSING = ("UNREACHABLE", "PARTIAL_SUCCESS")
 
 
@@ -65,30 +70,65 @@ class Compute:
     def aggregated(
         self, collection: str, kind: type[W], convert: Callable[[str, W], T | None], where: str = "", **params: str
     ) -> Listed[T]:
-        """`convert` gets each item with its zone or region, and may drop it."""
+        """`convert` gets each item with its zone or region, and may drop it.
+
+        Pages come one after another, so a long list with no filter is read again in parts, side by side.
+        """
         fields = f"items/*/{collection}({field_mask(kind)}),items/*/warning,nextPageToken,unreachables,warning"
-        call = self._list_call(f"aggregated/{collection}", fields, where, params)
         page_type: Any = _Page[dict[str, _scope_type(collection, kind)]]  # type: ignore[misc]
-        items: list[T] = []
-        unreachable: set[str] = set()
-        partial = False
         permission = f"compute.{collection}.list"
-        for page in self.transport.pages(call, page_type, project=self.project, permission=permission):
-            unreachable.update(map(last_segment, page.unreachables))
-            partial |= page.warning.code in _DATA_MISSING
-            for scope, content in (page.items or {}).items():
-                place = last_segment(scope)
-                if content.warning and content.warning.code in _DATA_MISSING:
-                    unreachable.add(place)
-                items += (item for wire in content.items if (item := convert(place, wire)) is not None)
-        return Listed(items, tuple(sorted(unreachable)) if unreachable or partial else None)
+
+        def pages(condition: str) -> Iterator[_Page[Any]]:
+            call = self._list_call(f"aggregated/{collection}", fields, condition, params)
+            return self.transport.pages(call, page_type, project=self.project, permission=permission)
+
+        if where:  # Google's text contradicts itself on whether two patterns go together
+            return _gathered(pages(where), convert)
+        if short := _if_short(pages("")):
+            return _gathered(short, convert)
+        return _joined(each(lambda ending: _gathered(pages(f"name eq .*[{ending}]"), convert), _NAME_ENDINGS))
 
     def _get_call(self, path: str, kind: type[Wire]) -> Call:
         return Call("GET", self.url(path), {"fields": field_mask(kind), "prettyPrint": "false"})
 
     def _list_call(self, path: str, fields: str, where: str, more: dict[str, str]) -> Call:
-        params = {"fields": fields, "maxResults": "500", "prettyPrint": "false", **more}
+        params = {"fields": fields, "maxResults": str(PAGE_SIZE), "prettyPrint": "false", **more}
         return Call("GET", self.url(path), params | ({"filter": where} if where else {}))
+
+
+def _if_short(pages: Iterable[_Page[Any]]) -> list[_Page[Any]] | None:
+    """None once a page's worth has come and more is to follow. Even an empty page may have a next one."""
+    read, count = [], 0
+    for page in pages:
+        read.append(page)
+        count += sum(len(content.items) for content in (page.items or {}).values())
+        if page.next_page_token and count >= PAGE_SIZE:
+            return None
+    return read
+
+
+def _gathered(pages: Iterable[_Page[Any]], convert: Callable[[str, W], T | None]) -> Listed[T]:
+    items: list[T] = []
+    unreachable: set[str] = set()
+    partial = False
+    for page in pages:
+        unreachable.update(map(last_segment, page.unreachables))
+        partial |= page.warning.code in _DATA_MISSING
+        for scope, content in (page.items or {}).items():
+            place = last_segment(scope)
+            if content.warning and content.warning.code in _DATA_MISSING:
+                unreachable.add(place)
+            items += (item for wire in content.items if (item := convert(place, wire)) is not None)
+    return Listed(items, tuple(sorted(unreachable)) if unreachable or partial else None)
+
+
+def _joined(parts: Iterable[Listed[T]]) -> Listed[T]:
+    whole: Listed[T] = Listed([])
+    for part in parts:
+        whole.items += part.items
+        if part.unreachable is not None:
+            whole.unreachable = tuple(sorted({*(whole.unreachable or ()), *part.unreachable}))
+    return whole
 
 
 @cache
