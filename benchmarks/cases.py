@@ -32,8 +32,11 @@ CASES: dict[str, tuple[str, Callable[[Any], object]]] = {
     "check FILE --diff": ("check job.json --diff", lambda s: gh.check_job(s, "job.json", diff=True)),
     "check COMMAND": (f"check -- {CREATE}", lambda s: gh.check_command(s, CREATE)),
     "submit": ("submit job --config job.json --dry-run", lambda s: gh.submit(s, "job", "job.json")),
+    "vms": ("vms", gh.vms),
+    "jobs": ("jobs", gh.jobs),
     "why vm": ("why vm bench", lambda s: gh.why.vm(s, "bench")),
     "why job": (f"why job bench --location {HERE}", lambda s: gh.why.job(s, "bench", location=HERE)),
+    "why job, any region": ("why job bench", lambda s: gh.why.job(s, "bench")),
     "why reservation": ("why reservation bench", lambda s: gh.why.reservation(s, "bench")),
     "why error": (f'why error "{ERROR}"', lambda s: gh.why.error(ERROR)),
     "reservations": ("reservations", gh.reservations.list),
@@ -49,6 +52,10 @@ CASES: dict[str, tuple[str, Callable[[Any], object]]] = {
     "reservations extend": (
         "reservations extend bench --for 1d --dry-run",
         lambda s: gh.reservations.extend(s, "bench", duration="1d"),
+    ),
+    "reservations share": (
+        "reservations share bench --add bench-other --dry-run",
+        lambda s: gh.reservations.share(s, "bench", add="bench-other"),
     ),
     "reservations delete": ("reservations delete bench --dry-run", lambda s: gh.reservations.delete(s, "bench")),
     "future": ("future", gh.future.list),

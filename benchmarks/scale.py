@@ -8,10 +8,20 @@ from benchmarks.timing import Timing, heading, row, serving
 
 def main() -> None:
     heading("Command", "Input", "Seconds", "MB", "Ten times: seconds", "MB")
-    project_lines = ("find t4", "find h100", "reservations", "snapshot saved.json", "report page.html")
+    project_lines = (
+        "find t4",
+        "find h100",
+        "vms",
+        "vms h100",
+        "reservations",
+        "snapshot saved.json",
+        "report page.html",
+    )
     _compare("2,000 VMs, 200 reservations", project_lines, ("large", 2_000, 200), ("large", 20_000, 2_000))
     _compare("2,000 VMs, no reservations", ("find t4",), ("large", 2_000, 0), ("large", 20_000, 0))
-    many_lines = [f"{line} --all-projects" for line in ("find h100", "quota", "reservations", "report page.html")]
+    many_lines = [
+        f"{line} --all-projects" for line in ("find h100", "vms", "quota", "reservations", "report page.html")
+    ]
     _compare("100 projects, cold", many_lines, ("many", 100), ("many", 1000), cold=True)
     _compare("100 projects, warm", many_lines[:1], ("many", 100), ("many", 1000))
     with serving("small") as bench:

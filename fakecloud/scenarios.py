@@ -54,6 +54,10 @@ def demo(cloud: FakeCloud) -> Project:
     project.add_vm("sweep-1", "us-central1-b", "a2-highgpu-2g", model="SPOT", disk_gb=200)
     project.add_vm("notebook", "us-west1-a", "g2-standard-4", status="TERMINATED", disk_gb=200)
     project.add_vm("bastion", "us-central1-a", "e2-small")
+    hours_up = {"llm-train-1": 77, "llm-eval": 221, "protein-fold": 19, "transcribe": 5, "lab-1": 30, "sweep-1": 2}
+    for name, hours in (hours_up | {f"serve-{number}": 290 for number in (1, 2, 3)}).items():
+        vm = project.vms[name]
+        vm.created = vm.started = cloud.clock.now() - timedelta(hours=hours)
 
     project.add_future_reservation(
         "b200-sprint",

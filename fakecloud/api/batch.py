@@ -101,4 +101,6 @@ def get(call: Call) -> Json:
 def in_region(call: Call) -> Json:
     table = call.project.jobs
     found = table.values() if call.parts["region"] == "-" else table.within(call.region)
-    return pages.simple(call.query, "jobs", [_render(call.project, job) for job in found])
+    silent = sorted(call.project.unreachable_regions) if call.parts["region"] == "-" else []
+    page = pages.simple(call.query, "jobs", [_render(call.project, job) for job in found if job.region not in silent])
+    return page | ({"unreachable": silent} if silent else {})

@@ -155,6 +155,10 @@ def update(call: Call) -> Operation:
             policy = {"reservationSharingPolicy": body.get("reservationSharingPolicy")}
         else:
             raise invalid("paths", path, "This field cannot be updated.")
+    if reservation.shared_with and not 1 <= len(consumers) <= 100:
+        raise invalid("resource.shareSettings", len(consumers), "SPECIFIC_PROJECTS goes with 1 to 100 projects.")
+    if call.project.id in consumers:
+        raise invalid("resource.shareSettings", call.project.id, "It cannot be shared with its owner project.")
     reservation.body |= policy
     reservations.share(reservation, tuple(consumers))
     reservations.expire_at(reservation, expiry)

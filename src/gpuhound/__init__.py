@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gpuhound.api import future as future, quota as quota, reservations as reservations, why as why
+    from gpuhound.api.batch_jobs import jobs as jobs
     from gpuhound.api.catalog import types as types, zones as zones
     from gpuhound.api.checking.check import (
         check as check,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from gpuhound.api.lifecycle.commands import delete as delete, ssh as ssh, start as start, stop as stop
     from gpuhound.api.overview import snapshot as snapshot
     from gpuhound.api.session import Session as Session
+    from gpuhound.api.vm_list import vms as vms
     from gpuhound.changes.action import Action as Action
     from gpuhound.model.errors import (
         CloudError as CloudError,
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
 # Each name is imported when first used, since start-up is most of a command's time.
 _NAMES = {
     "changes.action": ["Action"],
+    "api.batch_jobs": ["jobs"],
     "api.catalog": ["types", "zones"],
     "api.checking.check": ["check", "check_command", "check_job", "submit"],
     "api.doctor": ["doctor"],
@@ -43,6 +46,7 @@ _NAMES = {
     "api.lifecycle.commands": ["delete", "ssh", "start", "stop"],
     "api.overview": ["snapshot"],
     "api.session": ["Session"],
+    "api.vm_list": ["vms"],
     "model.errors": ["CloudError", "GpuhoundError", "InputError", "UndecidedError"],
     "model.findings": ["Assessment", "Verdict"],
     "model.vm": ["VmSettings"],

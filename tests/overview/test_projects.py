@@ -24,7 +24,7 @@ def test_the_project_with_most_room_comes_first(cli, teams, which):
 
 
 @pytest.mark.parametrize("command", ["find l4", "quota l4", "reservations", "report {}/r.html"])
-@pytest.mark.parametrize("fault", ["permission", "api_disabled"])
+@pytest.mark.parametrize("fault", ["permission", "billing_disabled"])
 def test_an_unreadable_project_is_named_once_and_affects_no_other(cli, cloud, teams, tmp_path, command, fault):
     teams[0].add_reservation("pool", "us-east4-a", "g2-standard-8")
     cloud.fail("compute.*", fault, times=None, where="/green")

@@ -55,7 +55,7 @@ def test_it_reads_each_list_once_and_only_gpu_vms(session, cloud, project, page)
     assert gpuhound.report(session, page).findings == ()
     (vms,) = sent(cloud, "instances.aggregatedList")
     assert "g2-" in vms.query["filter"]
-    assert "n1" not in vms.query["filter"]
+    assert "e2" not in vms.query["filter"] and "n2" not in vms.query["filter"]
     assert len(sent(cloud, "reservations.aggregatedList")) == len(sent(cloud, "regions.list")) == 1
 
 

@@ -29,6 +29,14 @@ INTENTS = {
         f"reservations update pool {ZONE} --delete-at-time {WINDOW[0]}",
     ),
     "keep": ("reservations extend pool --keep", f"reservations update pool {ZONE} --disable-auto-delete"),
+    "share": (
+        "reservations share pool --add friend,other",
+        f"reservations update pool {ZONE} --add-share-with friend,other",
+    ),
+    "unshare": (
+        "reservations share pool --remove 111,222",
+        f"reservations update pool {ZONE} --remove-share-with 111,222",
+    ),
     "book": (
         f"future create f {OURS} --mode calendar --commit",
         f"future-reservations create f {THEIRS} --reservation-mode CALENDAR --deployment-type DENSE "
@@ -54,7 +62,10 @@ def meaning(value):
 @pytest.mark.parametrize(("ours", "theirs"), INTENTS.values(), ids=INTENTS)
 def test_gcloud_sends_the_same(cli, cloud, project, monkeypatch, ours, theirs):
     cloud.add_project("friend")
-    pool = project.add_reservation("pool", "us-central1-a", "g2-standard-4", delete_at=NOW + timedelta(days=1))
+    cloud.add_project("other")
+    pool = project.add_reservation(
+        "pool", "us-central1-a", "g2-standard-4", delete_at=NOW + timedelta(days=1), shared_with=["111", "222", "333"]
+    )
     window = NOW + timedelta(days=90), NOW + timedelta(days=99)
     project.add_future_reservation("draft", "us-central1-a", "a3-highgpu-8g", 1, *window, status="DRAFTING")
     (call,) = cli.json(f"{ours} --dry-run").json["requests"]
@@ -65,7 +76,8 @@ def test_gcloud_sends_the_same(cli, cloud, project, monkeypatch, ours, theirs):
     by_name = call["url"].replace(str(pool.id), pool.name)  # gcloud sends the name
     assert call["method"] == request.method and by_name.endswith(request.path.partition("/projects/")[2])
     assert meaning(call["body"]) == meaning(request.body)
-    assert call.get("params", {}) == meaning(request.query)
+    params = {key: each if isinstance(each, str) else ",".join(each) for key, each in call.get("params", {}).items()}
+    assert params == meaning(request.query)
 
 
 def test_the_quotas_client_sends_the_same(cli, cloud, project):

@@ -1,21 +1,23 @@
 """Future reservations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Literal
 
+from msgspec.structs import replace
+
 from gpuhound.api.common.planning import ahead_of, ending, present, with_provenance, workspace_places
+from gpuhound.api.common.projects import check_places
 from gpuhound.api.session import Names, Session
 from gpuhound.changes.action import Action
 from gpuhound.changes.recheck import rechecked
 from gpuhound.cloud.source import Source
 from gpuhound.engine.checks.booking import CALENDAR_LEAD, future_modes, terms
 from gpuhound.engine.lookup import future_named, require_certain
-from gpuhound.engine.needs import require_places
-from gpuhound.engine.report.listings import future_row, unread
+from gpuhound.engine.report.listings import future_row, has_one_of, unread
 from gpuhound.model.answers.listings import FutureDetail, FutureRow, Listing, Slot
 from gpuhound.model.errors import InputError
-from gpuhound.model.findings import Severity, unique
+from gpuhound.model.findings import Finding, Severity, unique
 from gpuhound.model.hardware import series_of, series_with
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, is_glob
@@ -24,7 +26,7 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.text.names import machine_name, resource_name, vm_count
-from gpuhound.model.text.patterns import require_one_gpu, split_count
+from gpuhound.model.text.patterns import require_gpus, require_one_gpu, split_count
 from gpuhound.model.text.times import Duration, Time, parse_duration, parse_time
 from gpuhound.model.workload import Booking, Purpose, Workload
 from gpuhound.services.workbench import Workspace
@@ -33,13 +35,21 @@ Mode = Literal["calendar", "request"]
 _NEEDS = Needs(parts=CATALOG | {Part.FUTURE_RESERVATIONS})
 
 
-def list(session: Session, *, regions: Names = (), zones: Names = ()) -> Listing[FutureRow]:
-    snapshot, places = session.source().survey(_NEEDS), Places.parse(regions, zones)
-    require_places(places, snapshot)
-    found = sorted(
-        (each for each in snapshot.future_reservations if places.allows(each.zone)), key=lambda each: each.start
-    )
-    return session.listing(lambda _: (map(future_row, found), unread(snapshot, Part.FUTURE_RESERVATIONS)))
+def list(session: Session, *, gpu: str | None = None, regions: Names = (), zones: Names = ()) -> Listing[FutureRow]:
+    """The earliest first. `gpu` is a pattern."""
+    places = Places.parse(regions, zones)
+
+    def read(source: Source) -> tuple[Iterable[FutureRow], Iterable[Finding]]:
+        snapshot = source.survey(_NEEDS)
+        check_places(source, places, snapshot)
+        gpus = require_gpus(gpu, snapshot.gpu_zones) if gpu else ()
+        found = (each for each in snapshot.future_reservations if has_one_of(each.shape, gpus))
+        return [future_row(each) for each in found if places.allows(each.zone)], unread(
+            snapshot, Part.FUTURE_RESERVATIONS
+        )
+
+    listing = session.listing(read)
+    return replace(listing, rows=tuple(sorted(listing.rows, key=lambda row: row.start)))
 
 
 def show(session: Session, name: str, *, zone: Names = ()) -> FutureDetail:

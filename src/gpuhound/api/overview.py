@@ -8,6 +8,7 @@ from gpuhound.cloud.snapshot_file import save_snapshot
 from gpuhound.cloud.source import Source
 from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.engine.report.listings import unread
+from gpuhound.engine.report.vms import disk_price_needs
 from gpuhound.model.findings import Answer
 from gpuhound.model.hardware import GPUS
 from gpuhound.model.needs import Needs
@@ -24,4 +25,4 @@ def snapshot(session: Session, path: str | os.PathLike[str]) -> Answer:
 def read_everything(source: Source) -> Snapshot:
     every_read = Needs.union(Needs.of(read.part, *read.sample) for read in source.reads)
     other_n1 = Needs.of(Part.MACHINE_TYPES, "n1-highmem-.*", "n1-highcpu-.*")
-    return source.survey(every_read | other_n1 | Needs.vms([".*"]) | quota_needs(GPUS))
+    return source.survey(every_read | other_n1 | Needs.vms([".*"]) | quota_needs(GPUS) | disk_price_needs())

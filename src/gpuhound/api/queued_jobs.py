@@ -1,7 +1,7 @@
 """The queued Batch jobs that a reservation was plausibly meant for."""
 
 from gpuhound.api.common.pipeline import Pipeline
-from gpuhound.cloud.batch import Batch
+from gpuhound.cloud.batch import Batch, region_and_name
 from gpuhound.cloud.source import Source
 from gpuhound.dialects.batch.status import read_submitted
 from gpuhound.engine.assess import resolved
@@ -12,7 +12,6 @@ from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.findings import Finding, note
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
-from gpuhound.model.shape import last_segment
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import counted
 from gpuhound.services.batch.explain_job import waiting_for
@@ -27,8 +26,8 @@ def jobs_waiting_for(reservation: Reservation, source: Source, snapshot: Snapsho
         return []
     region = region_of(reservation.zone)
     try:
-        replies = Batch(source.transport, source.project, region).queued()
-        jobs = [read_submitted(last_segment(str(reply.get("name"))), reply, region) for reply in replies]
+        replies = Batch(source.transport, source.project, region).in_states("QUEUED").items
+        jobs = [read_submitted(reply, *region_and_name(reply)) for reply in replies]
     except (CloudError, InputError) as error:
         if isinstance(error, ApiError) and error.failure.cause is Cause.API_DISABLED:
             return []

@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import asdict
+
 from gpuhound.api.common.projects import check_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.engine.needs import require_places
 from gpuhound.engine.quota.needs import quota_needs, vms_with
 from gpuhound.engine.report.listings import quota_rows, unread
-from gpuhound.model.answers.listings import Listing, QuotaRow
+from gpuhound.model.answers.listings import Listing, QuotaRequestRow, QuotaRow
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding
 from gpuhound.model.hardware import GPUS, base_gpu
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.resources import QuotaRequest
 from gpuhound.model.snapshot import CATALOG, QUOTA, Part
 from gpuhound.model.text.names import machine_name, region_name
 from gpuhound.model.text.patterns import matching_gpus, require_one_gpu, split_count
@@ -40,10 +41,15 @@ def limits(
     return session.listing(read)
 
 
-def requests(session: Session) -> Listing[QuotaRequest]:
+def requests(session: Session) -> Listing[QuotaRequestRow]:
     """Requests for Compute Engine and Vertex AI quota, and how each was answered."""
-    snapshot = session.source().survey(Needs(parts=frozenset({Part.QUOTA_REQUESTS})))
-    return session.listing(lambda _: (snapshot.quota_requests, unread(snapshot, Part.QUOTA_REQUESTS)))
+
+    def read(source: Source) -> tuple[Iterable[QuotaRequestRow], Iterable[Finding]]:
+        snapshot = source.survey(Needs.of(Part.QUOTA_REQUESTS))
+        rows = [QuotaRequestRow(**asdict(each), project=snapshot.project) for each in snapshot.quota_requests]
+        return rows, unread(snapshot, Part.QUOTA_REQUESTS)
+
+    return session.listing(read)
 
 
 def request(

@@ -8,11 +8,12 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from gpuhound.api.session import Session
+from gpuhound.api.vm_list import survey_with_disk_prices
 from gpuhound.cloud.files import Output
 from gpuhound.cloud.source import Source
 from gpuhound.engine.report.overview import NEEDS, combined, project_report
 from gpuhound.model.answers.report import CellKey, Report
-from gpuhound.model.findings import Answer, unique
+from gpuhound.model.findings import Answer, Verdict, unique, worst_verdict
 from gpuhound.services.compute import plain_vm
 
 COMBINED_AT_ONCE = 16
@@ -37,7 +38,7 @@ def read_report(session: Session) -> Report:
     lock = threading.Lock()
 
     def read(source: Source) -> None:
-        snapshot = source.survey(NEEDS)
+        snapshot = survey_with_disk_prices(source, NEEDS)
         with lock:  # threads would not compute faster, and each would hold its own options
             report = project_report(snapshot, plain_vm(), shown)
             shown.update(cell.key for cell in report.cells)
@@ -46,13 +47,14 @@ def read_report(session: Session) -> Report:
                 reports[:] = [combined(reports)]
 
     _, failures = session.across(read)
-    whole = combined(reports)
+    whole, missed = combined(reports), worst_verdict(failures) is Verdict.UNKNOWN
     return session.with_provenance(
         replace(
             whole,
             project=",".join(session.projects),
             findings=unique([*failures, *sorted(whole.findings, key=lambda finding: finding.project or "")]),
-            all_reservations=whole.all_reservations and not failures,
-            all_futures=whole.all_futures and not failures,
+            all_reservations=whole.all_reservations and not missed,
+            all_futures=whole.all_futures and not missed,
+            all_vms=whole.all_vms and not missed,
         )
     )

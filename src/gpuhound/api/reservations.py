@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from gpuhound.api.common.inventory import HOLDINGS, reservation_in_context
 from gpuhound.api.common.planning import ahead_of, ending, present, with_provenance, workspace_places
-from gpuhound.api.common.projects import check_places
+from gpuhound.api.common.projects import check_places, with_consumer_ids
 from gpuhound.api.session import Names, Session
 from gpuhound.changes.action import Action
 from gpuhound.changes.recheck import rechecked
 from gpuhound.cloud.source import Source
-from gpuhound.engine.checks.booking import MOST_VMS
+from gpuhound.engine.checks.booking import MOST_CONSUMERS, MOST_VMS
 from gpuhound.engine.lookup import consumers
 from gpuhound.engine.pricing import idle_cost_per_day
 from gpuhound.engine.report.listings import reservation_rows, unread
@@ -27,32 +27,37 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape, cpu_platform
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.names import machine_name, project_id, resource_name
-from gpuhound.model.text.times import Duration, Time, local_and_utc
+from gpuhound.model.text.patterns import require_gpus
+from gpuhound.model.text.times import Duration, Time, local_and_utc, parse_duration
 from gpuhound.model.workload import Booking, Purpose, Workload
 from gpuhound.services.workbench import Workspace
 
-MOST_CONSUMERS = 100
 
-
-def list(session: Session, *, regions: Names = (), zones: Names = ()) -> Listing[ReservationRow]:
+def list(
+    session: Session, *, gpu: str | None = None, idle: bool = False, regions: Names = (), zones: Names = ()
+) -> Listing[ReservationRow]:
+    """`gpu` is a pattern. `idle` keeps those that have a free slot."""
     places = Places.parse(regions, zones)
 
     def read(source: Source) -> tuple[Iterable[ReservationRow], Iterable[Finding]]:
         snapshot = source.survey(HOLDINGS)
         check_places(source, places, snapshot)
-        return reservation_rows(places, snapshot), unread(snapshot, Part.RESERVATIONS)
+        rows = reservation_rows(places, snapshot, require_gpus(gpu, snapshot.gpu_zones) if gpu else ())
+        return (row for row in rows if row.free or not idle), unread(snapshot, Part.RESERVATIONS)
 
-    return session.listing(read)
+    listing = session.listing(read)
+    return replace(listing, rows=with_consumer_ids(session.source(session.projects[0]), *listing.rows))
 
 
 def show(session: Session, name: str, *, zone: Names = ()) -> ReservationDetail:
     """One reservation, the VMs that consume it, and the settings that would."""
     from gpuhound.api.reserving.consuming import consuming_settings
 
-    held, snapshot = reservation_in_context(session.source(), name, zone)
+    source = session.source()
+    held, snapshot = reservation_in_context(source, name, zone)
     detail = ReservationDetail(
         project=snapshot.project,
-        reservation=held,
+        reservation=with_consumer_ids(source, held)[0],
         consumers=tuple(consumers(held, snapshot)),
         idle_usd_per_day=idle_cost_per_day(held, snapshot),
         settings=consuming_settings(held, snapshot.project),
@@ -74,6 +79,7 @@ def create(
     duration: Duration | None = None,
     until: Time | None = None,
     keep: bool = False,
+    wait: Duration | None = None,
     specific: bool = False,
     share_with: Names = (),
     local_ssds: int = 0,
@@ -120,7 +126,9 @@ def create(
     )
     search = Search(gpus=(gpu,) if gpu else (), like=workload)
     order = Order(name=name, search=search, lifetime=lifetime, shared_with=shared_with)
-    return with_provenance(session, plan_create(source, order, cautions))
+    return with_provenance(
+        session, plan_create(source, order, cautions, None if wait is None else parse_duration(wait))
+    )
 
 
 def resize(session: Session, name: str, *, vms: int, zone: Names = ()) -> Action:
@@ -168,6 +176,18 @@ def _require_extension(held: Reservation, end: datetime) -> None:
     if end < held.delete_at and not held.expires_at(end):
         message = f"--for counts from now, and would bring the expiry forward from {local_and_utc(held.delete_at)}."
         raise InputError(message, "Give a longer --for, or use --until to shorten it.")
+
+
+def share(session: Session, name: str, *, add: Names = (), remove: Names = (), zone: Names = ()) -> Action:
+    """Changes which other projects may consume a shared reservation. Each is an id or a number."""
+    from gpuhound.api.reserving.sharing import plan_share
+
+    added, removed = (tuple(map(project_id, split_list(names))) for names in (add, remove))
+    if not (added or removed):
+        raise InputError("Give --add PROJECT or --remove PROJECT.")
+    if len(added + removed) > 2 * MOST_CONSUMERS:
+        raise InputError(f"A reservation is shared with at most {MOST_CONSUMERS} projects.")
+    return _change(session, session.source(), name, zone, partial(plan_share, add=added, remove=removed))
 
 
 def delete(session: Session, name: str, *, zone: Names = ()) -> Action:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from gpuhound.api.common.prices import Prices
-from gpuhound.api.common.projects import OneOfProjects, SharedReads
+from gpuhound.api.common.projects import OneOfProjects, SharedReads, bare, left_out, no_answer
 from gpuhound.api.team.locating import team_settings
 from gpuhound.cloud.client.settings import Settings
 from gpuhound.cloud.client.transport import Transport
@@ -24,7 +24,7 @@ from gpuhound.model import codes
 from gpuhound.model.answers.listings import Listing
 from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, GpuhoundError, InputError
-from gpuhound.model.findings import Answer, Finding, note, unique, warning
+from gpuhound.model.findings import Answer, Finding, note, unique
 from gpuhound.model.places import split_list
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import gcloud, gpuhound
@@ -88,7 +88,8 @@ class Session:
             from gpuhound.cloud.projects import list_projects
 
             if found := list_projects(self.transport):
-                return tuple(found)
+                self._ids.remember(found)
+                return tuple(sorted(set(found.values())))
             raise CloudError("These credentials see no project.", gcloud("projects list", project=None))
         named = self._named or (project_id(self._default_project()),)
         by_number = any(map(str.isdecimal, named))
@@ -97,9 +98,7 @@ class Session:
     def source(self, project: str | None = None) -> Source:
         """The one project that a question is about. `project` is one that the user's input names."""
         if project is None and len(self.projects) > 1:
-            raise InputError(
-                "This command takes one project.", "Only find, quota, reservations and report take more than one."
-            )
+            raise InputError("This command takes one project.", "Only find, report and the lists take more than one.")
         name = project_id(project) if project else self.projects[0]
         for wanted in (name, *self._named):
             if self._saved and not self._saved.is_self(wanted):
@@ -142,18 +141,17 @@ class Session:
             try:
                 return read(OneOfProjects(**vars(self.source(project)), common=common))
             except (CloudError, InputError) as error:
-                kind = InputError if isinstance(error, InputError) else CloudError
-                return kind(error.message, error.next_step)  # without the frames that it holds
+                return bare(error)
             finally:
                 self._report(Event("Reading projects", next(finished), len(self.projects)))
 
         results = dict(zip(self.projects, each(attempt, self.projects, at_once=PROJECTS_AT_ONCE), strict=True))
         failed = {project: result for project, result in results.items() if isinstance(result, GpuhoundError)}
         if len(failed) == len(results):
-            raise _no_answer(failed)
+            raise no_answer(failed)
         common.require_places()
         found = [result for result in results.values() if not isinstance(result, GpuhoundError)]
-        return found, [_left_out(project, error) for project, error in failed.items()]
+        return found, left_out(failed)
 
     def listing(self, read: Callable[[Source], tuple[Iterable[T], Iterable[Finding]]]) -> Listing[T]:
         """Rows from every project. A row that two of them share, such as a shared reservation, stands once."""
@@ -193,20 +191,6 @@ class Session:
             return project
         choose = gcloud("config set project", "ID", project=None)
         raise InputError("No project is set.", f"Pass --project ID, or run `{choose}`.")
-
-
-def _left_out(project: str, error: GpuhoundError) -> Finding:
-    """What is bad input for only some projects, such as a GPU that they are not offered, hides nothing."""
-    if isinstance(error, InputError):
-        return note(codes.PROJECT_SKIPPED, f"Skipped {project}: {error.message}", project=project)
-    return warning(codes.UNREADABLE, f"Could not read {project}: {error.message}", error.next_step, project=project)
-
-
-def _no_answer(failed: dict[str, GpuhoundError]) -> GpuhoundError:
-    if bad_input := next((error for error in failed.values() if isinstance(error, InputError)), None):
-        return bad_input
-    project, error = next(iter(failed.items()))
-    return CloudError(f"None of the {len(failed)} projects could be read. {project}: {error.message}", error.next_step)
 
 
 def _load(demo: bool, path: str | os.PathLike[str] | None) -> Snapshot | None:

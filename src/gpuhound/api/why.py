@@ -1,7 +1,5 @@
 """After the fact: why a VM, a job or a reservation did what it did, and what an error means."""
 
-import contextlib
-import dataclasses
 import re
 
 from gpuhound.api.common.inventory import reservation_in_context, vm_named
@@ -11,13 +9,9 @@ from gpuhound.api.session import Names, Session
 from gpuhound.engine import explain
 from gpuhound.engine.needs import workload_needs
 from gpuhound.model.answers.listings import Explanation
-from gpuhound.model.errors import CloudError, InputError
+from gpuhound.model.errors import InputError
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.team import NO_LIMITS
-from gpuhound.model.text.commands import gcloud
-from gpuhound.model.text.names import region_name, resource_name
-from gpuhound.services.batch import explain_job
 from gpuhound.services.workbench import closed_to_apps
 
 MOST_ERROR_CHARACTERS = 1024 * 1024
@@ -36,26 +30,15 @@ def vm(session: Session, name: str, *, zone: Names = ()) -> Explanation:
 
 
 def job(session: Session, name: str, *, location: str | None = None) -> Explanation:
-    """Why a Batch job is queued, or failed."""
-    from gpuhound.cloud.batch import Batch
-    from gpuhound.dialects.batch.status import read_submitted
+    """Why a Batch job is queued, or failed. `name` is its name, its uid or its path."""
+    from gpuhound.api.batch_jobs import explain_jobs, job_named
 
     project = None
     if path := re.fullmatch(r"projects/([^/]+)/locations/([^/]+)/jobs/([^/]+)", name):
         project, location, name = path.groups()
-    source = dataclasses.replace(session.source(project), limits=NO_LIMITS)  # Batch knows nothing of them
-    source.live("Batch jobs")
-    if not (location := location or source.transport.settings.get("batch/location")):
-        raise InputError("The job's region is not known.", "Pass --location REGION.")
-    region = region_name(location)
-    if (reply := Batch(source.transport, source.project, region).job(resource_name(name, "a job"))) is None:
-        jobs = gcloud("batch jobs list", project=source.project)
-        raise InputError(f"There is no job {name} in {region}.", jobs)
-    submitted, pipeline, answer = read_submitted(name, reply, region), Pipeline(source), None
-    if submitted.state in explain_job.TROUBLED:
-        with contextlib.suppress(CloudError, InputError):  # the events still tell their part
-            answer = pipeline.assess(submitted.workload)
-    return session.with_provenance(explain_job.explain_job(submitted, answer, source.project, pipeline.last_read))
+    source = session.source(project)
+    ((_, explanation),) = explain_jobs(source, [job_named(source, name, location)])
+    return session.with_provenance(explanation)
 
 
 def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation:

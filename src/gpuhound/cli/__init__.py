@@ -15,12 +15,14 @@ import click
 _COMMANDS = {
     "find": "find",
     "launch": "launch",
+    "vms": "running",
     "start": "lifecycle",
     "stop": "lifecycle",
     "delete": "lifecycle",
     "ssh": "lifecycle",
     "check": "check",
     "submit": "check",
+    "jobs": "running",
     "why": "why",
     "reservations": "reservations",
     "future": "future",
@@ -31,6 +33,7 @@ _COMMANDS = {
     "snapshot": "overview",
     "doctor": "overview",
 }
+_ALIASES = dict.fromkeys(["ls", "list", "status"], "vms")
 
 
 class _Commands(click.Group):
@@ -40,6 +43,7 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        cmd_name = _ALIASES.get(cmd_name, cmd_name)
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = getattr(import_module(f"gpuhound.cli.{_COMMANDS[cmd_name]}"), cmd_name)

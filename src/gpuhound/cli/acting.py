@@ -1,7 +1,9 @@
 """Showing a plan, asking, and applying it."""
 
+import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from datetime import timedelta
 
 import click
 from msgspec.structs import replace
@@ -15,6 +17,7 @@ from gpuhound.render.text.plans import outcome_lines, plan_lines
 
 _VERDICTS = {True: None, False: Verdict.BLOCKED, None: Verdict.UNKNOWN}
 _UNCHANGED = "Nothing was changed."
+LONG_ENOUGH_TO_LOOK_AWAY = timedelta(minutes=2)
 
 
 def act(run: Run, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], *, spends: bool = True) -> int:
@@ -37,7 +40,21 @@ def act(run: Run, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], 
         raise InputError("Nothing was changed: there is no terminal to ask on.", f"Pass {flags} to go ahead.")
     if will_ask and not _agreed(plan):
         return _show(run, Outcome(project=plan.project, done=False, message=_UNCHANGED))
-    return _show(run, action.apply(commit=will_ask or run.commit))
+    with _bell_after_a_wait(run):
+        return _show(run, action.apply(commit=will_ask or run.commit))
+
+
+@contextlib.contextmanager
+def _bell_after_a_wait(run: Run) -> Iterator[None]:
+    """However it ends, except by Ctrl-C, for which the user is there."""
+    clock = run.session.transport.clock
+    began = clock.now()
+    try:
+        yield
+    finally:
+        waited = click.get_current_context().params.get("wait") or clock.now() - began >= LONG_ENOUGH_TO_LOOK_AWAY
+        if waited and sys.stderr and sys.stderr.isatty() and not isinstance(sys.exception(), KeyboardInterrupt):
+            run.print(b"\a", err=True)
 
 
 def _agreed(plan: Plan) -> bool:

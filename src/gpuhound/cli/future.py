@@ -25,16 +25,17 @@ def future() -> None:
 
 
 @future.command("list")
+@options.only_gpu
 @options.places
-@options.runs(*options.LIST_FORMATS, "ics")
-def list_(run: Run, **places: Any) -> int:
+@options.runs(*options.LIST_FORMATS, "ics", several_projects=True)
+def list_(run: Run, **filters: Any) -> int:
     """List requests and their state (the default).
 
     \b
     Example:
       gpuhound future list --format ics --demo
     """
-    return run.show_list(gpuhound.future.list(run.session, **places), "future_reservations")
+    return run.show_list(gpuhound.future.list(run.session, **filters), "future_reservations")
 
 
 @future.command()

@@ -103,10 +103,11 @@ changes = stacked(
     runs(),
 )
 commit = click.option("--commit", is_flag=True, help="With --yes, agree to what cannot be undone.")
+regions = click.option(
+    "--region", "--location", "regions", metavar="R", multiple=True, help="Names or globs, such as 'us-*'."
+)
 places = stacked(
-    click.option(
-        "--region", "--location", "regions", metavar="R", multiple=True, help="Names or globs, such as 'us-*'."
-    ),
+    regions,
     click.option("--zone", "zones", metavar="Z", multiple=True, help="Names or globs; repeat it, or use commas."),
 )
 which_zone = click.option("--zone", metavar="Z", multiple=True, help="Needed only if the name is in two zones.")
@@ -116,6 +117,7 @@ machine_type = click.option("--machine-type", metavar="T", help="Default: the sm
 gpu = click.option(
     "--gpu", metavar="GPU[:COUNT]", shell_complete=complete_gpu, help="The GPU, and how many for each VM."
 )
+only_gpu = click.option("--gpu", metavar="PATTERN", shell_complete=complete_gpu, help="Only those with this GPU.")
 duration = click.option("--for", "--duration", "duration", metavar="DURATION", help="Such as 90m, 8h or 7d.")
 until = click.option("--until", "--end", "until", metavar="TIME", help="ISO 8601; local if it has no offset.")
 use_reservation = click.option(

@@ -67,7 +67,7 @@ def request(run: Run, gpu: str, **given: Any) -> int:
 
 
 @quota.command()
-@options.runs(*options.LIST_FORMATS)
+@options.runs(*options.LIST_FORMATS, several_projects=True)
 def requests(run: Run) -> int:
     """Show quota requests, and how Google answered each.
 

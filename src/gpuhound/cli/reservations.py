@@ -27,16 +27,18 @@ def reservations() -> None:
 
 
 @reservations.command("list")
+@click.option("--idle", is_flag=True, help="Only those with a free slot.")
+@options.only_gpu
 @options.places
 @options.runs(*options.LIST_FORMATS, "prometheus", several_projects=True)
-def list_(run: Run, **places: Any) -> int:
+def list_(run: Run, **filters: Any) -> int:
     """List every zone's, idle ones first (the default).
 
     \b
     Example:
       gpuhound reservations list --demo
     """
-    return run.show_list(gpuhound.reservations.list(run.session, **places), "reservations")
+    return run.show_list(gpuhound.reservations.list(run.session, **filters), "reservations")
 
 
 @reservations.command()
@@ -66,6 +68,7 @@ def show(run: Run, name: str, zone: tuple[str, ...]) -> int:
 @options.duration
 @options.until
 @_keep
+@click.option("--wait", metavar="DURATION", help="Keep trying for this long.")
 @options.specific
 @click.option("--share-with", metavar="ID", multiple=True, help="Other projects that may consume it.")
 @click.option("--local-ssd", "local_ssds", type=click.IntRange(0, 32), default=0, metavar="N", help="Extra NVMe disks.")
@@ -112,6 +115,22 @@ def extend(run: Run, name: str, **given: Any) -> int:
       gpuhound reservations extend h100-train --for 30d --demo --dry-run
     """
     return options.act(run, lambda session: gpuhound.reservations.extend(session, name, **given))
+
+
+@reservations.command()
+@click.argument("name")
+@click.option("--add", metavar="PROJECT", multiple=True, help="Projects that may consume it too.")
+@click.option("--remove", metavar="PROJECT", multiple=True, help="Projects that may no longer consume it.")
+@options.which_zone
+@options.changes
+def share(run: Run, name: str, **given: Any) -> int:
+    """Change which projects it is shared with.
+
+    \b
+    Example:
+      gpuhound reservations share a100-pool --add team-vision --remove team-speech
+    """
+    return options.act(run, lambda session: gpuhound.reservations.share(session, name, **given), spends=False)
 
 
 @reservations.command()

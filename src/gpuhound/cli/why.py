@@ -49,11 +49,11 @@ def vm(run: Run, name: str, zone: tuple[str, ...]) -> int:
 @options.location
 @options.runs()
 def job(run: Run, name: str, location: str | None) -> int:
-    """Why a Batch job is queued, or failed.
+    """Why a Batch job is queued, or failed. NAME may be its uid, and its region is found.
 
     \b
     Example:
-      gpuhound why job train-1 --location us-central1
+      gpuhound why job train-1
     """
     return _show(run, gpuhound.why.job(run.session, name, location=location))
 

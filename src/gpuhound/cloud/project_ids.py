@@ -26,6 +26,10 @@ class ProjectIds:
         """Known once the project has been surveyed, or named by its number."""
         return next((number for number, known in list(self._by_number.items()) if known == project), None)
 
+    def remember(self, by_number: dict[str, str]) -> None:
+        """For this session only, as a list of projects is read anew each time."""
+        self._by_number |= by_number
+
     def note(self, number: str, project: str) -> None:
         if project != number and self._by_number.get(number) != project:
             self._by_number[number] = project

@@ -1,6 +1,7 @@
 """One project, live or saved."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from gpuhound.cloud.interface import Read, Scope
 from gpuhound.cloud.project_ids import ProjectIds
 from gpuhound.cloud.survey import survey
 from gpuhound.model.answers.plans import Event
-from gpuhound.model.errors import InputError
+from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.needs import Needs
 from gpuhound.model.prices import PriceList
 from gpuhound.model.snapshot import Gap, Part, Snapshot
@@ -52,6 +53,18 @@ class Source:
     def id_of(self, project: str) -> str:
         """The id of any project that is named by id or by number."""
         return self.saved.id_of(project) if self.saved else self.ids.id_of(project)
+
+    def known_ids(self, projects: Iterable[str]) -> dict[str, str]:
+        """For showing them: a number that cannot be looked up, for whatever reason, stands for itself."""
+
+        def known(project: str) -> str:
+            with contextlib.suppress(CloudError):
+                return self.id_of(project)
+            return project
+
+        ids = {project: project for project in projects}
+        numbers = [project for project in ids if project.isdecimal()]
+        return ids | dict(zip(numbers, each(known, numbers), strict=True))
 
     def live(self, what: str) -> Compute:
         if self.saved:

@@ -50,7 +50,8 @@ def _wave(
             value = pending.result()
         except ApiError as error:
             outcomes[read, key] = error
-            gaps.append(Gap.explained(read.part, error.message, _remedy(error, read, scope), key or None))
+            gap = Gap.explained(read.part, error.message, _remedy(error, read, scope), key or None)
+            gaps.append(replace(gap, disabled_api=error.failure.disabled_api))
             continue
         outcomes[read, key] = None
         if isinstance(value, Listed):

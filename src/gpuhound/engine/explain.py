@@ -77,7 +77,7 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
         return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=vm.consumes.name)
     nearest = nearest_reservations(workload, snapshot)[:NEAREST]
     for reservation in nearest:
-        candidates, slots = _unreported_users(reservation, snapshot)
+        candidates, slots = unreported_users(reservation, snapshot)
         if any((each.name, each.zone) == (vm.name, vm.zone) for each in candidates):
             if len(candidates) > slots:
                 summary = f"{len(candidates)} VMs match {reservation.name}, and Google does not say which consume it."
@@ -114,7 +114,7 @@ def for_existing_vm(findings: Iterable[Finding], workload: Workload, snapshot: S
     return unique(map(reworded, findings))
 
 
-def _unreported_users(reservation: Reservation, snapshot: Snapshot) -> tuple[list[Vm], int]:
+def unreported_users(reservation: Reservation, snapshot: Snapshot) -> tuple[list[Vm], int]:
     """The VMs that may hold those slots in use which no VM reports, and how many such slots there are."""
     slots = reservation.in_use - len(consumers(reservation, snapshot))
     if slots <= 0 or reservation.shared_with:
@@ -127,7 +127,7 @@ def explain_reservation(
     reservation: Reservation, snapshot: Snapshot, of_services: Sequence[Finding] = ()
 ) -> Explanation:
     """`of_services` are what services have to say of it, such as the jobs that wait for it."""
-    unreported, slots = _unreported_users(reservation, snapshot)
+    unreported, slots = unreported_users(reservation, snapshot)
     inside = [*consumers(reservation, snapshot), *(unreported if len(unreported) <= slots else ())]
     users = [vm.name for vm in inside]
     summary = f"{reservation.in_use} of {counted(reservation.count, 'slot')} in use" + (

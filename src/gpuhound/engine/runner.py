@@ -26,7 +26,8 @@ from gpuhound.model.needs import Needs
 from gpuhound.model.snapshot import Gap, Snapshot
 from gpuhound.model.workload import Setting, Workload
 
-CHECKS: tuple[Check[Any], ...] = (
+Checks = tuple[Check[Any], ...]
+CHECKS: Checks = (
     reservations.name_takes_effect,
     shapes.hardware_goes_together,
     scheduling.sold_this_way,
@@ -63,11 +64,11 @@ CHECKS: tuple[Check[Any], ...] = (
 )
 
 
-def run_checks(case: Case) -> list[Finding]:
+def run_checks(case: Case, only: Checks = ()) -> list[Finding]:
     """Those whose scope is this kind of case."""
     workload, scope = case.workload, type(case)
     findings: list[Finding] = []
-    for each in _declared(workload):
+    for each in only or _declared(workload):
         if each.scope is not scope or not each.applies(workload) or each.about & workload.unknown:
             continue
         gaps = [] if each.unread is Unread.PARTIAL else _gaps(each.needs(workload), case.snapshot, case.place)
@@ -88,9 +89,9 @@ def _forced(findings: Iterable[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def check_needs(workload: Workload) -> Iterator[Needs]:
+def check_needs(workload: Workload, only: Checks = ()) -> Iterator[Needs]:
     """An answer does not wait long for a read that only a note would miss."""
-    for each in _declared(workload):
+    for each in only or _declared(workload):
         if each.applies(workload) and not each.about & workload.unknown:
             yield _optional(each.needs(workload)) if each.unread is Unread.NOTE else each.needs(workload)
             if each.also:
@@ -101,12 +102,12 @@ def _optional(needs: Needs) -> Needs:
     return replace(needs, optional=needs.parts)
 
 
-def not_checked(workloads: Iterable[Workload], snapshot: Snapshot) -> list[Finding]:
+def not_checked(workloads: Iterable[Workload], snapshot: Snapshot, only: Checks = ()) -> list[Finding]:
     """One note for all the checks that were skipped without changing the verdict."""
     gaps: dict[Gap, None] = {}
     unknown: set[Setting] = set()
     for workload in workloads:
-        for each in _declared(workload):
+        for each in only or _declared(workload):
             if each.unread is Unread.NOTE and each.applies(workload):
                 unknown |= (skipped := each.about & workload.unknown)
                 gaps |= dict.fromkeys([] if skipped else _gaps(each.needs(workload), snapshot, None))
@@ -121,7 +122,7 @@ def not_checked(workloads: Iterable[Workload], snapshot: Snapshot) -> list[Findi
     return []
 
 
-def _declared(workload: Workload) -> tuple[Check[Any], ...]:
+def _declared(workload: Workload) -> Checks:
     return service_of(workload).checks + CHECKS
 
 

@@ -90,7 +90,9 @@ RESERVATION_MODEL = _reservations(
 RESERVATION_DECLINED = _reservations("reservation-declined", "The workload opts out of a reservation that matches")
 RESERVATION_IDLE = _reservations("reservation-idle", "A reservation in the zone is idle, and does not make the VMs fit")
 PAYING_TWICE = _reservations("paying-twice", "The VM runs on demand beside an idle reservation")
-RESERVATION_ENDING = _reservations("reservation-ending", "The reservation ends within 48 hours")
+RESERVATION_ENDING = _reservations(
+    "reservation-ending", "The reservation ends within 48 hours, and is half over or ends before the VM"
+)
 RESERVATION_ABSORBS = _reservations("reservation-absorbs", "Running VMs would take the new reservation's slots")
 RESERVATION_NO_EXPIRY = _reservations("reservation-no-expiry", "The reservation bills until someone deletes it")
 RESERVATION_IN_USE = _reservations("reservation-in-use", "VMs use or name the reservation")

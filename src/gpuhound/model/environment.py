@@ -83,6 +83,8 @@ ANCESTRY = Entries("folders and organization", tuple[str, ...])
 # By name. For a VM's, the zones that have one.
 VM_NAMES = Entries("VM names", tuple[str, ...])
 DISKS = Entries("disks", tuple[PersistentDisk, ...])
+# By ZONE/NAME.
+DISK_TYPES = Entries("types of attached disks", str)
 # By REGION/NAME.
 JOB_NAMES = Entries("Batch job names", bool)
 # By constraint.

@@ -156,6 +156,10 @@ class Failure(Struct, frozen=True, kw_only=True):
         return not self.meaning and (vague or (self.cause is Cause.PERMISSION and not self.permission))
 
     @property
+    def disabled_api(self) -> str | None:
+        return self.service if self.cause is Cause.API_DISABLED else None
+
+    @property
     def global_quota(self) -> bool:
         return self.cause is Cause.QUOTA and self.everywhere
 

@@ -50,6 +50,10 @@ class Places(Struct, frozen=True):
             or any(fnmatchcase(region_of(zone), pattern) for pattern in self.regions)
         )
 
+    def allows_region(self, region: str) -> bool:
+        """As a whole, whatever zones are named."""
+        return not self or any(fnmatchcase(region, pattern) for pattern in self.regions)
+
     def names(self, zone: str) -> bool:
         """Whether the zone, or its region, was spelt out."""
         return zone in self.zones or region_of(zone) in self.regions

@@ -74,6 +74,8 @@ class Gap(Struct, frozen=True, omit_defaults=True):
     """What it is limited to, such as a quota metric, the owner of reservations or a pattern of machine types."""
     command: tuple[str, ...] | None = None
     """The words of the remedy, where that is one command."""
+    disabled_api: str | None = None
+    """The API that is turned off, where that is the reason."""
 
     @classmethod
     def explained(cls, part: str, reason: str, remedy: Remedy, key: str | None = None) -> "Gap":

@@ -24,7 +24,17 @@ _RESERVATION: _Gauges = {
     "idle_usd_per_day": ("List price of the idle slots", lambda row: row.idle_usd_per_day),
     "expiry_timestamp_seconds": ("When it is deleted", lambda row: row.delete_at and row.delete_at.timestamp()),
 }
+_VM: _Gauges = {
+    "gpus": ("GPUs that it holds", lambda row: (row.gpu_count or None) if row.active else 0),
+    "up_seconds": ("How long it has run since its last start", lambda row: row.up_seconds),
+    "usd_per_hour": ("List price, less disks", lambda row: row.usd_per_hour),
+    "end_timestamp_seconds": ("When its time limit ends the run", lambda row: row.ends_at and row.ends_at.timestamp()),
+    "outside_idle_reservation": ("1 if it runs beside an idle reservation", lambda row: bool(row.idle_reservation)),
+    "disk_gb": ("Size of its persistent disks", lambda row: row.disk_gb if row.disks else None),
+    "disks_usd_per_month": ("List price of a stopped VM's disks", lambda row: row.disks_usd_per_month),
+}
 _FAMILIES = {
+    "instances": ("vm", ("project", "name", "zone", "machine_type", "gpu", "provisioning_model"), _VM),
     "quotas": ("quota", ("project", "gpu", "region", "pool"), _QUOTA),
     "reservations": ("reservation", ("project", "name", "zone", "machine_type", "gpu"), _RESERVATION),
 }

@@ -53,7 +53,7 @@ class Order(Struct, frozen=True, kw_only=True):
         return self.search.like.booking or Booking()
 
 
-def plan_create(source: Source, order: Order, cautions: Iterable[Finding] = ()) -> Action:
+def plan_create(source: Source, order: Order, cautions: Iterable[Finding], wait: timedelta | None) -> Action:
     like = replace(order.search.like, places=searching.bounded(source, order.search.like.places))
     search = replace(order.search, like=like)
     snapshot = Pipeline(source).read_for(search)
@@ -65,23 +65,28 @@ def plan_create(source: Source, order: Order, cautions: Iterable[Finding] = ()) 
     if over := source.limits.too_long(end - snapshot.taken_at if end else order.lifetime):
         return over_the_limits(source, f"{order.name} was not reserved", over)
     candidates = change.candidates(answer)
-    if not (candidates or change.unsettled):
+    if wait and end:
+        wait = min(wait, end - snapshot.taken_at)
+    if not (candidates or change.unsettled or (wait and searching.may_clear_up(answer))):
         return refused(source, f"{order.name} cannot be reserved in {like.places}.", blockers(answer), answer.verdict)
     options = [each.option for each in candidates]
     warnings = [each for option in options for each in option.findings if each.severity is Severity.WARNING]
     plan = Plan(
         project=source.project,
         title=f"Reserve {order.name} in {source.project}",
-        facts=_facts(order, options, snapshot.taken_at),
+        facts=_facts(order, options, snapshot.taken_at)
+        | ({"Keeps trying": f"for {duration_text(wait)}, in {like.places}"} if wait else {}),
         options=tuple(options),
         requests=tuple(each.call for each in candidates[:1]),
-        findings=unique([*cautions, *answer.findings, *warnings]),
+        findings=unique([*cautions, *answer.findings, *(warnings if options else blockers(answer))]),
     )
 
     def fresh() -> list[Candidate]:
-        return change.candidates(booking_options(search, Pipeline(source).read_for(search)))
+        nonlocal answer
+        answer = booking_options(search, Pipeline(source).read_for(search))
+        return change.candidates(answer)
 
-    return Action(plan, RetryLoop(change, candidates, fresh).run)
+    return Action(plan, RetryLoop(change, candidates, fresh, wait=wait, obstacles=lambda: blockers(answer)).run)
 
 
 def _facts(order: Order, options: list[Option], now: datetime) -> dict[str, str]:
@@ -103,6 +108,7 @@ def _facts(order: Order, options: list[Option], now: datetime) -> dict[str, str]
 
 class _ReservationChange(HoldingChange[Reservation]):
     collection = "reservations"
+    stockout_advice = "Allow more places, or keep trying with --wait."
 
     def __init__(self, source: Source, order: Order, answer: Assessment, snapshot: Snapshot) -> None:
         super().__init__(source, order.name, intent(order=order))

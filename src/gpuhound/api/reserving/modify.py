@@ -1,6 +1,6 @@
 """Resizing, extending and deleting a reservation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from gpuhound.engine.pricing import slot_price
 from gpuhound.engine.reservations.claims import origins
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome, Plan
+from gpuhound.model.errors import CloudError
 from gpuhound.model.findings import Finding, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation, holding
@@ -29,7 +30,7 @@ from gpuhound.model.workload import Booking, Purpose, Workload
 def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int) -> Action:
     if vms == held.count:
         return no_op(reservation_outcome(held, f"{held.name} holds {holding(held)} already.", snapshot))
-    findings = list(_fixed(held, snapshot))
+    findings = list(why_fixed(held, snapshot))
     if vms > held.count:
         if over := _over_limits(source, held, snapshot, held.delete_at, "`reservations extend --until`"):
             return over_the_limits(source, f"{held.name} is unchanged", over)
@@ -43,8 +44,7 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
         findings += blockers(assess(more, snapshot))
     elif vms < held.in_use:
         message = f"{held.in_use} VMs use it, so {held.in_use - vms} would be left without a slot."
-        after = "Google is likely to refuse; stop them first." if held.specific else "They go on running, on demand."
-        findings.append(warning(codes.RESERVATION_IN_USE, message, after))
+        findings.append(left_without_slots(held, message))
     left = max(held.delete_at - snapshot.taken_at, timedelta()) if held.delete_at else None
     facts = {
         "Slots": f"{held.count} now, {vms} after",
@@ -57,7 +57,7 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
         outcome = reservation_outcome(now, f"{now.name} holds {holding(now)}.", snapshot)
         return outcome if now.count == vms else replace(outcome, done=None)
 
-    return _planned(source, "Resize", held, snapshot, facts, findings, call, result)
+    return planned_change(source, "Resize", held, snapshot, facts, findings, [call], result)
 
 
 def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: datetime | None) -> Action:
@@ -80,7 +80,7 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
             [slot_price(held, snapshot)], held.count, until - snapshot.taken_at if until else None
         ),
     }
-    findings = list(_fixed(held, snapshot))
+    findings = list(why_fixed(held, snapshot))
     if until and held.in_use and not (held.delete_at and held.delete_at < until):
         change = "brings its deletion forward" if held.delete_at else "schedules its deletion"
         findings.append(warning(codes.RESERVATION_IN_USE, f"This {change}. In use: {_users(held, snapshot)}."))
@@ -95,11 +95,11 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
     verb = (
         "Remove the expiry of" if not until else "Move the expiry of" if held.delete_at else "Schedule the deletion of"
     )
-    return _planned(source, verb, held, snapshot, facts, findings, call, result)
+    return planned_change(source, verb, held, snapshot, facts, findings, [call], result)
 
 
 def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action:
-    findings = list(_fixed(held, snapshot))
+    findings = list(why_fixed(held, snapshot))
     if held.specific and held.in_use:
         message = "Google does not delete a specific reservation while VMs use it."
         findings.append(
@@ -120,7 +120,7 @@ def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action
     facts = {"Gives up": "the capacity, which may not be there to reserve again"}
     deleted = Outcome(project=source.project, done=True, message=f"{held.name} is deleted.")
     call = reservations.delete_call(source.compute, held)
-    return _planned(source, "Delete", held, snapshot, facts, findings, call, lambda: deleted)
+    return planned_change(source, "Delete", held, snapshot, facts, findings, [call], lambda: deleted)
 
 
 def _over_limits(
@@ -135,18 +135,21 @@ def _over_limits(
     ]
 
 
-def _fixed(held: Reservation, snapshot: Snapshot) -> Iterable[Finding]:
-    """Why Google lets nobody change it."""
+def why_fixed(held: Reservation, snapshot: Snapshot, *, sharing: bool = False) -> Iterable[Finding]:
+    """Why Google lets nobody change it. What calendar mode delivers may still be shared."""
     if held.project != snapshot.project:
         yield error(codes.RESERVATION_FIXED, f"It belongs to {held.project}.", f"Pass --project {held.project}.")
     if held.commitment:
-        yield error(
-            codes.RESERVATION_FIXED, "It is tied to a commitment, so it cannot be resized, deleted or given an expiry."
-        )
+        yield error(codes.RESERVATION_FIXED, "It is tied to a commitment, so it cannot be changed or deleted.")
     for future in origins(held, snapshot):
-        if future.end > snapshot.taken_at:
+        if future.end > snapshot.taken_at and not (sharing and future.calendar):
             message = f"It was booked by {future.name}, and stays until {local_and_utc(future.end)}."
             yield error(codes.RESERVATION_FIXED, message, command_about(future, snapshot, "future show"))
+
+
+def left_without_slots(held: Reservation, message: str) -> Finding:
+    after = "Google is likely to refuse; stop them first." if held.specific else "They go on running, on demand."
+    return warning(codes.RESERVATION_IN_USE, message, after)
 
 
 def _users(held: Reservation, snapshot: Snapshot) -> str:
@@ -154,14 +157,14 @@ def _users(held: Reservation, snapshot: Snapshot) -> str:
     return f"{held.in_use} of {counted(held.count, 'slot')}" + (f", by {some(names, 5)}" if names else "")
 
 
-def _planned(
+def planned_change(
     source: Source,
     verb: str,
     held: Reservation,
     snapshot: Snapshot,
     facts: dict[str, str],
     findings: Iterable[Finding],
-    call: Call,
+    calls: Sequence[Call],
     result: Callable[[], Outcome],
 ) -> Action:
     if gap := snapshot.gap(Part.VMS, held.zone):
@@ -176,7 +179,13 @@ def _planned(
 
     def run() -> Outcome:
         why = command_about(held, snapshot, "why reservation")
-        send_change(source, held, call, snapshot, f"`{why}` shows what holds it.")
+        for number, call in enumerate(calls):
+            try:
+                send_change(source, held, call, snapshot, f"`{why}` shows what holds it.")
+            except CloudError as refusal:
+                if not number:
+                    raise
+                raise CloudError(f"Only part of the change was made. {refusal.message}", refusal.next_step) from None
         return result()
 
     title = f"{verb} {held.name} in {held.zone} ({held.project})"
@@ -188,7 +197,7 @@ def _planned(
     # VMs come and go in a busy reservation, which matters only to a change that would harm them.
     if harm := [each.message for each in findings if each.code == codes.RESERVATION_IN_USE]:
         basis["its effect on VMs"] = f'"{" ".join(harm)}"'
-    plan = Plan(project=source.project, title=title, facts=facts, findings=findings, requests=(call,))
+    plan = Plan(project=source.project, title=title, facts=facts, findings=findings, requests=tuple(calls))
     return Action(plan, run, basis)
 
 

@@ -13,6 +13,7 @@ from pyreqwest.request import SyncRequestBuilder
 
 from gpuhound.cloud.client.settings import Settings
 from gpuhound.cloud.client.wave import MOST_THREADS, interruptibly
+from gpuhound.model.answers.plans import Params
 from gpuhound.model.errors import InputError
 
 
@@ -43,13 +44,14 @@ class Http:
         self,
         method: str,
         url: str,
-        params: dict[str, str],
+        params: Params,
         headers: dict[str, str],
         body: bytes | None,
         timeout: timedelta,
     ) -> Reply:
+        query = [(key, one) for key, value in params.items() for one in ([value] if isinstance(value, str) else value)]
         try:
-            request = self._connected().request(method, url).query(params).headers(headers).timeout(timeout)
+            request = self._connected().request(method, url).query(query).headers(headers).timeout(timeout)
             if body is not None:
                 # The library leaves out the length of an empty body, and Google then answers 411.
                 request = request.body_bytes(body).header("Content-Length", str(len(body)))

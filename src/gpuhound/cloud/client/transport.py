@@ -133,7 +133,7 @@ class Transport:
                 failure = Failure(cause=Cause.SERVER, message="The list's pages do not end.")
                 raise ApiError(failure, failure.message, remedy(failure))
             seen.add(page.next_page_token)
-            call = replace(call, params=call.params | {"pageToken": page.next_page_token})
+            call = replace(call, params={**call.params, "pageToken": page.next_page_token})
 
     def _retrying(self, sending: _Sending[T], tries: int) -> T:
         attempt, host = partial(self._try, sending), _host(sending.call)

@@ -45,7 +45,7 @@ def start(
     compute: Compute, call: Call, request_id: str, not_after: datetime | None = None, *, once: bool = False
 ) -> Operation:
     """Google runs a call once however often it comes with the same id."""
-    call, tries = replace(call, params=call.params | {"requestId": request_id}), 1 if once else TRIES
+    call, tries = replace(call, params={**call.params, "requestId": request_id}), 1 if once else TRIES
     return compute.transport.send(call, Operation, project=compute.project, tries=tries, not_after=not_after)
 
 

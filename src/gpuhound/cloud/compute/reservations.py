@@ -136,6 +136,13 @@ def expiry_call(compute: Compute, reservation: Reservation, delete_at: datetime 
     return Call("PATCH", _url(compute, reservation), {"paths": "deleteAtTime"}, body)
 
 
+def sharing_call(compute: Compute, reservation: Reservation, projects: tuple[str, ...], *, allowed: bool) -> Call:
+    """A project that `paths` names and the body lacks is removed. No other project is touched."""
+    settings = _share_settings(projects) if allowed else {"shareSettings": {"shareType": "SPECIFIC_PROJECTS"}}
+    paths = tuple(f"shareSettings.projectMap.{project}" for project in projects)
+    return Call("PATCH", _url(compute, reservation), {"paths": paths}, {"name": reservation.name} | settings)
+
+
 def delete_call(compute: Compute, reservation: Reservation) -> Call:
     return Call("DELETE", _url(compute, reservation))
 

@@ -6,6 +6,7 @@ import msgspec
 
 from gpuhound.dialects.batch.job_file import job_workload
 from gpuhound.model.errors import CloudError
+from gpuhound.model.text.times import Moment
 from gpuhound.services.batch.job import SubmittedJob
 
 
@@ -23,11 +24,14 @@ class _Labelled(msgspec.Struct):
 
 
 class _Job(_Labelled, rename="camel"):
+    uid: str = ""
+    create_time: Moment | None = None
+    update_time: Moment | None = None
     allocation_policy: _Labelled = msgspec.field(default_factory=_Labelled)
     status: _Status = msgspec.field(default_factory=_Status)
 
 
-def read_submitted(name: str, reply: dict[str, Any], region: str) -> SubmittedJob:
+def read_submitted(reply: dict[str, Any], region: str, name: str) -> SubmittedJob:
     try:
         job = msgspec.convert(reply, _Job)
     except msgspec.ValidationError as error:
@@ -40,6 +44,10 @@ def read_submitted(name: str, reply: dict[str, Any], region: str) -> SubmittedJo
     }
     return SubmittedJob(
         name=name,
+        uid=job.uid,
+        region=region,
+        created_at=job.create_time,
+        updated_at=job.update_time,
         state=job.status.state,
         events=tuple(event.description for event in job.status.status_events),
         engine=next((engine for engine, did in made_by.items() if did), None),

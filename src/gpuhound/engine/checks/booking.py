@@ -21,6 +21,7 @@ from gpuhound.model.text.words import counted, some
 from gpuhound.model.workload import Booking, Setting, Workload
 
 MOST_VMS = 1000
+MOST_CONSUMERS = 100
 MOST_CALENDAR_VMS = 80
 SHORTEST = timedelta(hours=24)
 LONGEST_CALENDAR = timedelta(days=90)

@@ -1,6 +1,6 @@
 """The rows of `types`, `zones`, `quota`, `reservations` and `future`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gpuhound.engine.checks.offering import gpu_zones
 from gpuhound.engine.checks.shapes import gpu_counts
@@ -12,7 +12,7 @@ from gpuhound.model.findings import Finding, Severity, unique
 from gpuhound.model.hardware import GLOBAL_GPU_METRIC, GPUS, base_gpu, gpu_facts, series_with
 from gpuhound.model.places import GLOBAL, Places, region_of
 from gpuhound.model.resources import FutureReservation, Reservation
-from gpuhound.model.shape import Provisioning
+from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.patterns import require_gpus
 
@@ -24,6 +24,11 @@ def listed_gpus(pattern: str | None, snapshot: Snapshot) -> list[str]:
     names = sorted(name for name in {*GPUS, *snapshot.gpu_zones} if name == base_gpu(name))
     current = [name for name in names if not gpu_facts(name).retired(snapshot.taken_at.date())]
     return current if snapshot.gap(Part.GPU_TYPES) else [name for name in current if gpu_zones(name, snapshot)]
+
+
+def has_one_of(shape: Shape, gpus: Collection[str]) -> bool:
+    """With no `gpus`, any shape does. A GPU stands for its virtual workstation type too."""
+    return not gpus or (shape.gpu is not None and (shape.gpu in gpus or base_gpu(shape.gpu) in gpus))
 
 
 def unread(snapshot: Snapshot, *parts: str) -> tuple[Finding, ...]:
@@ -100,9 +105,9 @@ def _quota_row(project: str, gpu: str | None, name: str, pool: Pool, idle: int |
     )
 
 
-def reservation_rows(places: Places, snapshot: Snapshot) -> Iterator[ReservationRow]:
+def reservation_rows(places: Places, snapshot: Snapshot, gpus: Collection[str] = ()) -> Iterator[ReservationRow]:
     for each in snapshot.reservations:
-        if places.allows(each.zone) and is_shared_with(each, snapshot) is not False:
+        if places.allows(each.zone) and has_one_of(each.shape, gpus) and is_shared_with(each, snapshot) is not False:
             yield _reservation_row(each, snapshot)
 
 

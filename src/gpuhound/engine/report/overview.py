@@ -10,6 +10,7 @@ from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.quota.needs import quota_needs, vms_with
 from gpuhound.engine.report import tasks
 from gpuhound.engine.report.listings import listed_gpus, quota_rows, reservation_rows, unread
+from gpuhound.engine.report.vms import in_order, vm_needs, vm_rows
 from gpuhound.engine.runner import not_checked
 from gpuhound.engine.search.commands import find_command
 from gpuhound.engine.search.ranking import each_once
@@ -30,7 +31,8 @@ MOST_OFFERS = 4
 NEEDS = (
     Needs(parts=VERDICT)
     | quota_needs(gpu for gpu in GPUS if gpu == base_gpu(gpu))
-    # Asking for these VMs at once spares the second wave that a GPU with two kinds of limit would need.
+    | vm_needs()
+    # Naming these too spares the second wave that a GPU with two kinds of limit would need.
     | vms_with(*(gpu for gpu in GPUS if GPUS[gpu].quota == "either"))
     | Needs.of(POLICIES, Constraint.LOCATIONS, Constraint.CMEK, optional=True)
     | Needs.of(BILLING, optional=True)
@@ -63,6 +65,8 @@ def project_report(snapshot: Snapshot, like: Workload, shown: Container[CellKey]
         all_reservations=not snapshot.gap(Part.RESERVATIONS),
         futures=snapshot.future_reservations,
         all_futures=not snapshot.gap(Part.FUTURE_RESERVATIONS),
+        vms=tuple(vm_rows((), Places(), snapshot)),
+        all_vms=not snapshot.gap(Part.VMS),
         tasks=tasks.most_urgent(tasks.worth_doing(snapshot, quotas, cells)),
     )
 
@@ -85,6 +89,8 @@ def combined(reports: Sequence[Report]) -> Report:
         all_reservations=all(each.all_reservations for each in reports),
         futures=tuple(row for each in reports for row in each.futures),
         all_futures=all(each.all_futures for each in reports),
+        vms=in_order(row for each in reports for row in each.vms),
+        all_vms=all(each.all_vms for each in reports),
         tasks=tasks.most_urgent(
             task for each in reports for task in each.tasks if not (started and task.kind == "start")
         ),

@@ -29,6 +29,7 @@ from gpuhound.model.text.words import counted
 from gpuhound.model.workload import Setting, Workload
 
 ENDS_SOON = timedelta(hours=48)
+_DELETION_LAG = timedelta(hours=2)
 
 
 def claim(workload: Workload, zone: str, snapshot: Snapshot, *, name_as_needed: bool = False) -> Claim:
@@ -55,7 +56,7 @@ def claim(workload: Workload, zone: str, snapshot: Snapshot, *, name_as_needed: 
     doubts = filter(None, (status_gap(each, snapshot) for each in matching))
     gap = snapshot.gap(Part.RESERVATIONS, zone) or next(doubts, None)
     taken.sort(key=lambda each: (each.specific, bool(each.shared_with), -each.free))
-    cautions = [finding for each in taken for finding in _ending(each, snapshot)]
+    cautions = [finding for each in taken for finding in _ending(workload, each, snapshot)]
     return Claim(reservations=tuple(taken), gap=gap, findings=tuple(cautions))
 
 
@@ -178,13 +179,17 @@ def named_findings(workload: Workload, reservation: Reservation, snapshot: Snaps
     if is_shared_with(reservation, snapshot) is None:
         message = f"{name} is shared by project number, and the number of {snapshot.project} could not be read."
         yield warning(codes.UNREADABLE, message, f"Ask for compute.projects.get on {snapshot.project}.")
-    yield from _ending(reservation, snapshot)
+    yield from _ending(workload, reservation, snapshot)
 
 
-def _ending(reservation: Reservation, snapshot: Snapshot) -> Iterator[Finding]:
+def _ending(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> Iterator[Finding]:
     name, future = reservation.name, origin(reservation, snapshot)
     end = reservation.delete_at or (future.delete_at or future.end if future and future.auto_delete else None)
-    if end and timedelta(0) < end - snapshot.taken_at <= ENDS_SOON:
+    if not end or not timedelta(0) < (left := end - snapshot.taken_at) <= ENDS_SOON:
+        return
+    # Whoever has just reserved for a day knows when that ends.
+    mostly_over = not reservation.created_at or left <= snapshot.taken_at - reservation.created_at
+    if mostly_over or (workload.run_for and workload.run_for > left + _DELETION_LAG):
         bound = future or model_for(reservation) is Provisioning.RESERVATION_BOUND
         extend = command_about(reservation, snapshot, "reservations extend", for_="7d")
         remedy = "Plan for the work to end by then." if bound else extend

@@ -1,5 +1,6 @@
 """The answers of the commands that list and explain."""
 
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Generic, TypeVar
 
@@ -17,6 +18,10 @@ class Listing(Answer, Generic[T], frozen=True, kw_only=True):
     """`findings` say what could not be read, and so may be missing from `rows`."""
 
     rows: tuple[T, ...]
+
+    @property
+    def many_projects(self) -> bool:
+        return "," in self.project
 
 
 class GpuRow(Struct, frozen=True, kw_only=True):
@@ -56,6 +61,10 @@ class QuotaRow(Struct, frozen=True, kw_only=True):
     unlimited: bool
     idle_reserved: int | None
     """GPUs of the usage that sit in reservations with no VM."""
+
+
+class QuotaRequestRow(QuotaRequest, frozen=True, kw_only=True):
+    project: str
 
 
 class ReservationRow(Struct, frozen=True, kw_only=True):
@@ -98,6 +107,86 @@ class FutureRow(Struct, frozen=True, kw_only=True):
     delivered: tuple[str, ...]
 
 
+class VmRow(Struct, frozen=True, kw_only=True):
+    project: str
+    name: str
+    zone: str
+    status: str
+    state: str
+    """`status` as the console shows it, such as running or stopped."""
+    active: bool
+    """It holds its GPUs, and bills for them."""
+    machine_type: str | None
+    gpu: str | None
+    """None for a GPU series whose machine types could not be read."""
+    gpu_count: int
+    provisioning_model: Provisioning
+    up_seconds: int | None
+    stopped_at: datetime | None
+    ends_at: datetime | None
+    time_limited: bool
+    deleted_at_end: bool
+    reservation: str | None
+    """The one that it consumes."""
+    idle_reservation: str | None
+    """It runs outside this one, which is much like it and has a free slot."""
+    usd_per_hour: float | None
+    """Zero unless it is active."""
+    disks: tuple[str, ...]
+    disk_gb: int
+    disks_usd_per_month: float | None
+    """Only for a VM that is not active."""
+    local_ssd_saved: bool
+
+
+class VmTotals(Struct, frozen=True, kw_only=True):
+    """A cost is the sum of the prices that are known."""
+
+    active: int
+    gpus: int
+    usd_per_hour: float
+    unpriced: int
+    stopped: int
+    disk_gb: int
+    disks_usd_per_month: float
+    disks_unpriced: int
+
+    @classmethod
+    def of(cls, rows: Sequence[VmRow]) -> "VmTotals":
+        active = [row for row in rows if row.active]
+        stopped = [row for row in rows if not row.active and row.status != "PENDING"]
+        return cls(
+            active=len(active),
+            gpus=sum(row.gpu_count for row in active),
+            usd_per_hour=round(sum(row.usd_per_hour or 0 for row in active), 5),
+            unpriced=sum(row.usd_per_hour is None for row in active),
+            stopped=len(stopped),
+            disk_gb=sum(row.disk_gb for row in stopped),
+            disks_usd_per_month=round(sum(row.disks_usd_per_month or 0 for row in stopped), 2),
+            disks_unpriced=sum(row.disks_usd_per_month is None for row in stopped),
+        )
+
+
+class VmListing(Listing[VmRow], frozen=True, kw_only=True):
+    totals: VmTotals
+
+
+class JobRow(Struct, frozen=True, kw_only=True):
+    project: str
+    name: str
+    uid: str
+    region: str
+    state: str
+    engine: str | None
+    machine_type: str | None
+    gpu: str | None
+    created_at: datetime | None
+    cause: str | None
+    """A finding code. None if neither Batch nor the project shows one."""
+    reason: str
+    remedy: str
+
+
 class Slot(Struct, frozen=True, kw_only=True):
     zone: str
     machine_type: str
@@ -131,6 +220,8 @@ class Explanation(Answer, frozen=True, kw_only=True):
     reservation: str | None = None
     stopped_by: str | None = None
     """For a stopped VM: request, time-limit, preemption, guest, host-error or maintenance."""
+    commands: dict[str, str] = {}
+    """What to run next, by purpose."""
 
 
 class Emitted(Assessment, frozen=True, kw_only=True):
@@ -167,9 +258,11 @@ ROW_TYPES: dict[str, type[Struct]] = {
     "types": GpuRow,
     "zones": ZoneRow,
     "quotas": QuotaRow,
-    "quota_requests": QuotaRequest,
+    "quota_requests": QuotaRequestRow,
     "reservations": ReservationRow,
     "future_reservations": FutureRow,
+    "instances": VmRow,
+    "jobs": JobRow,
     "slots": Slot,
     "checks": Probe,
 }

@@ -1,5 +1,6 @@
 """What an action will do, how it is getting on, and what came of it."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -9,13 +10,16 @@ from gpuhound.model.findings import Answer, Option
 from gpuhound.model.resources import FutureReservation, QuotaRequest, Reservation
 from gpuhound.model.shape import Provisioning
 
+Params = Mapping[str, str | tuple[str, ...]]
+"""A tuple repeats the parameter."""
+
 
 class Call(Struct, frozen=True, omit_defaults=True):
     """One HTTP request, less its credentials."""
 
     method: str
     url: str
-    params: dict[str, str] = {}
+    params: Params = {}
     body: dict[str, Any] | None = None
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from gpuhound.model.answers.listings import QuotaRow, ReservationRow
+from gpuhound.model.answers.listings import QuotaRow, ReservationRow, VmRow
 from gpuhound.model.findings import Answer, Finding, Verdict
 from gpuhound.model.resources import FutureReservation
 from gpuhound.model.shape import Provisioning, Shape
@@ -72,4 +72,6 @@ class Report(Answer, frozen=True, kw_only=True):
     """False when some could not be read."""
     futures: tuple[FutureReservation, ...]
     all_futures: bool
+    vms: tuple[VmRow, ...]
+    all_vms: bool
     tasks: tuple[Task, ...]

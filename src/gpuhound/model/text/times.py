@@ -81,3 +81,9 @@ def duration_text(duration: timedelta) -> str:
         if count:
             terms.append(f"{count}{unit}")
     return "".join(terms) or "0s"
+
+
+def age_text(seconds: int) -> str:
+    """Rounded down to the two largest units, and to no less than a minute."""
+    step = _UNITS["h" if seconds >= _UNITS["d"] else "m"]
+    return duration_text(timedelta(seconds=seconds - seconds % step)) if seconds >= step else "0m"

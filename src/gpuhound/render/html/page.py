@@ -8,12 +8,16 @@ from pathlib import Path
 
 import jinja2
 
+from gpuhound.model import codes
+from gpuhound.model.answers.listings import VmTotals
 from gpuhound.model.answers.report import Report
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.text.commands import Command, Remedy, gpuhound
+from gpuhound.model.text.times import age_text
 from gpuhound.model.text.words import counted, dollars, some
 from gpuhound.render.html import charts
 from gpuhound.render.text.layout import plain
+from gpuhound.render.text.vms import total_sentences
 
 SIGNS = {"reserved": "★", "fits": "✓", "unknown": "?", "blocked": "✕"}
 MEANINGS = {
@@ -34,6 +38,7 @@ def report_page(report: Report) -> str:
         finalize=lambda value: value if hasattr(value, "__html__") else plain(value),
     )
     pages.filters |= {"gpu": _gpu, "counted": counted, "dollars": dollars, "some": some, "day": _day, "time": _time}
+    pages.filters["age"] = age_text
     pages.filters["flags"] = re.compile(" (?=--)").split  # so that a command wraps only before a flag
     pages.tests["command"] = lambda step: isinstance(step, Command)
     pages.globals |= {
@@ -48,6 +53,8 @@ def report_page(report: Report) -> str:
         "reservations": sorted(
             report.reservations, key=lambda row: (not row.free, -(row.idle_usd_per_day or 0), row.name, row.project)
         ),
+        "vm_totals": total_sentences(VmTotals.of(report.vms)),
+        "skipped": [each.message for each in report.findings if each.code == codes.PROJECT_SKIPPED],
         "problems": _problems(report),
         "listing": partial(_listing, report),
     }
@@ -57,16 +64,15 @@ def report_page(report: Report) -> str:
 def _problems(report: Report) -> list[tuple[str, Remedy, Sequence[str]]]:
     """Each message and remedy once, with the projects that it is about."""
     projects: dict[tuple[str, Remedy], list[str]] = {}
-    for each in report.findings:
+    for each in (each for each in report.findings if each.code != codes.PROJECT_SKIPPED):
         named = [each.project] if each.project and each.project not in each.message else []
         projects.setdefault((each.message, each.next_step), []).extend(named)
     return [(*problem, names) for problem, names in projects.items()]
 
 
-def _listing(report: Report, verb: str, *, one_project: bool = False) -> str:
+def _listing(report: Report, verb: str) -> str:
     """The command that lists what the page leaves out."""
-    projects = "PROJECT" if one_project and len(report.read) > 1 else ",".join(report.read)
-    return str(gpuhound(verb, demo=report.demo, project=None if report.demo else projects))
+    return str(gpuhound(verb, demo=report.demo, project=None if report.demo else ",".join(report.read)))
 
 
 def _gpu(name: str | None) -> str:

@@ -11,7 +11,7 @@ from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.text.words import counted, some
 from gpuhound.render.text.findings import finding_lines, provenance
 from gpuhound.render.text.headline import headline
-from gpuhound.render.text.layout import Lines, Screen, blocks, bold, coloured, plain, wrapped
+from gpuhound.render.text.layout import Lines, Screen, blocks, bold, coloured, command, plain, wrapped
 from gpuhound.render.text.options import SHORT_LIST, option_lines
 
 MOST_ALIKE = 10
@@ -102,4 +102,5 @@ def explanation_lines(answer: Explanation, screen: Screen) -> Lines:
     if not answer.project:  # a pasted error, of which the finding says all
         return findings
     top = [*provenance(answer, screen), *map(bold, wrapped(answer.subject, screen)), *wrapped(answer.summary, screen)]
-    return blocks(top, findings)
+    steps = ([f"To {purpose} it:", *command(text, screen, 2)] for purpose, text in answer.commands.items())
+    return blocks(top, findings, *steps)

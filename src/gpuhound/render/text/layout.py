@@ -19,7 +19,16 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069
 _CODE = re.compile("`[^`]+`")
 _COLOURS = {
     "green": ("reserved", "fits", "ok", "granted"),
-    "yellow": ("unknown", "warning", "idle", "differs", "pending", "partly granted", "not fully granted"),
+    "yellow": (
+        "unknown",
+        "warning",
+        "idle",
+        "partly used",
+        "differs",
+        "pending",
+        "partly granted",
+        "not fully granted",
+    ),
     "red": ("blocked", "error", "failed", "denied"),
     "cyan": ("note",),
 }
@@ -34,6 +43,10 @@ class Screen(NamedTuple):
     """List what is otherwise summed up."""
     terminal: bool = False
     """Only for a person are the rows of a long listing wrapped; a pipe gets one line for each."""
+
+    @property
+    def table_width(self) -> int | None:
+        return self.width if self.terminal else None
 
 
 def plain(text: object) -> str:
@@ -154,3 +167,7 @@ def facts(pairs: dict[str, str], screen: Screen) -> Lines:
 
 def minute(moment: datetime | None) -> str | None:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else None
+
+
+def local_times(screen: Screen) -> Lines:
+    return wrapped(f"Times are {datetime.now().astimezone():%Z}.", screen)

@@ -1,38 +1,52 @@
 """Lists as tables."""
 
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections.abc import Callable
 from typing import Any
 
-from gpuhound.model.answers.listings import FutureRow, GpuRow, Listing, Probe, QuotaRow, ReservationRow, Slot, ZoneRow
-from gpuhound.model.resources import QuotaRequest
+from gpuhound.model.answers.listings import (
+    FutureRow,
+    GpuRow,
+    Listing,
+    Probe,
+    QuotaRequestRow,
+    QuotaRow,
+    ReservationRow,
+    Slot,
+    ZoneRow,
+)
+from gpuhound.model.findings import Severity
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.text.commands import Command
 from gpuhound.model.text.words import counted, dollars, some
 from gpuhound.render.text.findings import finding_lines, provenance
-from gpuhound.render.text.layout import Lines, Screen, coloured, command, flat_table, minute, remedy, table, wrapped
+from gpuhound.render.text.jobs import job_lines
+from gpuhound.render.text.layout import (
+    Lines,
+    Screen,
+    coloured,
+    command,
+    flat_table,
+    local_times,
+    minute,
+    remedy,
+    table,
+    wrapped,
+)
+from gpuhound.render.text.vms import vm_lines
 
 _MODEL_WORDS = {Provisioning.FLEX_START: "flex", Provisioning.RESERVATION_BOUND: "booked"}
 
 
 def listing_lines(listing: Listing[Any], key: str, screen: Screen) -> Lines:
     view, nothing = _VIEWS[key]
-    if listing.findings and not listing.rows:
+    if any(finding.severity is not Severity.NOTE for finding in listing.findings):
         nothing = f"{nothing.partition('.')[0]} that could be read."
-    body = view(listing.rows, screen) if listing.rows else wrapped(nothing, screen)
+    body = view(listing, screen) if listing.rows else wrapped(nothing, screen)
     findings = finding_lines(listing.findings, screen)
     return [*provenance(listing, screen), *body, *([""] if findings else []), *findings]
 
 
-def _width(screen: Screen) -> int | None:
-    return screen.width if screen.terminal else None
-
-
-def _local_times(screen: Screen) -> Lines:
-    return wrapped(f"Times are {datetime.now().astimezone():%Z}.", screen)
-
-
-def _types(rows: Sequence[GpuRow], screen: Screen) -> Lines:
+def _types(listing: Listing[GpuRow], screen: Screen) -> Lines:
     cells = [
         (
             row.name,
@@ -41,25 +55,25 @@ def _types(rows: Sequence[GpuRow], screen: Screen) -> Lines:
             ",".join(map(str, row.counts)) or "?",
             ",".join(_MODEL_WORDS.get(model, model.lower()) for model in row.models) or "?",
         )
-        for row in rows
+        for row in listing.rows
     ]
     lines, *body = table(["GPU", "GB", "SERIES", "PER VM", "SOLD AS"], cells, screen.width)
-    for row, text in zip(rows, body, strict=True):
+    for row, text in zip(listing.rows, body, strict=True):
         lines += text + ([f"  {'retired' if row.retired else 'retires'} on {row.retires}"] if row.retires else [])
     return lines
 
 
-def _zones(rows: Sequence[ZoneRow], screen: Screen) -> Lines:
-    cells = [(row.gpu, row.zone, row.max_cards or None, "down" if row.up is False else None) for row in rows]
-    return flat_table(["GPU", "ZONE", "MOST PER VM", "STATE"], cells, _width(screen))
+def _zones(listing: Listing[ZoneRow], screen: Screen) -> Lines:
+    cells = [(row.gpu, row.zone, row.max_cards or None, "down" if row.up is False else None) for row in listing.rows]
+    return flat_table(["GPU", "ZONE", "MOST PER VM", "STATE"], cells, screen.table_width)
 
 
-def _quotas(rows: Sequence[QuotaRow], screen: Screen) -> Lines:
+def _quotas(listing: Listing[QuotaRow], screen: Screen) -> Lines:
     def number(value: int | None, unlimited: bool = False) -> object:
         return value if value is not None else "unlimited" if unlimited else "?"
 
-    many_projects = len({row.project for row in rows}) > 1
-    known = [row for row in rows if screen.everything or row.limit is not None or row.unlimited]
+    many_projects = len({row.project for row in listing.rows}) > 1
+    known = [row for row in listing.rows if screen.everything or row.limit is not None or row.unlimited]
     cells = [
         (
             row.project if many_projects else None,
@@ -73,30 +87,44 @@ def _quotas(rows: Sequence[QuotaRow], screen: Screen) -> Lines:
         )
         for row in known
     ]
-    lines = flat_table(["PROJECT", "GPU", "REGION", "POOL", "LIMIT", "USED", "IDLE", "ROOM"], cells, _width(screen))
+    lines = flat_table(["PROJECT", "GPU", "REGION", "POOL", "LIMIT", "USED", "IDLE", "ROOM"], cells, screen.table_width)
     if any(row.idle_reserved for row in known):
         lines += wrapped("IDLE is the part of USED that reservations hold with no VM on it.", screen)
-    if unknown := sorted({short_gpu(row.gpu or "global cap") for row in set(rows) - set(known)}):
+    if unknown := sorted({short_gpu(row.gpu or "global cap") for row in set(listing.rows) - set(known)}):
         lines += wrapped(f"Some limits are unknown for {', '.join(unknown)}.", screen)
-    elif not any(row.gpu for row in rows):
+    elif not any(row.gpu for row in listing.rows):
         lines += wrapped("No region that offers it has any quota. --all shows the zeros.", screen)
     return lines
 
 
-def _quota_requests(rows: Sequence[QuotaRequest], screen: Screen) -> Lines:
+def _quota_requests(listing: Listing[QuotaRequestRow], screen: Screen) -> Lines:
     cells = [
-        (row.state, row.family or row.metric, row.region or "global", row.requested, row.granted, row.detail)
-        for row in rows
+        (
+            row.state,
+            row.project if listing.many_projects else None,
+            row.family or row.metric,
+            row.region or "global",
+            row.requested,
+            row.granted,
+            row.detail,
+        )
+        for row in listing.rows
     ]
-    return flat_table(["STATE", "QUOTA", "REGION", "ASKED", "GRANTED", "NOTE"], cells, _width(screen))
+    return flat_table(["STATE", "PROJECT", "QUOTA", "REGION", "ASKED", "GRANTED", "NOTE"], cells, screen.table_width)
 
 
-def _reservations(rows: Sequence[ReservationRow], screen: Screen) -> Lines:
-    rows = sorted(rows, key=lambda row: (not row.free, -(row.idle_usd_per_day or 0)))
+def _use(row: ReservationRow) -> str:
+    if row.in_use:
+        return "partly used" if row.free else "full"
+    return "idle" if row.free else row.status.lower() if row.count else "empty"
+
+
+def _reservations(listing: Listing[ReservationRow], screen: Screen) -> Lines:
+    rows = sorted(listing.rows, key=lambda row: (not row.free, -(row.idle_usd_per_day or 0)))
     many_projects = len({row.project for row in rows}) > 1
     cells = [
         (
-            "idle" if row.free else "full" if row.in_use else row.status.lower() if row.count else "empty",
+            _use(row),
             row.project if many_projects else None,
             row.name,
             row.zone,
@@ -106,7 +134,7 @@ def _reservations(rows: Sequence[ReservationRow], screen: Screen) -> Lines:
         )
         for row in rows
     ]
-    lines, *body = table(["STATE", "PROJECT", "NAME", "ZONE", "MACHINE", "USED", "IDLE/DAY"], cells, _width(screen))
+    lines, *body = table(["STATE", "PROJECT", "NAME", "ZONE", "MACHINE", "USED", "IDLE/DAY"], cells, screen.table_width)
     for row, text in zip(rows, body, strict=True):
         details = [
             row.gpu and f"{row.gpu_count} x {short_gpu(row.gpu)}",
@@ -117,17 +145,26 @@ def _reservations(rows: Sequence[ReservationRow], screen: Screen) -> Lines:
             row.shared_with and f"shared with {some(row.shared_with, 1).replace('*', 'the organization')}",
             f"expires {minute(row.delete_at)}" if row.delete_at else "no expiry",
         ]
-        lines += text + wrapped(", ".join(str(each) for each in details if each), screen, 7)
+        lines += text + wrapped(", ".join(str(each) for each in details if each), screen, 2)
     if total := sum(row.idle_usd_per_day or 0 for row in rows):
         unpriced = any(row.free and row.idle_usd_per_day is None for row in rows)
         lines += ["", *wrapped(f"Idle slots cost {'over ' * unpriced}{dollars(total)} a day at list prices.", screen)]
     return lines
 
 
-def _futures(rows: Sequence[FutureRow], screen: Screen) -> Lines:
-    cells = [(row.name, row.zone, f"{row.count} x {row.machine_type}", row.state) for row in rows]
-    lines, *body = table(["NAME", "ZONE", "HOLDS", "STATE"], cells, _width(screen))
-    for row, text in zip(rows, body, strict=True):
+def _futures(listing: Listing[FutureRow], screen: Screen) -> Lines:
+    cells = [
+        (
+            row.project if listing.many_projects else None,
+            row.name,
+            row.zone,
+            f"{row.count} x {row.machine_type}",
+            row.state,
+        )
+        for row in listing.rows
+    ]
+    lines, *body = table(["PROJECT", "NAME", "ZONE", "HOLDS", "STATE"], cells, screen.table_width)
+    for row, text in zip(listing.rows, body, strict=True):
         details = [
             f"{minute(row.start)} to {minute(row.end)}",
             row.mode == "calendar" and "calendar mode",
@@ -135,26 +172,26 @@ def _futures(rows: Sequence[FutureRow], screen: Screen) -> Lines:
             row.delivered and f"delivers {', '.join(row.delivered)}",
         ]
         lines += text + wrapped(", ".join(str(each) for each in details if each), screen, 2)
-    return lines + _local_times(screen)
+    return lines + local_times(screen)
 
 
-def _slots(rows: Sequence[Slot], screen: Screen) -> Lines:
+def _slots(listing: Listing[Slot], screen: Screen) -> Lines:
     def price(amount: float | None) -> str | None:
         return None if amount is None else f"{amount:.2f}"
 
     cells = [
         (minute(row.start), row.zone, row.machine_type, price(row.usd_per_hour), price(row.on_demand_usd_per_hour))
-        for row in rows
+        for row in listing.rows
     ]
-    lines, *body = table(["START", "ZONE", "MACHINE", "LIST $/H", "ON DEMAND"], cells, _width(screen))
-    for row, text in zip(rows, body, strict=True):
+    lines, *body = table(["START", "ZONE", "MACHINE", "LIST $/H", "ON DEMAND"], cells, screen.table_width)
+    for row, text in zip(listing.rows, body, strict=True):
         lines += text + command(row.command, screen, 2)
-    return lines + _local_times(screen)
+    return lines + local_times(screen)
 
 
-def _probes(rows: Sequence[Probe], screen: Screen) -> Lines:
+def _probes(listing: Listing[Probe], screen: Screen) -> Lines:
     lines: Lines = []
-    for row in rows:
+    for row in listing.rows:
         lines += wrapped(
             f"{row.check}: {row.detail}" if row.detail else row.check, screen, lead=coloured(f"{row.state:8}")
         )
@@ -162,13 +199,15 @@ def _probes(rows: Sequence[Probe], screen: Screen) -> Lines:
     return lines
 
 
-_VIEWS: dict[str, tuple[Callable[[Sequence[Any], Screen], Lines], str]] = {
+_VIEWS: dict[str, tuple[Callable[[Listing[Any], Screen], Lines], str]] = {
     "types": (_types, "No GPU types."),
     "zones": (_zones, "No zones. None offers that GPU."),
     "quotas": (_quotas, "No quota. --all shows the zeros."),
     "quota_requests": (_quota_requests, "No quota requests."),
     "reservations": (_reservations, "No reservations."),
     "future_reservations": (_futures, "No future reservations."),
+    "instances": (vm_lines, "No GPU VMs."),
+    "jobs": (job_lines, "No queued or failed GPU jobs."),
     "slots": (_slots, "No windows. Try fewer VMs, a shorter time or other regions."),
     "checks": (_probes, "No checks."),
 }

@@ -30,7 +30,7 @@ def plan_lines(plan: Plan, screen: Screen, *, with_requests: bool) -> Lines:
 
 
 def _request(call: Call) -> Lines:
-    query = f"?{urlencode(call.params)}" if call.params else ""
+    query = f"?{urlencode(call.params, doseq=True)}" if call.params else ""
     return [
         plain(f"{call.method} {call.url}{query}"),
         *(json.dumps(call.body, indent=2).splitlines() if call.body else []),

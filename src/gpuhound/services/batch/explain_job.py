@@ -17,7 +17,7 @@ from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command, gcloud, gpuhound
 from gpuhound.model.workload import SKIP_QUOTA_LABEL, ReservationRef
-from gpuhound.services.batch.job import SubmittedJob, job_of
+from gpuhound.services.batch.job import SubmittedJob
 
 TROUBLED = ("QUEUED", "SCHEDULED", "FAILED")
 _LABEL = SKIP_QUOTA_LABEL
@@ -55,7 +55,7 @@ _ENGINE_SETTINGS: dict[str, dict[str, str]] = {
 
 def explain_job(job: SubmittedJob, answer: Assessment | None, project: str, snapshot: Snapshot | None) -> Explanation:
     """`answer` assesses the job against `snapshot`, the project as it is now."""
-    blank = Explanation(project=project, subject=job.name, summary=f"It is {job.state}.")
+    blank = Explanation(project=project, subject=f"{job.name} in {job.region}", summary=f"It is {job.state}.")
     if job.state not in TROUBLED:
         return blank
     failures = _failures(job)
@@ -71,8 +71,12 @@ def explain_job(job: SubmittedJob, answer: Assessment | None, project: str, snap
         informative = [event for event in job.events if re.search(r"CODE_|exit code", event)] or job.events
         now.append(note(codes.BATCH_EVENT, f"Batch says: {informative[-1]}"))
     findings = unique(_for_submitted(finding, job, project, snapshot) for finding in now)
-    if worst_verdict(findings) is not Verdict.BLOCKED:
-        verdict = answer.verdict if answer and job.state != "FAILED" else Verdict.UNKNOWN
+    verdict = answer.verdict if answer and job.state != "FAILED" else Verdict.UNKNOWN
+    is_blocked = worst_verdict(findings) is Verdict.BLOCKED
+    if job.state != "FAILED" and (is_blocked or not verdict.usable):
+        delete = gcloud("batch jobs delete", job.name, location=job.region, project=project)
+        blank = replace(blank, commands={"delete": str(delete)})
+    if not is_blocked:
         return replace(blank, verdict=verdict, findings=findings)
     where = f"A submitted job cannot be changed: fix its file (`{_fix_command(job, project)}`) and resubmit it."
     if job.engine:
@@ -142,8 +146,7 @@ def _for_submitted(finding: Finding, job: SubmittedJob, project: str, snapshot: 
 
 
 def _fix_command(job: SubmittedJob, project: str, reservation: ReservationRef | None = None) -> Command:
-    region = job_of(job.workload).region
-    return gpuhound("check", "FILE", fix=True, use_reservation=reservation, location=region, project=project)
+    return gpuhound("check", "FILE", fix=True, use_reservation=reservation, location=job.region, project=project)
 
 
 def _through_template(reservation: Reservation, project: str) -> str:

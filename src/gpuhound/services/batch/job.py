@@ -1,6 +1,7 @@
 """A Batch job's own settings, and how many VMs they come to."""
 
 import math
+from datetime import datetime
 from enum import StrEnum
 
 from msgspec import Struct
@@ -47,7 +48,11 @@ class BatchJob(Service, frozen=True, kw_only=True):
 
 class SubmittedJob(Struct, frozen=True, kw_only=True):
     name: str
+    uid: str
+    region: str
     state: str
+    created_at: datetime | None
+    updated_at: datetime | None
     events: tuple[str, ...]
     """Oldest first."""
     engine: str | None
