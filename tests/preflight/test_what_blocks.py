@@ -105,8 +105,9 @@ def test_a_missing_permission_warns_in_check_blocks_an_action_and_is_nothing_to_
     assert not changes(cloud)
 
 
-def test_a_role_on_one_subnet_is_enough(launch, project):
-    project.denied_permissions = {"compute.subnetworks.use*"}
+@pytest.mark.parametrize("lacking", ["use*", "useExternalIp"])
+def test_a_role_on_one_subnet_is_enough(launch, project, lacking):
+    project.denied_permissions = {f"compute.subnetworks.{lacking}"}
     project.add_subnet("lab", REGION, granted=True)
     assert "roles/compute.networkUser" in blocked_by(launch(), "permission")
     assert launch("--subnet lab").status == 0
@@ -133,6 +134,12 @@ def test_find_blocks_only_on_what_no_setting_gets_round(cli, project):
 def test_find_without_an_address_needs_no_address_quota(cli, project):
     project.set_quota("IN_USE_ADDRESSES", 0)
     assert (cli("find l4").status, cli("find l4 --no-address").status) == (1, 0)
+    (elsewhere,) = cli.json("find l4 --no-address --region africa-south1").findings("alternative")
+    assert "--no-address" in elsewhere["command"]
+
+
+def test_a_missing_account_is_one_cause_and_no_gap(check):
+    assert check("--service-account=gone@acme-ml.iam.gserviceaccount.com").codes == {"service-account"}
 
 
 def test_a_shared_reservation_is_denied_by_default(cli, cloud, project):

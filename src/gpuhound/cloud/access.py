@@ -10,8 +10,8 @@ from gpuhound.cloud.client.wire import Paged, Wire
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.cloud.policies import manager_url
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.environment import ACT_AS, ServiceAccount
-from gpuhound.model.setup import DEFAULT_ACCOUNT
+from gpuhound.model.environment import ACT_AS, USE_ADDRESS, ServiceAccount
+from gpuhound.model.setup import DEFAULT_ACCOUNT, split_path
 
 
 class _Held(Wire):
@@ -37,14 +37,20 @@ class _Billing(Wire):
 
 
 def permissions(compute: Compute, wanted: Sequence[str]) -> list[tuple[str, bool]]:
-    held = _held(compute, manager_url(compute.transport, compute.project, "testIamPermissions"), wanted)
+    call = _test(manager_url(compute.transport, compute.project, "testIamPermissions"), wanted)
+    held = compute.transport.send(call, _Held, project=compute.project).permissions
     return [(permission, permission in held) for permission in wanted]
 
 
-def may_act_as(compute: Compute, account: str) -> bool:
+def may_act_as(compute: Compute, account: str) -> bool | None:
     """Asked of the account, since the role is often granted on it alone."""
     email = _default_email(compute) if account == DEFAULT_ACCOUNT else account
-    return ACT_AS in _held(compute, f"{_account_url(compute, email)}:testIamPermissions", [ACT_AS])
+    return _holds(compute, f"{_account_url(compute, email)}:testIamPermissions", ACT_AS)
+
+
+def may_use_address(compute: Compute, subnet: str) -> bool | None:
+    project, path = split_path(subnet, compute.project)
+    return _holds(compute, compute.of(project).url(f"{path}/testIamPermissions"), USE_ADDRESS)
 
 
 def service_account(compute: Compute, account: str) -> ServiceAccount:
@@ -70,9 +76,14 @@ def billing_enabled(compute: Compute) -> bool:
     return compute.transport.send(Call("GET", url), _Billing, project=compute.project).billing_enabled
 
 
-def _held(compute: Compute, url: str, wanted: Sequence[str]) -> list[str]:
-    call = Call("POST", url, body={"permissions": list(wanted)})
-    return compute.transport.send(call, _Held, project=compute.project).permissions
+def _test(url: str, wanted: Sequence[str]) -> Call:
+    return Call("POST", url, body={"permissions": list(wanted)})
+
+
+def _holds(compute: Compute, url: str, permission: str) -> bool | None:
+    """None if there is no such resource."""
+    held = compute.transport.send_or_none(_test(url, [permission]), _Held, project=compute.project)
+    return permission in held.permissions if held else None
 
 
 def _default_email(compute: Compute) -> str:

@@ -68,6 +68,13 @@ ENVIRONMENT_READS = (
         parts.SUBNETS, "compute", "compute.subnetworks.list", lambda compute, of: networks.list_subnets(compute.of(of))
     ),
     _by_project(parts.USABLE_SUBNETS, "compute", "compute.subnetworks.list", networks.usable_subnets),
+    _side_read(
+        parts.MAY_USE_ADDRESS,
+        "compute",
+        "compute.subnetworks.list",
+        lambda scope, subnet: access.may_use_address(scope.compute, subnet),
+        sample=("regions/us-central1/subnetworks/default",),
+    ),
     _by_project(parts.NATS, "compute", "compute.routers.list", lambda compute, of: networks.list_nats(compute.of(of))),
     _side_read(
         parts.SHARED_VPC_HOST,

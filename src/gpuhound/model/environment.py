@@ -7,11 +7,12 @@ from gpuhound.model.snapshot import Entries
 
 ACT_AS = "iam.serviceAccounts.actAs"
 USE_SUBNET = "compute.subnetworks.use"
+USE_ADDRESS = "compute.subnetworks.useExternalIp"
 CREATE_PERMISSIONS = (
     *(f"compute.instances.{verb}" for verb in ("create", "setLabels", "setMetadata", "setServiceAccount", "setTags")),
     *(f"compute.disks.{verb}" for verb in ("create", "use", "useReadOnly")),
     USE_SUBNET,
-    "compute.subnetworks.useExternalIp",
+    USE_ADDRESS,
     "compute.reservations.create",
     "compute.futureReservations.create",
     "batch.jobs.create",
@@ -80,6 +81,8 @@ SUBNETS = Entries("subnets", tuple[Subnet, ...])
 USABLE_SUBNETS = Entries("usable subnets", tuple[Subnet, ...])
 NATS = Entries("Cloud NAT gateways", tuple[Nat, ...])
 ANCESTRY = Entries("folders and organization", tuple[str, ...])
+# By a subnet's path.
+MAY_USE_ADDRESS = Entries("access to external addresses", bool)
 # By name. For a VM's, the zones that have one.
 VM_NAMES = Entries("VM names", tuple[str, ...])
 DISKS = Entries("disks", tuple[PersistentDisk, ...])

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import Struct
+
 from gpuhound.engine import subnets
 from gpuhound.engine.checks.networks import on_a_network
 from gpuhound.engine.interface import Case, RequestCase, Unread, ZoneCase, check, service_of
@@ -15,23 +17,24 @@ from gpuhound.model.environment import (
     BILLING,
     INELIGIBILITY,
     MAY_ACT_AS,
+    MAY_USE_ADDRESS,
     PERMISSIONS,
     SHARED_VPC_HOST,
     SUBNETS,
     USABLE_SUBNETS,
+    USE_ADDRESS,
     USE_SUBNET,
 )
 from gpuhound.model.findings import Edit, Finding, Severity, error, graded, warning
 from gpuhound.model.hardware import GLOBAL_GPU_METRIC
 from gpuhound.model.needs import Needs
-from gpuhound.model.places import GLOBAL, region_of
-from gpuhound.model.setup import DEFAULT_ACCOUNT
+from gpuhound.model.places import GLOBAL, Places, region_of
+from gpuhound.model.setup import DEFAULT_ACCOUNT, Nic
 from gpuhound.model.shape import last_segment
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command, gcloud
 from gpuhound.model.workload import Purpose, Setting, Workload
 
-_USE_ADDRESS = "compute.subnetworks.useExternalIp"
 _MEMBER = "user:EMAIL"
 
 
@@ -78,14 +81,34 @@ def may_create(case: RequestCase) -> Iterator[Finding]:
         yield _denied(codes.PERMISSION, f"You lack {', '.join(missing)} on {project}.", grant, case)
 
 
-def _single_subnets(snapshot: Snapshot) -> Needs:
-    lacking = snapshot.entry(PERMISSIONS, USE_SUBNET) is False
-    return Needs.of(USABLE_SUBNETS, snapshot.project, optional=True) if lacking else Needs()
+class _SingleSubnets(Struct, frozen=True):
+    """Asks the subnets themselves for what the project does not grant."""
+
+    nics: tuple[Nic, ...]
+    places: Places
+
+    def __call__(self, snapshot: Snapshot) -> Needs:
+        needs = Needs()
+        if snapshot.entry(PERMISSIONS, USE_SUBNET) is False:
+            needs |= Needs.of(USABLE_SUBNETS, snapshot.project, optional=True)
+        if snapshot.entry(PERMISSIONS, USE_ADDRESS) is False:
+            regions = {region_of(zone) for zone in snapshot.known_zones if self.places.allows(zone)}
+            placed = (
+                (nic.in_region(region), region) for nic in self.nics if nic.external_address for region in regions
+            )
+            found = (subnets.subnet_of(nic, region, snapshot) for nic, region in placed if nic)
+            needs |= Needs.of(MAY_USE_ADDRESS, *(subnet.path for subnet in found if subnet), optional=True)
+        return needs
+
+
+def _subnet_needs(workload: Workload) -> Needs:
+    then = _SingleSubnets(workload.vm_setup.nics, workload.places)
+    return Needs.of(PERMISSIONS, USE_SUBNET, USE_ADDRESS) | Needs(then=(then,))
 
 
 @check(
     ZoneCase,
-    reads=lambda _: Needs.of(PERMISSIONS, USE_SUBNET, _USE_ADDRESS) | Needs(then=(_single_subnets,)),
+    reads=_subnet_needs,
     unread=Unread.NOTE,
     about=[Setting.NETWORK],
     applies=lambda workload: _caller_matters(workload) and on_a_network(workload) and service_of(workload).direct,
@@ -98,13 +121,12 @@ def may_use_the_subnet(case: ZoneCase) -> Iterator[Finding]:
         unlisted = (
             not subnet and name and owner == snapshot.entry(SHARED_VPC_HOST) and snapshot.gap(SUBNETS, region, owner)
         )
-        for_all = snapshot.is_self(owner) and snapshot.entry(PERMISSIONS, USE_SUBNET)
         if subnet and subnets.may_use(subnet, snapshot) is False:
             message = f"You lack {USE_SUBNET} on the subnet {name} in {region}."
         elif unlisted and snapshot.entry(USABLE_SUBNETS, owner) is not None:
             message = f"{owner} has no subnet {name} in {region} on which you have {USE_SUBNET}."
-        elif subnet and for_all and nic.external_address and not snapshot.entry(PERMISSIONS, _USE_ADDRESS):
-            message = f"You lack {_USE_ADDRESS}, which a VM with an external address needs."
+        elif subnet and nic.external_address and snapshot.entry(MAY_USE_ADDRESS, subnet.path) is False:
+            message = f"You lack {USE_ADDRESS} on the subnet {name}, which a VM with an external address needs."
         else:
             continue
         grant = gcloud(

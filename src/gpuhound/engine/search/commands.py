@@ -29,6 +29,7 @@ def find_command(search: Search, snapshot: Snapshot, emit: str | None = None) ->
         zone=like.places.zones,
         use_reservation=like.reservation,
         no_reservation=not (like.any_reservation or like.reservation),
+        no_address=not (like.external_address or like.booking),
         max_price=search.max_price and f"{search.max_price:.15g}",
         sort=search.order == "price" and search.order,
         **service_of(like).flags | ({"emit": emit} if emit else {}),
