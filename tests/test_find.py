@@ -275,6 +275,7 @@ def test_with_a_warm_catalogue_it_reads_only_what_changes(cli, cloud, project):
         "projects.get",
         "projects.getBillingInfo",
         "projects.getEffectiveOrgPolicy",
+        "projects.locations.quotaPreferences.list",
         "projects.policies.getEffectivePolicy",
         "regions.list",
         "reservations.aggregatedList",

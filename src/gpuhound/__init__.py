@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from gpuhound.api.session import Session as Session
     from gpuhound.api.vm_list import vms as vms
     from gpuhound.changes.action import Action as Action
+    from gpuhound.model.answers.found import Found as Found, NextStep as NextStep
     from gpuhound.model.errors import (
         CloudError as CloudError,
         GpuhoundError as GpuhoundError,
@@ -47,6 +48,7 @@ _NAMES = {
     "api.overview": ["snapshot"],
     "api.session": ["Session"],
     "api.vm_list": ["vms"],
+    "model.answers.found": ["Found", "NextStep"],
     "model.errors": ["CloudError", "GpuhoundError", "InputError", "UndecidedError"],
     "model.findings": ["Assessment", "Verdict"],
     "model.vm": ["VmSettings"],

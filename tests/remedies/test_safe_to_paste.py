@@ -112,6 +112,8 @@ def holds_what_it_says(words, result, project, cloud):
         case ["stop" | "delete" as verb, vm]:
             left = project.vms.get(zone, vm)
             assert (left and left.status) == ("TERMINATED" if verb == "stop" else None)
+        case ["launch", vm]:
+            assert project.vms[vm].zone.startswith(zone or flag(command, "--region"))
         case ["find", _]:
             assert result.json["verdict"] in ("fits", "reserved")
 
@@ -130,7 +132,7 @@ def test_pasted_where_another_project_is_the_default(line, scene, cli, cloud, tm
         if "ssd-pool-wb" in words:  # the second step of two
             assert cli(commands[commands.index(command) - 1].partition(" ")[2], "--yes").status == 0
         cloud.requests.clear()
-        changing = words[0] in ("start", "stop", "delete") or words[1] in CHANGES
+        changing = words[0] in ("launch", "start", "stop", "delete") or words[1] in CHANGES
         consent = ["--yes"] * changing + ["--commit"] * (words[:2] in (["future", "create"], ["future", "submit"]))
         result = cli.json(shlex.join([*words, *consent]))
         assert result.status in ((0,) if consent else (0, 1, 3)), f"{command}: {result.text}"

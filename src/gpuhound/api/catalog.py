@@ -3,6 +3,7 @@
 from gpuhound.api.session import Names, Session
 from gpuhound.engine.needs import require_places
 from gpuhound.engine.report import listings
+from gpuhound.engine.report.gpu_prices import with_prices
 from gpuhound.model.answers.listings import GpuRow, Listing, ZoneRow
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
@@ -10,9 +11,10 @@ from gpuhound.model.snapshot import CATALOG, TYPES
 
 
 def types(session: Session, pattern: str | None = None) -> Listing[GpuRow]:
-    """GPU types, with their memory, series, counts and purchase models."""
-    snapshot = session.source().survey(Needs(parts=TYPES))
-    return session.listing(lambda _: (listings.gpu_rows(pattern, snapshot), listings.unread(snapshot, *TYPES)))
+    """GPU types, with their memory, series, counts, purchase models and any known prices."""
+    snapshot, home = session.source().survey(Needs(parts=TYPES)), session.transport.settings.region
+    rows = [with_prices(row, snapshot, home) for row in listings.gpu_rows(pattern, snapshot)]
+    return session.listing(lambda _: (rows, listings.unread(snapshot, *TYPES)))
 
 
 def zones(session: Session, pattern: str, *, regions: Names = (), zones: Names = ()) -> Listing[ZoneRow]:

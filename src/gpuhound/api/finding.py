@@ -1,6 +1,8 @@
 """Where a GPU VM can be created, and creating it."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from msgspec.structs import asdict, replace
@@ -9,17 +11,24 @@ from gpuhound.api.common import searching
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
+from gpuhound.dialects.interface import NEW_NAME
 from gpuhound.engine.search.alternatives import advice
+from gpuhound.engine.search.next_step import NewVm, next_step
 from gpuhound.engine.search.ranking import merged
 from gpuhound.model import codes
+from gpuhound.model.answers.found import Found
 from gpuhound.model.answers.listings import Emitted
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict, note, unique, warning, worst_verdict
-from gpuhound.model.places import Places, is_glob
-from gpuhound.model.search import Order, Search
-from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.hardware import series_of
+from gpuhound.model.places import Places, is_glob, split_list
+from gpuhound.model.scope import command_in
+from gpuhound.model.search import ANY_GPU, Order, Search, default_order
+from gpuhound.model.shape import Provisioning, Shape, short_gpu
+from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.names import machine_name, vm_count
+from gpuhound.model.text.patterns import is_card_size, memory_asked
 from gpuhound.model.text.times import Duration, Time, parse_duration
 from gpuhound.model.vm import VmSettings
 from gpuhound.model.workload import ReservationRef, Workload
@@ -33,6 +42,7 @@ if TYPE_CHECKING:
 class Wanted(TypedDict, total=False):
     """The keyword arguments that `find`, `emit` and `launch` share."""
 
+    gpu_memory: int | None
     vms: int
     spot: bool
     flex_start: bool
@@ -42,28 +52,32 @@ class Wanted(TypedDict, total=False):
     use_reservation: str | None
     no_reservation: bool
     max_price: float | None
-    sort: Order
+    sort: Order | None
 
 
 def find(
     session: Session,
-    gpu: str,
+    gpu: Names = (),
     *,
     no_address: bool = False,
+    settings: VmSettings | None = None,
     workspace_region: str | None = None,
     **wanted: Unpack[Wanted],
-) -> Assessment:
-    """A verdict for each zone, best first. `gpu` is PATTERN[:COUNT]."""
-    search = _search(session, [gpu], wanted)
-    search = replace(search, like=replace(search.like, external_address=not no_address))
+) -> Found:
+    """A verdict for each zone, best first, and the next step, whose VM has `settings`.
+
+    `gpu` is PATTERN[:COUNT], or several in order of preference. With none, any GPU will do.
+    """
+    search, settings = _search(session, gpu, wanted), settings or VmSettings()
+    search = replace(search, like=replace(search.like, external_address=settings.external_address and not no_address))
     if workspace_region:
         return _find_for_app(session, replace(search, like=as_app(search.like)), workspace_region)
-    return _find_across(session, search)
+    return _find_across(session, search, partial(_find_in, settings=settings))
 
 
 def emit(
     session: Session,
-    gpu: str,
+    gpu: Names = (),
     dialect: str = "gcloud",
     *,
     settings: VmSettings | None = None,
@@ -75,14 +89,13 @@ def emit(
     It has `settings`, and those that `launch` would choose.
     """
     from gpuhound.dialects import registry
-    from gpuhound.dialects.interface import NEW_NAME
 
-    writer, search = registry.dialect(dialect), _search(session, [gpu], wanted)
+    writer, search = registry.dialect(dialect), _search(session, gpu, wanted)
     settings = settings or VmSettings()
     search = replace(search, like=writer.workload(replace(search.like, external_address=settings.external_address)))
     likes: dict[str, Workload] = {}
 
-    def with_vm_settings(source: Source, search: Search, alone: bool) -> Assessment:
+    def with_vm_settings(source: Source, search: Search, alone: bool) -> Found:
         pipeline, like = Pipeline(source), replace(search.like, names=vm_names(NEW_NAME, search.like.vms))
         whole, chosen = pipeline.with_only_choices(replace(search, like=writer.workload(with_settings(like, settings))))
         likes[source.project] = whole.like
@@ -106,13 +119,15 @@ def emit(
             "Add the others by hand.",
         )
         answer = replace(answer, findings=(*answer.findings, left_out))
+    if answer.verdict.usable:  # what is written out is the next step
+        answer = replace(answer, next_step=None)
     return Emitted(**asdict(answer), dialect=dialect, emitted=text)
 
 
 def launch(
     session: Session,
     name: str,
-    gpu: str | list[str],
+    gpu: Names = (),
     *,
     settings: VmSettings | None = None,
     duration: Duration | None = None,
@@ -128,20 +143,24 @@ def launch(
     from gpuhound.api.launching.vm_order import Timing
 
     source = ahead_of(session.source(), until)
-    search = _search(session, [gpu] if isinstance(gpu, str) else gpu, wanted)
+    search = _search(session, gpu, wanted)
+    if search.gpus == (ANY_GPU,) and not (search.gpu_memory or search.like.reservation):
+        choices = command_in(source.saved, "find") if source.saved else gpuhound("find", project=source.project)
+        raise InputError("Say which GPU, or how much GPU memory. This lists those that the project can have:", choices)
     search = searching.in_reserved_zones(source, search)
     run_for, end = ending(present(source), duration, until, keep)
     timing = Timing(run_for=run_for, until=end, keep=keep, wait=None if wait is None else parse_duration(wait))
     return with_provenance(session, plan_launch(source, name, search, settings or VmSettings(), timing, force=force))
 
 
-def _search(session: Session, gpus: list[str], wanted: Wanted) -> Search:
+def _search(session: Session, gpu: Names, wanted: Wanted) -> Search:
     if unknown := set(wanted) - set(Wanted.__annotations__):
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     spot, flex_start, named = wanted.get("spot"), wanted.get("flex_start"), wanted.get("use_reservation")
-    max_price, order = wanted.get("max_price"), wanted.get("sort", "room")
-    if not gpus:
-        raise InputError("Say which GPU.", gpuhound("types", project=None))
+    max_price, order = wanted.get("max_price"), wanted.get("sort")
+    machine_type = machine_name(wanted.get("machine_type"))
+    gpus, memory = _gpus_and_memory(gpu, wanted.get("gpu_memory"))
+    gpus = gpus or (short_gpu(series_of(machine_type).gpu or ANY_GPU),)
     if spot and flex_start:
         raise InputError("Give --spot or --flex-start, not both.")
     if named is not None and (wanted.get("no_reservation") or not named.strip()):
@@ -152,14 +171,34 @@ def _search(session: Session, gpus: list[str], wanted: Wanted) -> Search:
         session.want_prices()
     like = replace(
         plain_vm(),
-        shape=Shape(machine_type=machine_name(wanted.get("machine_type"))),
+        shape=Shape(machine_type=machine_type),
         vms=vm_count(wanted.get("vms", 1)),
         places=Places.parse(wanted.get("regions", ()), wanted.get("zones", ())),
         model=Provisioning.SPOT if spot else Provisioning.FLEX_START if flex_start else Provisioning.STANDARD,
         reservation=ReservationRef.parse(named.strip()) if named else None,
         any_reservation=not wanted.get("no_reservation"),
     )
-    return Search(gpus=tuple(gpus), like=like, max_price=max_price, order=order)
+    return Search(
+        gpus=gpus,
+        like=like,
+        max_price=max_price,
+        order=order or default_order(gpus, memory),
+        gpu_memory=memory,
+        home_region=session.transport.settings.region,
+    )
+
+
+def _gpus_and_memory(gpu: Names, memory: int | None) -> tuple[tuple[str, ...], int | None]:
+    """An amount of memory may stand among the GPUs. A comma parts them, but not in a regular expression."""
+    given = [gpu] if isinstance(gpu, str) else gpu
+    texts = [text for each in given for text in ([each] if re.search(r"[{\[(]", each) else split_list(each) or [each])]
+    amounts = {memory, *map(memory_asked, texts)} - {None}
+    if len(amounts) > 1:
+        raise InputError("Give one amount of GPU memory.")
+    memory = next(iter(amounts), None)
+    if memory is not None and not memory > 0:
+        raise InputError("The GPU memory is in GB, and above zero.")
+    return tuple(dict.fromkeys(text for text in texts if memory_asked(text) is None)), memory
 
 
 def _emittable(answer: Assessment) -> Option | None:
@@ -174,7 +213,7 @@ def _emittable(answer: Assessment) -> Option | None:
 
 def _with_settings_checked(
     pipeline: Pipeline, plain: Search, whole: Search, chosen: list[Finding], *, alone: bool
-) -> Assessment:
+) -> Found:
     """What only the VM's settings block everywhere does not block a search: it is a warning beside what is emitted."""
     answer = _answer(pipeline, whole, alone=alone)
     if answer.verdict is Verdict.BLOCKED:
@@ -191,41 +230,59 @@ def _with_settings_checked(
     return replace(answer, findings=unique([*answer.findings, *chosen]))
 
 
-def _find_in(source: Source, search: Search, alone: bool = True) -> Assessment:
-    return _answer(Pipeline(source), search, alone=alone)
+def _find_in(source: Source, search: Search, alone: bool = True, settings: VmSettings | None = None) -> Found:
+    return _answer(Pipeline(source), search, alone=alone, settings=settings)
 
 
-def _answer(pipeline: Pipeline, search: Search, *, alone: bool) -> Assessment:
-    source, answer = pipeline.source, pipeline.find(search)
+def _answer(pipeline: Pipeline, search: Search, *, alone: bool, settings: VmSettings | None = None) -> Found:
+    answer, snapshot = pipeline.find(search), pipeline.read_for(search)
     if alone:
-        return replace(answer, findings=unique([*answer.findings, *advice(search, answer, pipeline.read_for(search))]))
-    own = (
-        each if each.severity is Severity.NOTE else replace(each, project=source.project) for each in answer.findings
+        findings = unique([*answer.findings, *advice(search, answer, snapshot), *_caveats(search, answer, snapshot)])
+    else:
+        findings = tuple(
+            each if each.severity is Severity.NOTE else replace(each, project=snapshot.project)
+            for each in answer.findings
+        )
+    answer = replace(answer, findings=findings)
+    new = NewVm(NEW_NAME, settings or VmSettings(), "wb" if isinstance(search.like.service, App) else "gcloud")
+    return Found(
+        **asdict(answer),
+        gpus=tuple(each for each in search.gpus if each != ANY_GPU),
+        gpu_memory=search.gpu_memory,
+        next_step=next_step(search, answer, snapshot, new),
     )
-    return replace(answer, findings=tuple(own))
+
+
+def _caveats(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[Finding]:
+    """Where the answer is not quite the one that may have been meant."""
+    if len(search.gpus) == 1 and is_card_size(size := search.gpus[0]):
+        yield note(codes.CARD_SIZE, f"{size} means cards of exactly that size; {size}+ compares all VMs that reach it.")
+    if search.gpu_memory and search.order == "price" and answer.verdict.usable and not snapshot.prices:
+        yield note(codes.NO_PRICES, "Without prices, the smallest comes first. --prices fetches them.")
 
 
 def _find_across(
-    session: Session, search: Search, find_in: Callable[[Source, Search, bool], Assessment] = _find_in
-) -> Assessment:
+    session: Session, search: Search, find_in: Callable[[Source, Search, bool], Found] = _find_in
+) -> Found:
     alone = len(session.projects) == 1
     answers, failures = session.across(lambda source: find_in(source, search, alone))
     if alone:
         return session.with_provenance(answers[0])
-    options = merged([option for answer in answers for option in answer.options], search.order)
+    options = merged([option for answer in answers for option in answer.options], search)
     verdicts = [answer.verdict for answer in answers] + [Verdict.UNKNOWN] * (worst_verdict(failures) is Verdict.UNKNOWN)
+    best = next((answer for answer in answers if options and answer.project == options[0].project), answers[0])
     return session.with_provenance(
-        Assessment(
+        replace(
+            best,
             project=",".join(session.projects),
             verdict=min(verdicts, key=lambda verdict: verdict.rank),
-            vms=search.like.vms,
             options=tuple(options),
             findings=unique([*failures, *(finding for answer in answers for finding in answer.findings)]),
         )
     )
 
 
-def _find_for_app(session: Session, search: Search, workspace_region: str | None) -> Assessment:
+def _find_for_app(session: Session, search: Search, workspace_region: str | None) -> Found:
     source, region = session.workbench(workspace_region)
     like = replace(
         search.like, service=App(region=region), places=search.like.places or Places((region,) if region else ())

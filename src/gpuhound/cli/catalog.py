@@ -19,11 +19,17 @@ if TYPE_CHECKING:
 def types(run: Run, pattern: str | None) -> int:
     """List GPU types with their memory, machine series, counts, purchase models and retirement.
 
+    --prices sets the list prices of the purchase models side by side.
+
     \b
     Example:
       gpuhound types 80gb --demo
     """
-    return run.show_list(gpuhound.types(run.session, pattern), "types")
+    from gpuhound.render.text.gpu_prices import price_lines
+
+    listing = gpuhound.types(run.session, pattern)
+    priced = run.session_options["prices"] and any(row.price_region for row in listing.rows)
+    return run.show_list(listing, "types", (lambda: price_lines(listing, run.screen)) if priced else None)
 
 
 @click.command(short_help="List the zones that offer a GPU.")

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     "--gpu",
     metavar="GPU[:COUNT]",
     multiple=True,
-    required=True,
     shell_complete=options.complete_gpu,
     help="Repeat it for an order of preference.",
 )
@@ -51,6 +50,7 @@ def launch(run: Run, name: str, gpu: tuple[str, ...], everything: bool, **given:
     \b
     Examples:
       gpuhound launch trainer --gpu l4 --gpu t4 --region 'us-*' --for 8h
+      gpuhound launch tuner --gpu-memory 48 --region us-central1 --for 8h
       gpuhound launch big --gpu h100-80gb:8 --region '*' --wait 6h --for 2d
     """
     from gpuhound.cli.vm_flags import take_settings

@@ -1,6 +1,7 @@
 """The options that commands share, and the wrapper that runs each command."""
 
 import functools
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,12 @@ def complete_gpu(ctx: click.Context, param: click.Parameter, typed: str) -> list
 
     names = GPUS if typed.startswith("nv") else map(short_gpu, GPUS)
     return sorted(name for name in names if name.startswith(typed.lower()))
+
+
+def _gigabytes(typed: object) -> int:
+    if not (size := re.fullmatch(r"([0-9]{1,6})\s*(?:g|gi?b)?\+?", str(typed).strip(), re.IGNORECASE)):
+        raise ValueError(f"{typed!r} is not a whole number of GB, such as 48.")
+    return int(size[1])
 
 
 class DefaultGroup(click.Group):
@@ -130,6 +137,13 @@ workbench = stacked(
 )
 specific = click.option("--specific", is_flag=True, help="Only VMs that name it consume it.")
 wanted = stacked(
+    click.option(
+        "--gpu-memory",
+        "--vram",
+        type=_gigabytes,
+        metavar="GB",
+        help="The least GPU memory of one VM, over all its GPUs.",
+    ),
     vms,
     click.option("--spot/--no-spot", help="Spot VMs."),
     click.option("--flex-start/--no-flex-start", help="Flex-start VMs."),
@@ -137,7 +151,7 @@ wanted = stacked(
     places,
     use_reservation,
     click.option("--no-reservation", is_flag=True, help="Consume no reservation."),
-    click.option("--sort", type=click.Choice(["room", "price"]), default="room", help="The order within a verdict."),
+    click.option("--sort", type=click.Choice(["room", "price"]), help="The order within a verdict."),
     click.option("--max-price", type=float, metavar="USD", help="The highest list price for one VM and hour."),
 )
 vm_settings = stacked(

@@ -107,12 +107,12 @@ class Run:
             self.print(text)
         return _EXIT_STATUS.get(verdict, 0) if verdict else 0
 
-    def show_list(self, listing: Listing[Any], key: str) -> int:
+    def show_list(self, listing: Listing[Any], key: str, lines: Callable[[], Lines] | None = None) -> int:
         """A list that may lack rows exits 3."""
         if self.output in ("table", "json"):
             from gpuhound.render.text.listings import listing_lines
 
-            self.show(listing, lambda: listing_lines(listing, key, self.screen), key=key)
+            self.show(listing, lines or (lambda: listing_lines(listing, key, self.screen)), key=key)
         else:
             self.print(self._exported(listing, key))
             self.tell(provenance(listing, self.screen) + finding_lines(listing.findings, self.screen))

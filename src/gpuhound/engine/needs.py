@@ -7,8 +7,10 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from gpuhound.engine.interface import service_of
+from gpuhound.engine.quota.needs import vms_with
 from gpuhound.engine.runner import check_needs
 from gpuhound.model.errors import InputError
+from gpuhound.model.hardware import gpu_facts
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.search import Search
@@ -36,7 +38,10 @@ def search_needs(search: Search) -> Needs:
     gpus: Sequence[str | None] = [gpu for text in search.gpus for gpu in matching_gpus(split_count(text)[0])] or [
         like.shape.gpu
     ]
-    return Needs.union([workload_needs(replace(like, shape=replace(like.shape, gpu=gpu))) for gpu in gpus])
+    needs = Needs.union([workload_needs(replace(like, shape=replace(like.shape, gpu=gpu))) for gpu in gpus])
+    if needs.vm_machines:  # VMs are listed anyway, so these need no second wave
+        needs |= vms_with(*(gpu for gpu in gpus if gpu and gpu_facts(gpu).quota == "either"))
+    return needs | Needs.of(Part.QUOTA_REQUESTS, optional=True)  # so that none is advised twice
 
 
 def require_places(places: Places, snapshot: Snapshot) -> None:

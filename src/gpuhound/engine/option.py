@@ -13,6 +13,7 @@ from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.engine.reservations.claims import claim
 from gpuhound.engine.runner import run_checks
+from gpuhound.engine.sizes import gpu_memory
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, Verdict, unique, worst_verdict
 from gpuhound.model.snapshot import Snapshot
@@ -46,6 +47,7 @@ def assess_zone(
     covered = promised >= max(workload.vms, 1) and (most is None or most >= workload.vms)
     verdict = worst_verdict([*general, *findings]) or (Verdict.RESERVED if covered else Verdict.FITS)
     priced = offered and service_of(workload).at_compute_prices
+    machine = snapshot.machine(workload.shape.machine_type)
     return Option(
         **asdict(workload.shape),
         **_reservation_fields(workload, held, snapshot),
@@ -54,6 +56,9 @@ def assess_zone(
         verdict=verdict,
         provisioning_model=workload.model,
         max_vms=None if verdict is Verdict.UNKNOWN else most if possible else 0,
+        gpu_memory_gb=gpu_memory(workload.shape),
+        vcpus=machine.vcpus if machine else None,
+        ram_gb=round(machine.memory_mb / 1024, 2) if machine else None,
         usd_per_hour=hourly_price(workload.shape, workload.model, zone, snapshot) if priced else None,
         findings=unique(findings),
     )

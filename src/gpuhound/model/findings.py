@@ -99,6 +99,8 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     needed: int | None = None
     request: str | None = None
     """The state of an earlier request for more of this quota."""
+    requested: int | None = None
+    """The limit that it asked for."""
     constraint: str | None = None
     """Of organization policy, without `constraints/`."""
     field: str | None = None
@@ -111,6 +113,11 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     def next_step(self) -> Remedy:
         """The remedy, as a command where it is one."""
         return Command(self.command) if self.command else self.remedy
+
+    @property
+    def awaits_quota(self) -> bool:
+        """A pending request would end this shortage. One below zero asks for no limit."""
+        return self.request == "pending" and not 0 <= (self.requested or 0) < (self.usage or 0) + (self.needed or 0)
 
 
 def graded(code: Code, severity: Severity, message: str, remedy: Remedy = "", **facts: Any) -> Finding:
@@ -173,6 +180,10 @@ class Option(Shape, frozen=True, kw_only=True):
     """How many of the VMs have to name each specific reservation."""
     max_vms: int | None = None
     """Free slots and free quota together; None when unknown or unlimited."""
+    gpu_memory_gb: int | None = None
+    """Of one VM, over all its GPUs."""
+    vcpus: int | None = None
+    ram_gb: float | None = None
     usd_per_hour: float | None = None
     """List price of one VM."""
     obtainability: float | None = None

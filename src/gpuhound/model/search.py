@@ -7,6 +7,7 @@ from msgspec import Struct
 from gpuhound.model.workload import Workload
 
 Order = Literal["room", "price"]
+ANY_GPU = ".*"
 
 
 class Search(Struct, frozen=True, kw_only=True):
@@ -18,3 +19,12 @@ class Search(Struct, frozen=True, kw_only=True):
     """Whether specific reservations count without being named."""
     max_price: float | None = None
     order: Order = "room"
+    gpu_memory: int | None = None
+    """The least that one VM has, in GB over all its GPUs."""
+    home_region: str | None = None
+    """Where the user works. It wins among places that are otherwise equal."""
+
+
+def default_order(gpus: tuple[str, ...], gpu_memory: int | None) -> Order:
+    """Whoever leaves the type of GPU open wants the cheapest."""
+    return "price" if gpu_memory or gpus == (ANY_GPU,) else "room"

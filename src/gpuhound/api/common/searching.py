@@ -9,7 +9,7 @@ from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict
 from gpuhound.model.needs import Needs
-from gpuhound.model.places import Places, region_of
+from gpuhound.model.places import Places
 from gpuhound.model.search import Search
 from gpuhound.model.snapshot import Part
 
@@ -35,8 +35,7 @@ def in_reserved_zones(source: Source, search: Search) -> Search:
 
 
 def _default_region(source: Source) -> Places:
-    settings = source.transport.settings
-    region = settings.get("compute/region") or region_of(settings.get("compute/zone") or "")
+    region = source.transport.settings.region
     return Places((region,) if region else ())
 
 

@@ -8,13 +8,12 @@ from gpuhound.api.common.projects import OneOfProjects, SharedReads
 from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.compute import advice
 from gpuhound.cloud.source import Source
-from gpuhound.engine.search.ranking import order_key
+from gpuhound.engine.search.ranking import order_of
 from gpuhound.model import codes
 from gpuhound.model.errors import CloudError
 from gpuhound.model.findings import Assessment, Option, note
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.text.patterns import matching_gpus, split_count
 
 MOST_ODDS = 128
 """They are all asked for at once, so slow advice costs one time-out."""
@@ -44,12 +43,5 @@ def with_spot_odds(source: Source, search: Search, answer: Assessment) -> Assess
     if failures and len(failures) == len(usable[:MOST_ODDS]):
         message = f"Could not read Spot odds, so the order ignores them: {failures[0].message}"
         return replace(answer, findings=(*answer.findings, note(codes.NO_ODDS, message)))
-    gpus = {option.gpu for option in answer.options if option.gpu}
-    wanted = [(matching_gpus(pattern, gpus), count) for pattern, count in map(split_count, search.gpus)]
-
-    def preference(option: Option) -> int:
-        meant = (option.gpu in names and count in (None, option.gpu_count) for names, count in wanted)
-        return next((number for number, is_meant in enumerate(meant) if is_meant), len(wanted))
-
-    ranked.sort(key=lambda option: order_key(option, search.order, preference(option)))
+    ranked.sort(key=order_of(search, ranked))
     return replace(answer, options=(*ranked, *answer.options[len(usable) :]))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gpuhound.api.common import searching
 from gpuhound.api.common.pipeline import Pipeline
-from gpuhound.api.launching import launch_terms, vm_settings, vm_slots
+from gpuhound.api.launching import launch_terms, pinning, vm_settings, vm_slots
 from gpuhound.api.launching.change import VmChange, search_names
 from gpuhound.api.launching.vm_order import Timing, VmOrder
 from gpuhound.changes import journal
@@ -20,18 +20,14 @@ from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.engine.search.alternatives import advice
-from gpuhound.engine.search.choices import default_shapes
 from gpuhound.engine.search.search import find
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Plan
-from gpuhound.model.errors import CloudError, InputError, UndecidedError
+from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Finding, unique, warning
-from gpuhound.model.hardware import series_of
 from gpuhound.model.search import Search
-from gpuhound.model.shape import short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.names import resource_name
-from gpuhound.model.text.patterns import require_one_gpu, split_count
+from gpuhound.model.text.patterns import split_count
 from gpuhound.model.text.words import some
 from gpuhound.model.vm import VmDetail, VmSettings
 from gpuhound.model.workload import Purpose
@@ -48,7 +44,7 @@ def plan_launch(
     like = replace(like, names=names, purpose=Purpose.ACT, forced=force)
     search = replace(search, like=like, take_specific=False)
     intent = journal.intent(
-        gpus=search.gpus,
+        gpus=(*search.gpus, f"{search.gpu_memory}gb+") if search.gpu_memory else search.gpus,
         vms=like.vms,
         machine_type=like.shape.machine_type,
         model=like.model,
@@ -67,7 +63,7 @@ def plan_launch(
     setup = vm_settings.resolve(source, settings, search)
     search, chosen = pipeline.with_only_choices(setup.search)
     snapshot = pipeline.read_for(search)
-    pinned = replace(search, gpus=tuple(_pinned(text, search, snapshot) for text in search.gpus))
+    pinned = pinning.pinned(search, snapshot)
     settings = vm_settings.as_chosen(setup.settings, search.like)
     order = VmOrder(names, pinned, settings, timing, snapshot.complete, setup.template_limit, setup.settings)
     order.check_template_limit(source.clock.now())
@@ -77,19 +73,6 @@ def plan_launch(
         return _Launch(VmChange(source, name, intent, order), chosen, pipeline).action(first_look)
     except UndecidedError as doubt:
         return no_op(undecided(source.project, doubt))
-
-
-def _pinned(text: str, search: Search, snapshot: Snapshot) -> str:
-    """One GPU type with a count, so that no reservation's shape brings more GPUs than were meant."""
-    pattern, count = split_count(text)
-    gpu, like = require_one_gpu(pattern, snapshot.gpu_zones), search.like
-    fraction = like.shape.machine_type in series_of(like.shape.machine_type).fractions
-    if count is None and not (like.reservation or fraction):
-        count = default_shapes(gpu, None, like, snapshot)[0].gpu_count
-        if count > 1 and not like.shape.machine_type:
-            message = f"The smallest {like.model.label} VM with {gpu} has {count} GPUs."
-            raise InputError(message, f"Pass --gpu {short_gpu(gpu)}:{count} if that is what you want.")
-    return f"{gpu}:{count}" if count else gpu
 
 
 class _Launch:

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from gpuhound.model.errors import InputError
+from gpuhound.model.places import region_of
 from gpuhound.model.text.commands import gcloud
 
 DEFAULT_UNIVERSE = "googleapis.com"
@@ -31,6 +32,11 @@ class Settings:
         except (OSError, UnicodeError, configparser.Error) as error:
             message = f"Cannot read gcloud's configuration in {self.config_dir}: {error}"
             raise InputError(message, f"Correct the file, or run `{gcloud('init', project=None)}`.") from None
+
+    @property
+    def region(self) -> str | None:
+        """The default one, or that of the default zone."""
+        return self.get("compute/region") or region_of(self.get("compute/zone") or "") or None
 
     def get(self, name: str) -> str | None:
         """A property such as core/project. A variable beats the files, even an empty one."""

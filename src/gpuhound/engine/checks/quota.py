@@ -10,7 +10,7 @@ from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Pool
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model import codes
-from gpuhound.model.findings import Finding, Severity, graded, note, unique
+from gpuhound.model.findings import Finding, Severity, graded, note, unique, with_remedy
 from gpuhound.model.places import GLOBAL, region_of
 from gpuhound.model.remedies import quota_page
 from gpuhound.model.scope import command_in
@@ -116,7 +116,7 @@ def _short(
         )
     if request := next(filter(pool.is_subject_of, snapshot.quota_requests), None):
         message += f" A request for {request.requested} is {request.state}."
-    return graded(
+    finding = graded(
         codes.QUOTA_SHORT,
         severity,
         message,
@@ -129,7 +129,9 @@ def _short(
         usage=pool.usage,
         needed=needed,
         request=request.state if request else None,
+        requested=request.requested if request else None,
     )
+    return with_remedy(finding, command_in(snapshot, "quota requests")) if finding.awaits_quota else finding
 
 
 def _remedy(workload: Workload, zone: str, demand: Demand, gpu_pool: Pool, needed: int, snapshot: Snapshot) -> Remedy:

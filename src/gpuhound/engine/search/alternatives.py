@@ -8,11 +8,14 @@ from gpuhound.engine.checks.shapes import gpu_counts
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.search.commands import find_command
-from gpuhound.engine.search.search import find, wanted_gpus
+from gpuhound.engine.search.next_step import quota_step
+from gpuhound.engine.search.search import find
+from gpuhound.engine.search.smaller import smaller_machines
+from gpuhound.engine.search.wanted import wanted_gpus
 from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Verdict, note, warning
 from gpuhound.model.places import Places, region_of
-from gpuhound.model.search import Search
+from gpuhound.model.search import ANY_GPU, Search
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command
@@ -21,8 +24,11 @@ from gpuhound.model.text.words import counted, some
 
 
 def advice(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[Finding]:
-    if answer.verdict is Verdict.FITS:
-        yield from _single_region(answer)
+    yield from smaller_machines(search, snapshot)
+    if search.gpus == (ANY_GPU,) and not search.gpu_memory and answer.verdict.usable:
+        yield from _only_as_spot(search, answer, snapshot)
+    elif answer.verdict is Verdict.FITS:
+        yield from _single_region(search, answer, snapshot)
     elif answer.verdict is Verdict.BLOCKED:
         if not search.take_specific:  # they hold quota, and may be all that is needed
             found_there = (each for option in answer.options for each in option.findings)
@@ -52,25 +58,31 @@ def _variants(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterato
         yield [(counted(most, "VM"), replace(search, like=replace(like, vms=most)))]
     if like.places and not service_of(like).home_region:
         yield [("Outside the chosen places it", replace(search, like=replace(like, places=Places())))]
-    if not like.shape.machine_type and any(split_count(text)[1] for text in search.gpus):
+    if not (like.shape.machine_type or search.gpu_memory) and any(split_count(text)[1] for text in search.gpus):
         for _, gpu, count in wanted_gpus(search, snapshot):
             others = sorted(set(gpu_counts(gpu, snapshot)) - {count}, key=lambda each: abs(each - (count or 1)))
             yield [(f"{each} x {gpu} a VM", replace(search, gpus=(f"{short_gpu(gpu)}:{each}",))) for each in others]
 
 
-def _single_region(answer: Assessment) -> Iterator[Finding]:
+def _only_as_spot(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[Finding]:
+    """The other GPUs that the project can have today."""
+    like = search.like
+    if like.model.preemptible or like.reservation or not service_of(like).chooses_model:
+        return
+    listed = {option.gpu for option in answer.options if option.verdict.usable}
+    others = tuple(gpu for _, gpu, _ in wanted_gpus(search, snapshot) if gpu not in listed)
+    spot = replace(search, like=replace(like, model=Provisioning.SPOT))
+    options = find(replace(spot, gpus=others), snapshot).options if others else ()
+    if gpus := dict.fromkeys(short_gpu(each.gpu or "") for each in options if each.verdict.usable):
+        yield note(codes.ALTERNATIVE, f"As Spot, {', '.join(gpus)} would fit too.", find_command(spot, snapshot))
+
+
+def _single_region(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[Finding]:
     usable = {region_of(option.zone) for option in answer.options if option.verdict is not Verdict.BLOCKED}
-    lacking = [
-        (region_of(option.zone), finding)
-        for option in answer.options
-        for finding in option.findings
-        if finding.code == codes.QUOTA_SHORT and region_of(option.zone) not in usable
-    ]
-    if len(usable) == 1 and lacking:
-        regions = list(dict.fromkeys(region for region, _ in lacking))
-        message = f"Only {usable.pop()} is usable, so a stockout leaves nowhere to go."
-        message += f" Ask for quota in {some(regions)}."
-        yield warning(codes.SINGLE_REGION, message, lacking[0][1].next_step)
+    elsewhere = (option for option in answer.options if region_of(option.zone) not in usable)
+    if len(usable) == 1 and (step := quota_step(search, elsewhere, snapshot)):
+        message = f"Only {usable.pop()} is usable, so a stockout leaves nowhere to go. For another, {step.message}."
+        yield warning(codes.SINGLE_REGION, message, Command(step.command))
 
 
 def _regions(answer: Assessment) -> str:
@@ -78,7 +90,7 @@ def _regions(answer: Assessment) -> str:
 
 
 def _command(search: Search, answer: Assessment, snapshot: Snapshot) -> Command:
-    """`find` takes one GPU, so it is given the one that fits."""
+    """About the GPU that fits."""
     best = answer.options[0].gpu
     first = next((number for number, gpu, _ in wanted_gpus(search, snapshot) if gpu == best), 0)
-    return find_command(replace(search, gpus=search.gpus[first:]), snapshot)
+    return find_command(replace(search, gpus=search.gpus[first : first + 1]), snapshot)

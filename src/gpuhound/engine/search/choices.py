@@ -23,7 +23,7 @@ def default_shapes(gpu: str, count: int | None, like: Workload, snapshot: Snapsh
     machines = [each for each in snapshot.machine_types.values() if each.gpu == base_gpu(gpu) and _is_plain(each)]
     machines.sort(
         key=lambda each: (
-            not _is_sold(each, like),
+            not is_sold(each.name, like),
             each.gpu_count,
             each.vcpus,
             "edge" in each.name,
@@ -56,8 +56,8 @@ def _is_plain(machine: MachineType) -> bool:
     return not machine.name.endswith("-nolssd") and machine.name not in series_of(machine.name).fractions
 
 
-def _is_sold(machine: MachineType, like: Workload) -> bool:
-    series = series_of(machine.name)
+def is_sold(machine_type: str | None, like: Workload) -> bool:
+    series = series_of(machine_type)
     if like.booking:
         return bool(future_modes(series)) if like.booking.future else "on-demand" in series.bookings
     return series.sells(like.model)

@@ -4,37 +4,62 @@ from datetime import timedelta
 
 from gpuhound.engine.interface import service_of
 from gpuhound.model.scope import command_in
-from gpuhound.model.search import Search
+from gpuhound.model.search import ANY_GPU, Search, default_order
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command
 from gpuhound.model.text.times import duration_text
+from gpuhound.model.vm import VmSettings
 from gpuhound.model.workload import Workload
 
 WEEK = timedelta(days=7)
 
 
 def find_command(search: Search, snapshot: Snapshot, emit: str | None = None) -> Command:
-    """For the first GPU of the search."""
-    like = search.like
+    flags = _constraints(search) | service_of(search.like).flags | ({"emit": emit} if emit else {})
+    gpus = (each for each in search.gpus if each != ANY_GPU)
+    return command_in(snapshot, "find", *gpus, **flags, reservation_project=snapshot.owners)
+
+
+def launch_command(
+    search: Search, snapshot: Snapshot, name: str, settings: VmSettings, run_for: timedelta | None
+) -> Command:
+    """For a search with one GPU, and with those of the settings that `find` takes."""
     return command_in(
         snapshot,
-        "find",
-        search.gpus[0],
-        spot=like.model is Provisioning.SPOT,
-        flex_start=like.model is Provisioning.FLEX_START,
-        vms=like.vms > 1 and like.vms,
-        machine_type=like.shape.machine_type,
-        region=like.places.regions,
-        zone=like.places.zones,
-        use_reservation=like.reservation,
-        no_reservation=not (like.any_reservation or like.reservation),
-        no_address=not (like.external_address or like.booking),
-        max_price=search.max_price and f"{search.max_price:.15g}",
-        sort=search.order == "price" and search.order,
-        **service_of(like).flags | ({"emit": emit} if emit else {}),
+        "launch",
+        name,
+        gpu=search.gpus[0],
+        **_constraints(search),
+        for_=run_for and duration_text(run_for),
+        boot_disk_size=settings.boot_disk_gb and f"{settings.boot_disk_gb}GB",
+        boot_disk_type=settings.boot_disk_type,
+        boot_disk_kms_key=settings.kms_key,
+        shielded_secure_boot=settings.secure_boot,
+        tags=settings.tags,
+        network=settings.network,
+        subnet=settings.subnets,
+        labels=tuple(map("=".join, settings.labels.items())),
         reservation_project=snapshot.owners,
     )
+
+
+def _constraints(search: Search) -> dict[str, object]:
+    like = search.like
+    return {
+        "gpu_memory": search.gpu_memory,
+        "spot": like.model is Provisioning.SPOT,
+        "flex_start": like.model is Provisioning.FLEX_START,
+        "vms": like.vms > 1 and like.vms,
+        "machine_type": like.shape.machine_type,
+        "region": like.places.regions,
+        "zone": like.places.zones,
+        "use_reservation": like.reservation,
+        "no_reservation": not (like.any_reservation or like.reservation),
+        "no_address": not (like.external_address or like.booking),
+        "max_price": search.max_price and f"{search.max_price:.15g}",
+        "sort": search.order != default_order(search.gpus, search.gpu_memory) and search.order,
+    }
 
 
 def slots_command(workload: Workload, snapshot: Snapshot, length: timedelta = WEEK) -> Command:

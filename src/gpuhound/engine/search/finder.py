@@ -17,6 +17,7 @@ from gpuhound.engine.reservations.match import model_for
 from gpuhound.engine.reservations.near_misses import missed
 from gpuhound.engine.runner import run_checks
 from gpuhound.engine.search.choices import can_adopt, default_shapes, shape_for_zone
+from gpuhound.engine.sizes import gpu_memory
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, Severity, Verdict, error, note, unique, with_remedy
 from gpuhound.model.hardware import series_of
@@ -80,6 +81,8 @@ class Finder:
         """Of the default shape and the shapes of the idle reservations there."""
         here = self._snapshot.reservations_by_zone.get(zone, ()) if self._like.may_consume else ()
         unused = [each for each in here if each.shape.gpu == self.gpu and each.idle]
+        if least := self._search.gpu_memory:
+            unused = [each for each in unused if (gpu_memory(each.shape) or 0) >= least]
         default = self._default_in(zone)
         if not unused:
             return self._unless_hidden(*self._assess(default, zone))

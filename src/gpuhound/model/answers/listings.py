@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+from gpuhound.model.answers.found import Found
 from gpuhound.model.findings import Answer, Assessment, Verdict
 from gpuhound.model.resources import FutureReservation, QuotaRequest, Reservation, Vm
 from gpuhound.model.shape import Provisioning
@@ -33,6 +34,12 @@ class GpuRow(Struct, frozen=True, kw_only=True):
     retires: date | None
     retired: bool
     zone_count: int
+    price_region: str | None = None
+    """Where the prices below hold. Each is for one GPU, with its share of the smallest machine sold that way."""
+    standard_usd_per_hour: float | None = None
+    spot_usd_per_hour: float | None = None
+    flex_start_usd_per_hour: float | None = None
+    booked_usd_per_hour: float | None = None
 
 
 class ZoneRow(Struct, frozen=True, kw_only=True):
@@ -224,7 +231,7 @@ class Explanation(Answer, frozen=True, kw_only=True):
     """What to run next, by purpose."""
 
 
-class Emitted(Assessment, frozen=True, kw_only=True):
+class Emitted(Found, frozen=True, kw_only=True):
     dialect: str
     emitted: str | None
     """None when every place is blocked, or depends on a reservation that could not be read."""

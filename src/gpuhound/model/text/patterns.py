@@ -12,20 +12,51 @@ from gpuhound.model.text.commands import gpuhound
 
 LONGEST_PATTERN = 100
 MOST_WAYS = 10_000
+_MEMORY = re.compile(r"(>=)?\s*([0-9]{1,6})\s*gi?b\s*(\+)?", re.IGNORECASE)
 _REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]|\(\??|\S", re.DOTALL)
 
 
 def matching_gpus(pattern: str, live: Iterable[str] = ()) -> list[str]:
-    """A whole name, else a run of whole words in one, else a regular expression."""
+    """A whole name, else a run of whole words in one, else one card's memory, else a regular expression."""
     if len(pattern) > LONGEST_PATTERN:
         raise InputError(f"A GPU pattern has at most {LONGEST_PATTERN} characters.")
-    words = re.sub(r"[\s_-]+", "-", pattern.strip().lower())
-    names = sorted(name for name in {*GPUS, *live} if name.endswith("-vws") == ("vws" in words))
-    return (
-        [name for name in names if words == name or words in gpu_facts(name).aliases]
-        or [name for name in names if f"-{words}-" in f"-{name}-"]
-        or _searched(pattern.strip(), names)
-    )
+    pattern = pattern.strip()
+    names = sorted(name for name in {*GPUS, *live} if name.endswith("-vws") == ("vws" in pattern.lower()))
+    if named := _named(pattern, names):
+        return named
+    if size := _MEMORY.fullmatch(pattern):
+        least, most = int(size[2]), math.inf if size[1] or size[3] else int(size[2])
+        return [name for name in names if least <= (gpu_facts(name).memory_gb or -1) <= most]
+    if pattern.endswith("+") and (named := _named(pattern[:-1], names)):
+        memory = gpu_facts(named[0]).memory_gb or 80
+        raise InputError(f"GPUs have no order, so {pattern!r} means nothing.", f"Ask by memory, as in {memory}gb+.")
+    if re.fullmatch(r"[\w|-]+", pattern):
+        return [name for name in names if any(_has_part(name, part) for part in pattern.lower().split("|"))]
+    return _searched(pattern, names)
+
+
+def memory_asked(text: str) -> int | None:
+    """The GB in `48gb` or `80gb+`, unless that is part of a GPU's name, as `80gb` is."""
+    size = _MEMORY.fullmatch(text.strip())
+    return int(size[2]) if size and not _named(text.strip(), list(GPUS)) else None
+
+
+def is_card_size(text: str) -> bool:
+    """Whether it reads as an amount of memory, but stands for the GPUs that are named after it."""
+    return bool(_MEMORY.fullmatch(text.strip())) and memory_asked(text) is None
+
+
+def _named(pattern: str, names: list[str]) -> list[str]:
+    words = re.sub(r"[\s_-]+", "-", pattern.lower())
+    whole = [name for name in names if words == name or words in gpu_facts(name).aliases]
+    return whole or [name for name in names if f"-{words}-" in f"-{name}-"]
+
+
+def _has_part(name: str, part: str) -> bool:
+    """Part of a model's name is another model: the A10 is no A100, and the B300 no GB300."""
+    before = "(?<![a-z])" if re.match(r"[a-z]+[0-9]", part) else ""
+    after = "(?![0-9])" if re.search(r"(?<![a-z])[a-z]{1,2}[0-9]+$", part) else ""
+    return bool(part and re.search(before + re.escape(part) + after, name))
 
 
 def _searched(pattern: str, names: list[str]) -> list[str]:
@@ -65,6 +96,9 @@ def require_gpus(pattern: str, live: Iterable[str] = ()) -> list[str]:
     live = list(live)
     if found := matching_gpus(pattern, live):
         return found
+    if size := _MEMORY.fullmatch(pattern.strip()):
+        hint = "" if size[1] or size[3] else f" {size[2]}gb+ takes the larger ones."
+        raise InputError(f"No GPU has {size[2]} GB of memory.{hint}", gpuhound("types", project=None))
     spellings = {short_gpu(name) for name in (*GPUS, *live) if not name.endswith("-vws")}
     spellings |= {spelling.partition("-")[0] for spelling in spellings}
     hint = did_you_mean(short_gpu(pattern.lower().replace("_", "-")), spellings)

@@ -16,7 +16,7 @@ _LEADS = {
     Verdict.BLOCKED: "No:",
 }
 # In the order in which they have to be fixed.
-_REASONS = {
+REASONS = {
     codes.INVALID_SHAPE: "Google offers no VM with these settings",
     codes.MODEL_UNSUPPORTED: "the machine cannot be bought that way",
     codes.NOT_OFFERED: "it is not offered there",
@@ -58,7 +58,7 @@ def _why_blocked(answer: Assessment) -> str:
     options = [each for each in answer.options if each.offered] or answer.options
     by_zone = [_errors(answer.findings + each.findings) for each in options] or [_errors(answer.findings)]
     everywhere = set.intersection(*({each.code for each in errors} for errors in by_zone))
-    if reason := next((text for code, text in _REASONS.items() if code in everywhere), None):
+    if reason := next((text for code, text in REASONS.items() if code in everywhere), None):
         return reason
     if codes.QUOTA_SHORT not in everywhere:
         return "it would fail or never start"

@@ -118,6 +118,11 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | No
     return [[click.style(line, bold=True) for line in heading], *body]
 
 
+def fits(head: Sequence[str], rows: Iterable[Sequence[object]], screen: Screen) -> bool:
+    """Whether each row of the table takes one line."""
+    return all(len(click.unstyle(line)) <= screen.width for line in flat_table(head, rows, None))
+
+
 def flat_table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | None, indent: int = 0) -> Lines:
     return [line for row in table(head, rows, width, indent) for line in row]
 

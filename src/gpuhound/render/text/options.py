@@ -9,12 +9,13 @@ from gpuhound.model.places import region_of
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.text.words import counted
 from gpuhound.model.workload import ReservationRef
-from gpuhound.render.text.layout import Lines, Screen, table, wrapped
+from gpuhound.render.text.layout import Lines, Screen, fits, table, wrapped
 
 FEWEST_ROWS = 3
 SHORT_LIST = 10
 MOST_RESERVATIONS = 3
-_HEAD = ["VERDICT", "PROJECT", "ZONES", "MACHINE", "GPUS", "VMS", "LIST $/H", "ODDS", "UPTIME"]
+SIZE_HEAD = ["GPU GB", "VCPUS", "RAM GB"]
+_HEAD = ["VERDICT", "PROJECT", "ZONES", "MACHINE", "GPUS", *SIZE_HEAD, "ROOM", "LIST $/H", "ODDS", "UPTIME"]
 _UNDER_ZONES = 10
 
 
@@ -29,22 +30,28 @@ def option_lines(options: Sequence[Option], screen: Screen, room: int | None = N
     rows = list(folded.values())
     many_projects = len({option.project for option in options}) > 1
     candidates = rows if room is None else rows[: max(room, FEWEST_ROWS)]
-    cells = [
-        (row[0].verdict, row[0].project if many_projects else None, _zones(row), *_figures(row[0]))
-        for row in candidates
-    ]
-    lines, *body = table(_HEAD, cells, screen.width)
+
+    def cells(*, sized: bool) -> list[tuple[object, ...]]:
+        return [
+            (row[0].verdict, row[0].project if many_projects else None, _zones(row), *_figures(row[0], sized=sized))
+            for row in candidates
+        ]
+
+    sized = fits(_HEAD, cells(sized=True), screen)
+    lines, *body = table(_HEAD, cells(sized=sized), screen.width)
+    key: Lines = []
     shown = 0
     for row, text in zip(candidates, body, strict=True):
         text += _details(row[0], screen)
         more_line = shown + 1 < len(rows)
-        if room is not None and shown >= FEWEST_ROWS and len(lines) + len(text) + more_line > room:
+        longer_key = key if sized else list(dict.fromkeys(key + _size_lines(row[0], screen)))
+        if room is not None and shown >= FEWEST_ROWS and len(lines + text + longer_key) + more_line > room:
             break
-        lines += text
+        lines, key = lines + text, longer_key
         shown += 1
     if left := sum(map(len, rows[shown:])):
         lines += wrapped(f"... and {counted(left, 'more zone')} (`find --all` lists them)", screen)
-    return lines
+    return lines + key
 
 
 def deciding(option: Option) -> list[Finding]:
@@ -54,14 +61,34 @@ def deciding(option: Option) -> list[Finding]:
     return [each for each in option.findings if each.severity is Severity.ERROR]
 
 
-def _figures(option: Option) -> tuple[object, ...]:
-    uptime, price, odds = option.expected_uptime_seconds, option.usd_per_hour, option.obtainability
+def gpus_text(option: Option) -> str | None:
+    return option.gpu and f"{option.gpu_count} x {short_gpu(option.gpu)}"
+
+
+def price_text(option: Option) -> str | None:
+    return None if option.usd_per_hour is None else f"{option.usd_per_hour:.2f}"
+
+
+def sizes(option: Option) -> tuple[int | None, ...]:
+    return option.gpu_memory_gb, option.vcpus, (option.ram_gb and round(option.ram_gb)) or None
+
+
+def _size_lines(option: Option, screen: Screen) -> Lines:
+    """For under a table that has no room for these columns."""
+    units = zip(sizes(option), ("GB of GPU memory", "vCPUs", "GB of RAM"), strict=True)
+    known = ", ".join(f"{size} {unit}" for size, unit in units if size)
+    return wrapped(f"{option.machine_type}: {known}", screen) if known and option.machine_type else []
+
+
+def _figures(option: Option, *, sized: bool = False) -> tuple[object, ...]:
+    uptime, odds = option.expected_uptime_seconds, option.obtainability
     unbounded = "?" if option.verdict is Verdict.UNKNOWN else "any"
     return (
         option.machine_type or "?",
-        option.gpu and f"{option.gpu_count} x {short_gpu(option.gpu)}",
-        unbounded if option.max_vms is None else option.max_vms,
-        None if price is None else f"{price:.2f}",
+        gpus_text(option),
+        *(size if sized else None for size in sizes(option)),
+        unbounded if option.max_vms is None else counted(option.max_vms, "VM"),
+        price_text(option),
         None if odds is None else f"{odds:.0%}",
         uptime and f"{uptime // 60} min",
     )

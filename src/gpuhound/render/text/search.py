@@ -1,14 +1,18 @@
-"""The answer of `find` on one screen: usable places first, then what blocks the rest."""
+"""The answer of `find` on one screen: usable places, what blocks the rest, and the next step."""
 
 from collections import Counter
 
 from gpuhound.model import codes
-from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Severity, Verdict, unique
+from gpuhound.model.answers.found import Found
+from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Severity, Verdict, unique, with_remedy
 from gpuhound.model.places import GLOBAL, region_of
+from gpuhound.model.shape import short_gpu
+from gpuhound.model.text.commands import Command
 from gpuhound.model.text.quota_names import quota_name
-from gpuhound.model.text.words import some
+from gpuhound.model.text.words import counted, some
+from gpuhound.render.text.comparison import comparison_lines
 from gpuhound.render.text.findings import finding_lines
-from gpuhound.render.text.headline import headline
+from gpuhound.render.text.headline import REASONS, headline
 from gpuhound.render.text.layout import Lines, Screen, blocks, coloured, remedy, wrapped
 from gpuhound.render.text.options import deciding, option_lines
 
@@ -17,30 +21,62 @@ _UNUSED = (codes.RESERVATION_NOT_NAMED, codes.RESERVATION_IDLE, codes.RESERVATIO
 Cause = list[tuple[Option, Finding]]
 
 
-def find_lines(answer: Assessment, screen: Screen) -> Lines:
+def find_lines(answer: Found, screen: Screen) -> Lines:
     listed = [each for each in answer.options if screen.everything or each.verdict is not Verdict.BLOCKED]
-    top, notes = headline(answer, screen), finding_lines(_remarks(answer), screen)
+    compared = len(answer.gpus) != 1 or bool(answer.gpu_memory) or len({each.gpu for each in answer.options}) > 2
+    step, brief = answer.next_step, compared and answer.verdict.usable and not screen.everything
+    told = step.command if step else None
+    remarks = (with_remedy(each, "") if told and each.command == told else each for each in _remarks(answer, brief))
+    top, notes = headline(answer, screen), finding_lines(remarks, screen)
+    last = wrapped(f"Next, {step.message}:", screen) + remedy(Command(step.command), screen) if step else []
     # While the request itself is wrong, the quota that it would need is beside the point.
     wrong = any(finding.severity is Severity.ERROR for finding in answer.findings)
     causes = [] if wrong and not screen.everything else _causes(answer.options)
     if screen.everything:
-        return blocks(top, option_lines(listed, screen), _cause_lines(causes, screen, None) + notes)
-    room = screen.height - len(top) - len(notes) - 2
-    reasons = _cause_lines(causes, screen, room - min(len(option_lines(listed, screen, room)), LINES_FOR_PLACES))
-    return blocks(top, option_lines(listed, screen, room - len(reasons)), reasons + notes)
+        return blocks(top, option_lines(listed, screen), _cause_lines(causes, screen, None, told) + notes, last)
+    if answer.verdict.usable:
+        notes = _blocked_in_brief(answer, causes, screen, compared=compared) + notes
+        causes = [cause for cause in causes if cause[0][0].verdict is not Verdict.BLOCKED]
+    room = screen.height - len(top) - len(notes) - len(last) - 2 - bool(last)
+    places = comparison_lines(listed, screen) if compared else option_lines(listed, screen, room)
+    reasons = _cause_lines(causes, screen, room - min(len(places), LINES_FOR_PLACES), told)
+    places = places if compared else option_lines(listed, screen, room - len(reasons))
+    return blocks(top, places, reasons + notes, last)
 
 
-def _remarks(answer: Assessment) -> tuple[Finding, ...]:
-    about_best = answer.best.findings if answer.best and answer.verdict.usable else ()
-    unused = [
-        each
-        for option in answer.options
-        for each in option.findings
-        if each.code in _UNUSED and each.severity is Severity.NOTE
+def _blocked_in_brief(answer: Found, causes: list[Cause], screen: Screen, *, compared: bool) -> Lines:
+    """Of several GPUs, only those that no place has."""
+    open_gpus = {each.gpu for each in answer.options if compared and each.verdict is not Verdict.BLOCKED}
+    blocked = [
+        (option, finding)
+        for cause in causes
+        for option, finding in cause
+        if option.verdict is Verdict.BLOCKED and option.gpu not in open_gpus
     ]
+    if not blocked:
+        return []
+    if compared:
+        what = f"for {some(list(dict.fromkeys(short_gpu(option.gpu or 'GPU') for option, _ in blocked)), 4)}"
+    else:
+        what = f"in {counted(len({option.zone for option, _ in blocked}), 'other zone')}"
+    found = [code for code, _ in Counter(finding.code for _, finding in blocked).most_common()]
+    quota, *other_quotas = {quota_name(each.metric, each.family) for _, each in blocked if each.metric} or {"quota"}
+    words = REASONS | {codes.QUOTA_SHORT: f"not enough {'quota' if other_quotas else quota}"}
+    text = f"{what}: {', or '.join(words.get(code, code) for code in found[:2])} (see --all)."
+    return wrapped(text, screen, lead=f"{coloured(Verdict.BLOCKED)} ")
+
+
+def _remarks(answer: Assessment, brief: bool) -> tuple[Finding, ...]:
+    """`brief` leaves out the reservations that no option uses."""
+    about_best = answer.best.findings if answer.best and answer.verdict.usable else ()
+    unused = [each for option in answer.options for each in option.findings if _is_unused(each)]
     findings = unique([*answer.findings, *about_best, *unused[: 1 if answer.verdict.usable else 2]])
     reported = {each.message for option in answer.options if not option.verdict.usable for each in deciding(option)}
-    return tuple(each for each in findings if each.message not in reported)
+    return tuple(each for each in findings if each.message not in reported and not (brief and _is_unused(each)))
+
+
+def _is_unused(finding: Finding) -> bool:
+    return finding.code in _UNUSED and finding.severity is Severity.NOTE
 
 
 def _causes(options: tuple[Option, ...]) -> list[Cause]:
@@ -55,11 +91,11 @@ def _causes(options: tuple[Option, ...]) -> list[Cause]:
     return sorted(causes.values(), key=lambda cause: cause[0][1].region != GLOBAL)
 
 
-def _cause_lines(causes: list[Cause], screen: Screen, room: int | None) -> Lines:
+def _cause_lines(causes: list[Cause], screen: Screen, room: int | None, told: tuple[str, ...] | None) -> Lines:
     """Each cause once, as far as `room` goes; the others are named."""
     lines: Lines = []
     for shown, cause in enumerate(causes):
-        text = _described(cause, screen)
+        text = _described(cause, screen, told)
         if room is not None and shown and len(lines) + len(text) + (shown + 1 < len(causes)) > room:
             others = dict.fromkeys(each[0][1].metric or each[0][1].code for each in causes[shown:])
             return lines + wrapped(f"Also blocked by (--all): {some(list(others), 1)}", screen)
@@ -67,17 +103,18 @@ def _cause_lines(causes: list[Cause], screen: Screen, room: int | None) -> Lines
     return lines
 
 
-def _described(cause: Cause, screen: Screen) -> Lines:
-    """The remedy is that of the region with the most zones to gain."""
+def _described(cause: Cause, screen: Screen, told: tuple[str, ...] | None) -> Lines:
+    """The remedy is that of the region with the most zones to gain. `told` is the command that ends the answer."""
     regions = [region for region, _ in Counter(region_of(option.zone) for option, _ in cause).most_common()]
     zones = list(dict.fromkeys(option.zone for option, _ in cause))
     option, finding = next(each for each in cause if region_of(each[0].zone) == regions[0])
     places = regions if finding.metric or len(zones) > 1 else zones
     where = "everywhere" if finding.region == GLOBAL else f"in {some(places, 1)}"
     summary = _summary([finding for _, finding in cause], finding)
-    return wrapped(f"{where}: {summary}", screen, lead=f"{coloured(option.verdict)} ") + remedy(
-        finding.next_step, screen
-    )
+    # The next step chooses among the quota requests.
+    left_out = told and (finding.command == told or (finding.command and finding.metric and not screen.everything))
+    lines = wrapped(f"{where}: {summary}", screen, lead=f"{coloured(option.verdict)} ")
+    return lines if left_out else lines + remedy(finding.next_step, screen)
 
 
 def _summary(findings: list[Finding], example: Finding) -> str:

@@ -1,0 +1,106 @@
+"""The one command that follows from a search."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gpuhound.engine.interface import service_of
+from gpuhound.engine.search.commands import find_command, launch_command
+from gpuhound.model import codes
+from gpuhound.model.answers.found import NextStep
+from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict
+from gpuhound.model.hardware import series_of
+from gpuhound.model.places import GLOBAL, Places, region_of
+from gpuhound.model.search import Search
+from gpuhound.model.shape import Provisioning, short_gpu
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.text.words import counted
+from gpuhound.model.vm import VmSettings
+from gpuhound.model.workload import ReservationRef
+
+RUN_FOR = timedelta(days=1)
+
+
+class NewVm(NamedTuple):
+    name: str
+    settings: VmSettings
+    dialect: str
+    """The one to write it in, where `launch` cannot create it."""
+
+
+def next_step(search: Search, answer: Assessment, snapshot: Snapshot, new: NewVm) -> NextStep | None:
+    if answer.best and answer.verdict.usable:
+        return _creating(search, answer, answer.best, snapshot, new)
+    if answer.verdict is Verdict.UNKNOWN:
+        unread = (each for each in answer.deciding_findings if each.code in codes.UNDECIDED)
+        return _first_command("fix what could not be read", unread)
+    wrong = any(each.severity is Severity.ERROR for each in answer.findings)
+    if not wrong and (step := quota_step(search, answer.options, snapshot)):
+        return step
+    return _first_command("see what would fit", (each for each in answer.findings if each.code == codes.ALTERNATIVE))
+
+
+def quota_step(search: Search, options: Iterable[Option], snapshot: Snapshot) -> NextStep | None:
+    """One request that would unblock a zone, as near to the project's work as can be; or the one to wait for."""
+    helped = [(option, findings) for option in options if (findings := _shortages(option))]
+    for option, findings in helped:
+        if all(each.awaits_quota for each in findings):
+            message = f"wait for the pending quota request for {region_of(option.zone)}"
+            return NextStep.of(message, findings[0].command or ())
+    if not helped:
+        return None
+    used, zones = _regions_in_use(snapshot), Counter((each.gpu, region_of(each.zone)) for each, _ in helped)
+    continents = {region.partition("-")[0] for region in ([search.home_region] if search.home_region else used)}
+    gpus = list(dict.fromkeys(each.gpu for each, _ in helped))
+
+    def nearness(option: Option, findings: list[Finding]) -> tuple[object, ...]:
+        region = region_of(option.zone)
+        refused = any(each.request not in (None, "granted", "pending") for each in findings)
+        near = region == search.home_region, region in used, region.partition("-")[0] in (continents or {"us"})
+        return refused, *(not each for each in near), gpus.index(option.gpu), -zones[option.gpu, region]
+
+    option, findings = min(helped, key=lambda each: nearness(*each))
+    message = f"ask for {short_gpu(option.gpu or 'GPU')} quota in {region_of(option.zone)}"
+    return _first_command(message, (each for each in findings if not each.awaits_quota))
+
+
+def _shortages(option: Option) -> list[Finding]:
+    """Empty unless all that blocks it is quota that `quota request` asks for."""
+    errors = [each for each in option.findings if each.severity is Severity.ERROR]
+    return errors if all(each.code == codes.QUOTA_SHORT and each.command for each in errors) else []
+
+
+def _regions_in_use(snapshot: Snapshot) -> set[str]:
+    counted_in = {region for region, quotas in snapshot.quotas.items() if any(each.usage for each in quotas.values())}
+    return {*counted_in, *map(region_of, snapshot.reservations_by_zone)} - {GLOBAL}
+
+
+def _first_command(message: str, findings: Iterable[Finding]) -> NextStep | None:
+    return next((NextStep.of(message, each.command) for each in findings if each.command), None)
+
+
+def _creating(search: Search, answer: Assessment, best: Option, snapshot: Snapshot, new: NewVm) -> NextStep:
+    like, region = search.like, region_of(best.zone)
+    whole = best.machine_type not in series_of(best.machine_type).fractions
+    gpu = short_gpu(best.gpu or "") + (f":{best.gpu_count}" if whole and best.gpu_count > 1 else "")
+    if best.reserved_vms:
+        places = Places(zones=(best.zone,))
+    elif like.places.zones:  # the rest of the region may not be wanted
+        there = (each for each in answer.options if each.verdict.usable and region_of(each.zone) == region)
+        places = Places(zones=tuple(each.zone for each in there if each.shape == best.shape))
+    else:
+        places = Places((region,))
+    search = replace(search, gpus=(gpu,), gpu_memory=None, order="room", like=replace(like, places=places))
+    what = "it" if like.vms == 1 else counted(like.vms, "VM")
+    # `launch` makes only plain VMs, and names one reservation for them all.
+    if not service_of(like).direct or [*best.named_slots.values()] not in ([], [like.vms]):
+        return NextStep.of(f"write out how to create {what}", find_command(search, snapshot, new.dialect))
+    named = next(map(ReservationRef.parse, best.named_slots), like.reservation)
+    search = replace(search, like=replace(search.like, reservation=named))
+    limit = snapshot.team_limits.max_duration if snapshot.team_limits else None
+    run_for = min(RUN_FOR, limit or RUN_FOR) if limit or like.model is Provisioning.FLEX_START else None
+    command = launch_command(search, snapshot, new.name, new.settings, run_for)
+    return NextStep.of(f"create {what} in {places}", command)

@@ -1,0 +1,47 @@
+"""Machines with fewer GPUs, which a search passes over because they are sold only as Spot or flex-start."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from gpuhound.engine.interface import service_of
+from gpuhound.engine.pricing import hourly_price
+from gpuhound.engine.search.choices import default_shapes, is_sold
+from gpuhound.engine.search.commands import find_command
+from gpuhound.engine.search.wanted import wanted_gpus
+from gpuhound.model import codes
+from gpuhound.model.findings import Finding, note
+from gpuhound.model.search import Search
+from gpuhound.model.shape import Provisioning, Shape, short_gpu
+from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.text.words import dollars
+
+
+def smaller_machines(search: Search, snapshot: Snapshot) -> Iterator[Finding]:
+    like = search.like
+    if like.model.preemptible or like.shape.machine_type or like.reservation or not service_of(like).chooses_model:
+        return
+    flex = replace(search, like=replace(like, model=Provisioning.FLEX_START))
+    usual = {(gpu, count) for _, gpu, count in wanted_gpus(search, snapshot)}
+    for _, gpu, count in wanted_gpus(flex, snapshot):
+        shape = default_shapes(gpu, count, flex.like, snapshot)[0]
+        larger = any(
+            default_shapes(gpu, each, like, snapshot)[0].gpu_count > shape.gpu_count for of, each in usual if of == gpu
+        )
+        machine = snapshot.machine(shape.machine_type)
+        zones = [zone for zone in machine.zones if like.places.allows(zone)] if machine else []
+        if larger and zones and not is_sold(shape.machine_type, like):
+            ways = (_priced(shape, model, zones, snapshot) for model in (Provisioning.SPOT, Provisioning.FLEX_START))
+            name = short_gpu(gpu)
+            message = f"{shape.gpu_count} x {name} ({shape.machine_type}) is sold only as {' or '.join(ways)}."
+            command = find_command(
+                replace(flex, gpus=(f"{name}:{shape.gpu_count}",), gpu_memory=None, order="room"), snapshot
+            )
+            yield note(codes.SMALLER_MACHINE, message, command)
+
+
+def _priced(shape: Shape, model: Provisioning, zones: list[str], snapshot: Snapshot) -> str:
+    prices = list(filter(None, (hourly_price(shape, model, zone, snapshot) for zone in zones)))
+    if not prices:
+        return model.label
+    return f"{model.label} ({'from ' * (min(prices) < max(prices))}{dollars(min(prices))} an hour)"
