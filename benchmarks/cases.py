@@ -54,8 +54,8 @@ CASES: dict[str, tuple[str, Callable[[Any], object]]] = {
         lambda s: gh.reservations.extend(s, "bench", duration="1d"),
     ),
     "reservations share": (
-        "reservations share bench --add bench-other --dry-run",
-        lambda s: gh.reservations.share(s, "bench", add="bench-other"),
+        "reservations share bench-shared --add 100000000002 --dry-run",
+        lambda s: gh.reservations.share(s, "bench-shared", add="100000000002"),
     ),
     "reservations delete": ("reservations delete bench --dry-run", lambda s: gh.reservations.delete(s, "bench")),
     "future": ("future", gh.future.list),

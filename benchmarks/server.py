@@ -17,6 +17,7 @@ def main(scenario: str, *sizes: str) -> None:
         project = getattr(scenarios, scenario)(cloud, *map(int, sizes))
         start = cloud.clock.now() + timedelta(days=90)
         project.add_reservation("bench", "us-central1-f", "n1-highcpu-4", gpu=T4, gpu_count=1, specific=True)
+        project.add_reservation("bench-shared", "us-east1-c", "n1-highcpu-4", shared_with=["100000000001"])
         project.add_vm("bench", "us-central1-f", "n1-highcpu-8", gpu=T4, gpu_count=1, status="TERMINATED")
         project.add_future_reservation(
             "bench", "us-east4-a", "a3-highgpu-8g", 1, start, start + timedelta(days=30), status="DRAFTING"
