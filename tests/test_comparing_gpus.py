@@ -69,6 +69,11 @@ def test_find_alone_has_a_line_for_each_gpu_that_the_project_can_have(cli, proje
     assert "As Spot, v100" in result.text
 
 
+def test_a_zone_without_gpus_is_told_once(cli):
+    result = cli.json("find --zone us-west2-a --demo")
+    assert (result.status, len(result.findings("not-offered"))) == (1, 1)
+
+
 def test_every_gpu_is_read_in_one_wave(cli, cloud, project, quota):
     project.set_family_quota("NVIDIA_L4", 3, "us-east4")
     cli("find")

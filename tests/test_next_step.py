@@ -88,9 +88,18 @@ def test_without_a_default_region_it_asks_where_the_project_works(cli, project):
     assert flag(step(cli, "find l4 --region 'asia-*'"), "--region").startswith("asia-")
 
 
-def test_no_quota_request_is_advised_where_it_would_not_be_enough(cli, project):
-    project.set_quota("SSD_TOTAL_GB", 0)
-    assert cli.json("find l4").json["next_step"] is None
+def test_no_quota_request_is_advised_where_it_would_not_help(cli, project):
+    assert on_screen(cli("find l4 --max-price 0.1").out) == []
+
+
+def test_a_region_where_the_request_is_enough_comes_first(cli, project):
+    project.set_quota("SSD_TOTAL_GB", 0, "us-central1")
+    assert flag(step(cli, "find l4"), "--region") != "us-central1"
+    assert flag(step(cli, "find l4 --region us-central1"), "--region") == "us-central1"
+
+
+def test_an_unknown_answer_has_one_request_too(cli):
+    assert cli("find 48gb --vms 50 --demo").text.count("gpuhound quota request") == 1
 
 
 def test_blocked_places_take_a_line_when_something_fits(cli):

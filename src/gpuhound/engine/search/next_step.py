@@ -1,5 +1,6 @@
 """The one command that follows from a search."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
@@ -34,9 +35,9 @@ class NewVm(NamedTuple):
 def next_step(search: Search, answer: Assessment, snapshot: Snapshot, new: NewVm) -> NextStep | None:
     if answer.best and answer.verdict.usable:
         return _creating(search, answer, answer.best, snapshot, new)
-    if answer.verdict is Verdict.UNKNOWN:
-        unread = (each for each in answer.deciding_findings if each.code in codes.UNDECIDED)
-        return _first_command("fix what could not be read", unread)
+    unread = (each for each in answer.deciding_findings if each.code in codes.UNDECIDED)
+    if answer.verdict is Verdict.UNKNOWN and (step := _first_command("fix what could not be read", unread)):
+        return step
     wrong = any(each.severity is Severity.ERROR for each in answer.findings)
     if not wrong and (step := quota_step(search, answer.options, snapshot)):
         return step
@@ -45,11 +46,11 @@ def next_step(search: Search, answer: Assessment, snapshot: Snapshot, new: NewVm
 
 def quota_step(search: Search, options: Iterable[Option], snapshot: Snapshot) -> NextStep | None:
     """One request that would unblock a zone, as near to the project's work as can be; or the one to wait for."""
-    helped = [(option, findings) for option in options if (findings := _shortages(option))]
+    helped = [(option, findings) for option in options if (findings := _shortages(option, search.max_price))]
     for option, findings in helped:
-        if all(each.awaits_quota for each in findings):
+        if all(each.awaits_quota for each in findings if each.command):
             message = f"wait for the pending quota request for {region_of(option.zone)}"
-            return NextStep.of(message, findings[0].command or ())
+            return _first_command(message, findings)
     if not helped:
         return None
     used, zones = _regions_in_use(snapshot), Counter((each.gpu, region_of(each.zone)) for each, _ in helped)
@@ -60,17 +61,20 @@ def quota_step(search: Search, options: Iterable[Option], snapshot: Snapshot) ->
         region = region_of(option.zone)
         refused = any(each.request not in (None, "granted", "pending") for each in findings)
         near = region == search.home_region, region in used, region.partition("-")[0] in (continents or {"us"})
-        return refused, *(not each for each in near), gpus.index(option.gpu), -zones[option.gpu, region]
+        alone = all(each.command for each in findings)
+        return not alone, refused, *(not each for each in near), gpus.index(option.gpu), -zones[option.gpu, region]
 
     option, findings = min(helped, key=lambda each: nearness(*each))
     message = f"ask for {short_gpu(option.gpu or 'GPU')} quota in {region_of(option.zone)}"
     return _first_command(message, (each for each in findings if not each.awaits_quota))
 
 
-def _shortages(option: Option) -> list[Finding]:
-    """Empty unless all that blocks it is quota that `quota request` asks for."""
+def _shortages(option: Option, max_price: float | None) -> list[Finding]:
+    """Empty unless only quota blocks it, and `quota request` asks for some of that."""
     errors = [each for each in option.findings if each.severity is Severity.ERROR]
-    return errors if all(each.code == codes.QUOTA_SHORT and each.command for each in errors) else []
+    too_dear = max_price and (option.usd_per_hour or math.inf) > max_price
+    helps = all(each.code == codes.QUOTA_SHORT for each in errors) and any(each.command for each in errors)
+    return errors if helps and not too_dear else []
 
 
 def _regions_in_use(snapshot: Snapshot) -> set[str]:

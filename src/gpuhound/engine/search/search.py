@@ -25,15 +25,19 @@ def find(search: Search, snapshot: Snapshot, ledger: Ledger | None = None) -> As
         ((preference, assessed) for preference, finder in finders for assessed in finder.best_in_each_zone()),
         key=lambda each: order_key(each[1].option, search, each[0]),
     )
+    any_gpu = ANY_GPU in search.gpus
+    if any_gpu:  # a zone that was named is not faulted for each GPU that it lacks
+        ranked = [each for each in ranked if each[1].option.offered]
     gpus = [finder.gpu for _, finder in finders]
     if ranked:
         # What holds for every shape that was tried is about the whole request.
         generals = {assessed.general for _, assessed in ranked}
         shared = [finding for finding in ranked[0][1].general if all(finding in each for each in generals)]
+    elif any_gpu:
+        shared = [nowhere("a GPU", like.places, snapshot)]
     else:
         shared = [finding for _, finder in finders for finding in finder.general(finder.default)]
-        sought = "a GPU" if ANY_GPU in search.gpus else " or ".join(dict.fromkeys(gpus))
-        shared.append(nowhere(sought, like.places, snapshot))
+        shared.append(nowhere(" or ".join(dict.fromkeys(gpus)), like.places, snapshot))
     options = [
         replace(option, findings=unique([*(each for each in general if each not in shared), *option.findings]))
         for _, (option, general) in ranked

@@ -112,7 +112,7 @@ def _described(cause: Cause, screen: Screen, told: tuple[str, ...] | None) -> Li
     where = "everywhere" if finding.region == GLOBAL else f"in {some(places, 1)}"
     summary = _summary([finding for _, finding in cause], finding)
     # The next step chooses among the quota requests.
-    left_out = told and (finding.command == told or (finding.command and finding.metric and not screen.everything))
+    left_out = finding.command and (finding.command == told or (finding.metric and not screen.everything))
     lines = wrapped(f"{where}: {summary}", screen, lead=f"{coloured(option.verdict)} ")
     return lines if left_out else lines + remedy(finding.next_step, screen)
 
