@@ -29,7 +29,7 @@ def test_a_command_prints_what_is_shown(cli, cloud, line, shown):
         assert "No such" not in cli(f"{words} --help").text
         return
     Path("examples").symlink_to(ROOT / "examples")
-    result = cli(line.partition(" > ")[0])
+    result = cli(line.partition(" > ")[0], terminal=" > " not in line)
     assert result.status in (0, 1, 3), result.text
     if shown.strip():
         expected = re.sub(r"https://(compute|batch|cloudquotas)\.googleapis\.com", cloud.url, shown.strip())

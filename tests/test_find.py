@@ -229,7 +229,7 @@ def test_the_table_fits_one_screen(cli, cloud, request_):
         "a-reservation-with-a-long-name", "northamerica-northeast1-c", "n1-highcpu-8", gpu=T4, gpu_count=1
     )
     for place in ("--project typical", "--demo"):
-        lines = cli(f"find {request_} {place}").out.splitlines()
+        lines = cli(f"find {request_} {place}", terminal=True).out.splitlines()
         assert max(map(len, lines)) <= 80
         assert len(lines) <= 24
         assert "available" not in "".join(lines)

@@ -82,10 +82,10 @@ def test_csv_has_a_heading_even_with_no_rows(cli, project):
     rows = list(csv.DictReader(io.StringIO(cli("zones b200 --region us-central1 --format csv").out)))
     assert ("us-central1-b", "a4-highgpu-8g") in [(row["zone"], row["machine_types"]) for row in rows]
     assert cli("quota l4 --format csv").out.splitlines() == [
-        "project,gpu,region,pool,metric,family,limit,usage,room,unlimited,idle_reserved"
+        "project,gpu,region,pool,metric,family,limit,usage,room,unlimited,idle_reserved,usd_per_gpu_hour"
     ]
 
 
 @pytest.mark.parametrize("line", ["types", "zones nvidia", "quota", "quota t4 --all", "reservations", "future"])
 def test_tables_fit_80_columns(cli, line):
-    assert max(map(len, cli(f"{line} --demo").out.splitlines())) <= 80
+    assert max(map(len, cli(f"{line} --demo", terminal=True).out.splitlines())) <= 80

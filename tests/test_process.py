@@ -22,7 +22,9 @@ def commands(command=root, path=()):
 def test_every_help_has_an_example(cli, path):
     result = cli(" ".join([*path, "--help"]))
     assert result.status == 0
-    assert f"gpuhound {' '.join(path).removesuffix(' list')}" in result.out.partition("Example")[2]
+    assert (
+        f"gpuhound {' '.join(path).removesuffix(' list').removesuffix(' NAME')}" in result.out.partition("Example")[2]
+    )
 
 
 def test_help_imports_neither_the_engine_nor_the_network():

@@ -23,22 +23,12 @@ if TYPE_CHECKING:
     from gpuhound.api.lifecycle.commands import delete as delete, ssh as ssh, start as start, stop as stop
     from gpuhound.api.overview import snapshot as snapshot
     from gpuhound.api.session import Session as Session
+    from gpuhound.api.values import *  # noqa: F403
     from gpuhound.api.vm_list import vms as vms
-    from gpuhound.changes.action import Action as Action
-    from gpuhound.model.answers.found import Found as Found, NextStep as NextStep
-    from gpuhound.model.errors import (
-        CloudError as CloudError,
-        GpuhoundError as GpuhoundError,
-        InputError as InputError,
-        UndecidedError as UndecidedError,
-    )
-    from gpuhound.model.findings import Assessment as Assessment, Verdict as Verdict
-    from gpuhound.model.vm import VmSettings as VmSettings
     from gpuhound.page import report as report
 
 # Each name is imported when first used, since start-up is most of a command's time.
 _NAMES = {
-    "changes.action": ["Action"],
     "api.batch_jobs": ["jobs"],
     "api.catalog": ["types", "zones"],
     "api.checking.check": ["check", "check_command", "check_job", "submit"],
@@ -48,24 +38,26 @@ _NAMES = {
     "api.overview": ["snapshot"],
     "api.session": ["Session"],
     "api.vm_list": ["vms"],
-    "model.answers.found": ["Found", "NextStep"],
-    "model.errors": ["CloudError", "GpuhoundError", "InputError", "UndecidedError"],
-    "model.findings": ["Assessment", "Verdict"],
-    "model.vm": ["VmSettings"],
     "page": ["report"],
 }
 _MODULES = ["future", "quota", "reservations", "why"]
-__all__ = [*_MODULES, *(name for names in _NAMES.values() for name in names)]
-
-
-def __getattr__(name: str) -> object:
-    if name in _MODULES:
-        return import_module(f"gpuhound.api.{name}")
-    for module, names in _NAMES.items():
-        if name in names:
-            return getattr(import_module(f"gpuhound.{module}"), name)
-    raise AttributeError(f"module 'gpuhound' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    values = (name for name in vars(import_module("gpuhound.api.values")) if name[0].isupper())
+    return [*_MODULES, *(name for names in _NAMES.values() for name in names), *values]
+
+
+if not TYPE_CHECKING:  # a type checker would take any name for an attribute
+
+    def __getattr__(name: str) -> object:
+        if name in _MODULES:
+            return import_module(f"gpuhound.api.{name}")
+        for module, names in _NAMES.items():
+            if name in names:
+                return getattr(import_module(f"gpuhound.{module}"), name)
+        if name == "__all__":
+            return __dir__()
+        if name[:1].isupper() and name in __dir__():
+            return getattr(import_module("gpuhound.api.values"), name)
+        raise AttributeError(f"module 'gpuhound' has no attribute {name!r}")

@@ -16,7 +16,7 @@ from gpuhound.dialects.batch.status import read_submitted
 from gpuhound.engine.needs import workload_needs
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Explanation, JobRow, Listing
-from gpuhound.model.errors import CloudError, InputError, UndecidedError
+from gpuhound.model.errors import CloudError, InputError, NotFoundError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Severity, note, warning
 from gpuhound.model.hardware import series_of
 from gpuhound.model.needs import Needs
@@ -36,7 +36,7 @@ _JOBS = "Batch jobs"
 
 def jobs(session: Session, *, regions: Names = (), since: Duration = "7d") -> Listing[JobRow]:
     """GPU jobs that wait, and those that failed within `since`, newest first, each with its cause."""
-    places, window = Places.parse(regions), parse_duration(since)
+    places, window = Places.asked(regions), parse_duration(since)
     for region in places.regions:
         if not is_glob(region):
             region_name(region)
@@ -154,10 +154,12 @@ def _look_up(source: Source, name: str, region: str | None) -> tuple[str, str]:
     found = [job for job, uid in known.items() if name in (job[1], uid)]
     if len(found) > 1:
         regions = ", ".join(sorted(region for region, _ in found))
-        raise InputError(f"There are {len(found)} jobs called {name}, in {regions}.", "Choose one with --location.")
+        raise InputError(f"There are {len(found)} jobs called {name}, in {regions}.", "Choose one with <--location>.")
     if found:
         return found[0]
     if listed.unreachable:
         unseen = Gap.left_out(_JOBS, listed.unreachable).finding()
         raise UndecidedError(f"No job called {name} was seen. {unseen.message}", unseen.next_step)
-    raise InputError(f"There is no job {name} in {region or 'any region'}.", gpuhound("jobs", project=source.project))
+    raise NotFoundError(
+        f"There is no job {name} in {region or 'any region'}.", gpuhound("jobs", project=source.project)
+    )

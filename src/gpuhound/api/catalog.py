@@ -19,7 +19,7 @@ def types(session: Session, pattern: str | None = None) -> Listing[GpuRow]:
 
 def zones(session: Session, pattern: str, *, regions: Names = (), zones: Names = ()) -> Listing[ZoneRow]:
     """The zones that offer a GPU."""
-    snapshot, places = session.source().survey(Needs(parts=CATALOG)), Places.parse(regions, zones)
+    snapshot, places = session.source().survey(Needs(parts=CATALOG)), Places.asked(regions, zones)
     require_places(places, snapshot)
     return session.listing(
         lambda _: (listings.zone_rows(pattern, places, snapshot), listings.unread(snapshot, *CATALOG))

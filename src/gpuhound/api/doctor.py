@@ -32,7 +32,7 @@ _NO_SUCH_REQUEST = "00000000-0000-4000-8000-000000000001"
 def doctor(session: Session) -> Listing[Probe]:
     """Each check with the command that fixes it. Nothing in the answer is secret."""
     if session.offline:
-        raise InputError("doctor checks the live set-up.", "Run it without --demo or --snapshot.")
+        raise InputError("doctor checks the live set-up.", "Run it without <--demo> or <--snapshot>.")
     tools = [name for name in ("gcloud", "wb") if programs.installed(name)]
     system = f"{version('gpuhound')}, Python {platform.python_version()}, {platform.system()}"
     probes = [

@@ -11,7 +11,6 @@ from gpuhound.api.common import searching
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
-from gpuhound.dialects.interface import NEW_NAME
 from gpuhound.engine.search.alternatives import advice
 from gpuhound.engine.search.next_step import NewVm, next_step
 from gpuhound.engine.search.ranking import merged
@@ -27,7 +26,7 @@ from gpuhound.model.search import ANY_GPU, Order, Search, default_order
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import gpuhound
-from gpuhound.model.text.names import machine_name, vm_count
+from gpuhound.model.text.names import NEW_NAME, machine_name, vm_count
 from gpuhound.model.text.patterns import is_card_size, memory_asked
 from gpuhound.model.text.times import Duration, Time, parse_duration
 from gpuhound.model.vm import VmSettings
@@ -104,7 +103,7 @@ def emit(
     if isinstance(search.like.service, App):
         answer = _find_for_app(session, search, workspace_region)
     elif workspace_region:
-        raise InputError("--workspace-region goes with --emit wb.")
+        raise InputError("<--workspace-region> goes with <--emit wb|dialect='wb'>.")
     else:
         answer = _find_across(session, search, with_vm_settings if writer.writes_vm_settings else _find_in)
     best = _emittable(answer)
@@ -162,18 +161,18 @@ def _search(session: Session, gpu: Names, wanted: Wanted) -> Search:
     gpus, memory = _gpus_and_memory(gpu, wanted.get("gpu_memory"))
     gpus = gpus or (short_gpu(series_of(machine_type).gpu or ANY_GPU),)
     if spot and flex_start:
-        raise InputError("Give --spot or --flex-start, not both.")
+        raise InputError("Give <--spot> or <--flex-start>, not both.")
     if named is not None and (wanted.get("no_reservation") or not named.strip()):
-        raise InputError("--use-reservation takes a name, and does not go with --no-reservation.")
+        raise InputError("<--use-reservation> takes a name, and does not go with <--no-reservation>.")
     if max_price is not None and not max_price > 0:
-        raise InputError("--max-price is in dollars an hour for one VM, and above zero.")
+        raise InputError("<--max-price> is in dollars an hour for one VM, and above zero.")
     if max_price or order == "price":
         session.want_prices()
     like = replace(
         plain_vm(),
         shape=Shape(machine_type=machine_type),
         vms=vm_count(wanted.get("vms", 1)),
-        places=Places.parse(wanted.get("regions", ()), wanted.get("zones", ())),
+        places=Places.asked(wanted.get("regions", ()), wanted.get("zones", ())),
         model=Provisioning.SPOT if spot else Provisioning.FLEX_START if flex_start else Provisioning.STANDARD,
         reservation=ReservationRef.parse(named.strip()) if named else None,
         any_reservation=not wanted.get("no_reservation"),

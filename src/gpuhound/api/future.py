@@ -14,6 +14,7 @@ from gpuhound.changes.recheck import rechecked
 from gpuhound.cloud.source import Source
 from gpuhound.engine.checks.booking import CALENDAR_LEAD, future_modes, terms
 from gpuhound.engine.lookup import future_named, require_certain
+from gpuhound.engine.pricing import future_cost
 from gpuhound.engine.report.listings import future_row, has_one_of, unread
 from gpuhound.model.answers.listings import FutureDetail, FutureRow, Listing, Slot
 from gpuhound.model.errors import InputError
@@ -37,14 +38,14 @@ _NEEDS = Needs(parts=CATALOG | {Part.FUTURE_RESERVATIONS})
 
 def list(session: Session, *, gpu: str | None = None, regions: Names = (), zones: Names = ()) -> Listing[FutureRow]:
     """The earliest first. `gpu` is a pattern."""
-    places = Places.parse(regions, zones)
+    places = Places.asked(regions, zones)
 
     def read(source: Source) -> tuple[Iterable[FutureRow], Iterable[Finding]]:
         snapshot = source.survey(_NEEDS)
         check_places(source, places, snapshot)
         gpus = require_gpus(gpu, snapshot.gpu_zones) if gpu else ()
         found = (each for each in snapshot.future_reservations if has_one_of(each.shape, gpus))
-        return [future_row(each) for each in found if places.allows(each.zone)], unread(
+        return [future_row(each, snapshot) for each in found if places.allows(each.zone)], unread(
             snapshot, Part.FUTURE_RESERVATIONS
         )
 
@@ -54,8 +55,11 @@ def list(session: Session, *, gpu: str | None = None, regions: Names = (), zones
 
 def show(session: Session, name: str, *, zone: Names = ()) -> FutureDetail:
     source = session.source()
-    future = future_named(name, Places.parse(zones=zone), source.survey(_NEEDS))
-    return session.with_provenance(FutureDetail(project=source.project, future_reservation=future))
+    snapshot = source.survey(_NEEDS)
+    future = future_named(name, Places.parse(zones=zone), snapshot)
+    return session.with_provenance(
+        FutureDetail(project=source.project, future_reservation=future, usd_total=future_cost(future, snapshot))
+    )
 
 
 def slots(
@@ -73,7 +77,7 @@ def slots(
     from gpuhound.api.reserving.future_slots import earliest_start, find_slots
 
     length = parse_duration(duration)
-    source, region, places = workspace_places(session, Places.parse(regions, zones), workbench, workspace_region)
+    source, region, places = workspace_places(session, Places.asked(regions, zones), workbench, workspace_region)
     now = source.clock.now()
     start = earliest_start(now)
     booking = Booking(future=True, calendar=True, specific=True, expires=True, start=start, end=start + length)
@@ -116,15 +120,15 @@ def create(
     begins, places = parse_time(start), Places.parse(zones=zone)
     length, ends = ending(begins, duration, end)
     if not (ends := begins + length if length else ends):
-        raise InputError("Give --duration or --end.")
+        raise InputError("Give <--duration> or <--end>.")
     if len(places.zones) != 1 or is_glob(places.zones[0]):
         raise InputError(
-            "A future reservation is booked in one zone.", "Give one --zone. The slots command lists the windows."
+            "A future reservation is booked in one zone.", "Give one <--zone>. The slots command lists the windows."
         )
     shape = Shape(machine_type=machine_name(machine_type))
     calendar = _mode(gpu, shape, mode) == "calendar"
     if calendar and keep:
-        raise InputError("Calendar mode always deletes its reservation at the end.", "Leave out --keep.")
+        raise InputError("Calendar mode always deletes its reservation at the end.", "Leave out <--keep>.")
     booking = Booking(
         future=True,
         calendar=calendar,
@@ -193,12 +197,12 @@ def _mode(gpu: str | None, shape: Shape, chosen: Mode | None) -> str:
     elif gpu:
         candidates = series_with(require_one_gpu(split_count(gpu)[0]))
     else:
-        raise InputError("Give --gpu or --machine-type.")
+        raise InputError("Give <--gpu> or <--machine-type>.")
     modes = {mode for series in candidates for mode in future_modes(series)}
     if chosen is None and len(modes) > 1:
         raise InputError(
-            f"{shape.machine_type or gpu} can be booked in two ways, so --mode is required.",
-            "--mode calendar books up to 90 days at once; --mode request drafts a request for Google to review.",
+            f"{shape.machine_type or gpu} can be booked in two ways, so <--mode> is required.",
+            "<--mode calendar> books up to 90 days at once; <--mode request> drafts a request for Google to review.",
         )
     return chosen or next(iter(modes), "request")
 

@@ -30,7 +30,7 @@ def limits(
     session: Session, pattern: str | None = None, *, regions: Names = (), zones: Names = (), everything: bool = False
 ) -> Listing[QuotaRow]:
     """Limit, usage and room. `everything` adds zero limits, committed quota and regions that lack the GPU."""
-    places = Places.parse(regions, zones)
+    places = Places.asked(regions, zones)
     gpus = matching_gpus(pattern) if pattern else [gpu for gpu in GPUS if gpu == base_gpu(gpu)]
 
     def read(source: Source) -> tuple[Iterable[QuotaRow], Iterable[Finding]]:
@@ -76,7 +76,7 @@ def request(
 
     source, region, machine_type = session.source(), region_name(region), machine_name(machine_type)
     if not 1 <= more <= 100_000:
-        raise InputError(f"--more is from 1 to 100,000 GPUs, not {more}.")
+        raise InputError(f"<--more> is from 1 to 100,000 GPUs, not {more}.")
     account = source.transport.settings.get("core/account") or ""
     contact = email or ("" if account.endswith("gserviceaccount.com") else account)
     if session.offline:  # nothing can be sent, so a missing address need not stop the plan
@@ -87,7 +87,7 @@ def request(
             if email
             else "Google needs a contact address, and gcloud has no user account."
         )
-        raise InputError(problem, "Pass --email ADDRESS.")
+        raise InputError(problem, "Pass <--email ADDRESS>.")
     pattern, per_vm = split_count(gpu)
     gpus = tuple(matching_gpus(pattern))
     needs = Needs(parts=CATALOG | {Part.QUOTA_REQUESTS}, machine_types=(machine_type,) if machine_type else ())

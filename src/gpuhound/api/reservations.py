@@ -37,7 +37,7 @@ def list(
     session: Session, *, gpu: str | None = None, idle: bool = False, regions: Names = (), zones: Names = ()
 ) -> Listing[ReservationRow]:
     """`gpu` is a pattern. `idle` keeps those that have a free slot."""
-    places = Places.parse(regions, zones)
+    places = Places.asked(regions, zones)
 
     def read(source: Source) -> tuple[Iterable[ReservationRow], Iterable[Finding]]:
         snapshot = source.survey(HOLDINGS)
@@ -92,16 +92,18 @@ def create(
 
     resource_name(name, "a reservation")
     if duration is None and until is None and not keep:
-        raise InputError("A reservation bills until it is deleted.", "Give --for DURATION, --until TIME or --keep.")
+        raise InputError(
+            "A reservation bills until it is deleted.", "Give <--for DURATION>, <--until TIME> or <--keep>."
+        )
     if bool(like) == bool(gpu or machine_type) or (like and (local_ssds or min_cpu_platform)):
-        raise InputError("Give the shape with --gpu or --machine-type, or else with --like alone.")
-    given = Places.parse(regions, zones)
+        raise InputError("Give the shape with <--gpu> or <--machine-type>, or else with <--like> alone.")
+    given = Places.asked(regions, zones)
     source, region, workspace = workspace_places(session, given, workbench, workspace_region)
     source = ahead_of(source, until)
     lifetime, end = ending(present(source), duration, until, keep)
     shared_with = tuple(dict.fromkeys(map(project_id, split_list(share_with))))
     if source.project in shared_with or len(shared_with) > MOST_CONSUMERS:
-        raise InputError(f"--share-with takes up to {MOST_CONSUMERS} projects, and not the owner.")
+        raise InputError(f"<--share-with> takes up to {MOST_CONSUMERS} projects, and not the owner.")
     shape = Shape(
         machine_type=machine_name(machine_type),
         local_ssds=local_ssds,
@@ -151,7 +153,7 @@ def extend(
     from gpuhound.api.reserving.modify import plan_extend
 
     if duration is None and until is None and not keep:
-        raise InputError("Give --for DURATION, --until TIME or --keep.")
+        raise InputError("Give <--for DURATION>, <--until TIME> or <--keep>.")
     source = ahead_of(session.source(), until)
     length, end = ending(present(source), duration, until, keep)
 
@@ -170,12 +172,12 @@ def extend(
 def _require_extension(held: Reservation, end: datetime) -> None:
     if not held.delete_at:
         message = (
-            f"{held.name} in {held.project} has no expiry, so --for would not extend it but schedule its deletion."
+            f"{held.name} in {held.project} has no expiry, so <--for> would not extend it but schedule its deletion."
         )
-        raise InputError(message, "If that is meant, give --until TIME.")
+        raise InputError(message, "If that is meant, give <--until TIME>.")
     if end < held.delete_at and not held.expires_at(end):
-        message = f"--for counts from now, and would bring the expiry forward from {local_and_utc(held.delete_at)}."
-        raise InputError(message, "Give a longer --for, or use --until to shorten it.")
+        message = f"<--for> counts from now, and would bring the expiry forward from {local_and_utc(held.delete_at)}."
+        raise InputError(message, "Give a longer <--for>, or use <--until> to shorten it.")
 
 
 def share(session: Session, name: str, *, add: Names = (), remove: Names = (), zone: Names = ()) -> Action:
@@ -184,7 +186,7 @@ def share(session: Session, name: str, *, add: Names = (), remove: Names = (), z
 
     added, removed = (tuple(map(project_id, split_list(names))) for names in (add, remove))
     if not (added or removed):
-        raise InputError("Give --add PROJECT or --remove PROJECT.")
+        raise InputError("Give <--add PROJECT> or <--remove PROJECT>.")
     if len(added + removed) > 2 * MOST_CONSUMERS:
         raise InputError(f"A reservation is shared with at most {MOST_CONSUMERS} projects.")
     return _change(session, session.source(), name, zone, partial(plan_share, add=added, remove=removed))

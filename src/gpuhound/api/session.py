@@ -30,6 +30,7 @@ from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import gcloud, gpuhound
 from gpuhound.model.text.names import project_id, region_name
 from gpuhound.model.text.times import Clock, SystemClock
+from gpuhound.model.text.words import some
 
 A = TypeVar("A", bound=Answer)
 T = TypeVar("T")
@@ -61,7 +62,7 @@ class Session:
     ) -> None:
         self._named = tuple(map(project_id, split_list(project)))
         if all_projects and self._named:
-            raise InputError("Give --project or --all-projects, not both.")
+            raise InputError("Give <--project> or <--all-projects>, not both.")
         self._all_projects = all_projects
         self._saved = _load(demo, snapshot)
         self._owners = tuple(map(project_id, split_list(reservation_projects)))
@@ -75,6 +76,13 @@ class Session:
         """The [limits] of gpuhound.toml."""
         if self.limits.max_price:
             self.want_prices()
+
+    def __repr__(self) -> str:
+        """Reads nothing, so gcloud's project is not looked up."""
+        if self._saved:
+            return f"<Session on {'the demo' if self._saved.demo else 'a snapshot'} of {self._saved.project}>"
+        default = "all projects" if self._all_projects else "gcloud's project"
+        return f"<Session on {some(self._named) or default}>"
 
     @property
     def offline(self) -> bool:
@@ -190,14 +198,14 @@ class Session:
         if project := chosen or self.transport.credentials.token().project:
             return project
         choose = gcloud("config set project", "ID", project=None)
-        raise InputError("No project is set.", f"Pass --project ID, or run `{choose}`.")
+        raise InputError("No project is set.", f"Pass <--project ID>, or run `{choose}`.")
 
 
 def _load(demo: bool, path: str | os.PathLike[str] | None) -> Snapshot | None:
     if not (demo or path):
         return None
     if demo and path:
-        raise InputError("Give --demo or --snapshot, not both.")
+        raise InputError("Give <--demo> or <--snapshot>, not both.")
     from gpuhound.cloud.snapshot_file import DEMO, load_snapshot
 
     return load_snapshot(Path(path or DEMO))

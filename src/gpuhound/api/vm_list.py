@@ -19,7 +19,7 @@ from gpuhound.model.text.patterns import matching_gpus, require_gpus
 
 def vms(session: Session, pattern: str | None = None, *, regions: Names = (), zones: Names = ()) -> VmListing:
     """VMs with GPUs, or with those that `pattern` names: active ones first, and of those the most expensive."""
-    places, needs = Places.parse(regions, zones), vm_needs(matching_gpus(pattern) if pattern else ())
+    places, needs = Places.asked(regions, zones), vm_needs(matching_gpus(pattern) if pattern else ())
 
     def read(source: Source) -> tuple[Iterable[VmRow], Iterable[Finding]]:
         snapshot = survey_with_disk_prices(source, needs)

@@ -1,20 +1,62 @@
 """After the fact: why a VM, a job or a reservation did what it did, and what an error means."""
 
 import re
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
 
 from gpuhound.api.common.inventory import reservation_in_context, vm_named
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.lifecycle.stop_cause import with_stop_cause
 from gpuhound.api.session import Names, Session
+from gpuhound.cloud.client.wave import each
 from gpuhound.engine import explain
 from gpuhound.engine.needs import workload_needs
+from gpuhound.engine.pricing import hourly_price, slot_price
 from gpuhound.model.answers.listings import Explanation
-from gpuhound.model.errors import InputError
+from gpuhound.model.errors import GpuhoundError, InputError, NotFoundError
+from gpuhound.model.failures import ApiError
 from gpuhound.model.needs import Needs
-from gpuhound.model.places import Places
+from gpuhound.model.places import Places, split_list
+from gpuhound.model.text.commands import gpuhound
+from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.services.workbench import closed_to_apps
 
 MOST_ERROR_CHARACTERS = 1024 * 1024
+
+
+def named(session: Session, name: str, *, zone: Names = ()) -> Explanation:
+    """Explains whichever VM, reservation or Batch job has this name. A job has no zone."""
+    project = session.source().project
+    kinds = {"vm": partial(vm, zone=zone), "reservation": partial(reservation, zone=zone)}
+    if not (zone or session.offline):
+        kinds["job"] = partial(job)
+
+    def attempt(ask: Callable[[Session, str], Explanation]) -> Explanation | GpuhoundError:
+        try:
+            return ask(session, name)
+        except GpuhoundError as problem:
+            unused = isinstance(problem, ApiError) and problem.failure.disabled_api == "batch.googleapis.com"
+            return NotFoundError(problem.message) if unused else problem
+
+    results = dict(zip(kinds, each(attempt, kinds.values()), strict=True))
+    found = {kind: result for kind, result in results.items() if isinstance(result, Explanation)}
+    if len(found) > 1:
+        asks = (f"`{gpuhound(f'why {kind}', name, zone=split_list(zone), project=project)}`" for kind in found)
+        raise InputError(f"More than one kind of thing is called {name}.", f"Run {' or '.join(asks)}.")
+    if found:
+        return next(iter(found.values()))
+    known: set[str] = set()
+    for result in results.values():
+        if isinstance(result, NotFoundError):
+            known |= result.known
+        elif isinstance(result, GpuhoundError):
+            raise result
+    what = "VM, reservation or job" if "job" in kinds else "VM or reservation"
+    raise NotFoundError(
+        f"There is no {what} called {name}.{did_you_mean(name, known)}", gpuhound("vms", project=project)
+    )
 
 
 def vm(session: Session, name: str, *, zone: Names = ()) -> Explanation:
@@ -24,7 +66,9 @@ def vm(session: Session, name: str, *, zone: Names = ()) -> Explanation:
     needs = workload_needs(explain.vm_workload(found))
     if found.holds_hardware and not found.consumes:  # its peers show whose the slots in use are
         needs |= Needs.vms([found.shape.machine_type or ""])
-    answer = explain.explain_vm(found, Pipeline(source).read(needs))
+    snapshot = Pipeline(source).read(needs)
+    price = hourly_price(found.shape, found.model, found.zone, snapshot)
+    answer = replace(explain.explain_vm(found, snapshot), usd_per_hour=price)
     stopped = found.status == "TERMINATED" and not source.saved
     return session.with_provenance(with_stop_cause(source, found, answer) if stopped else answer)
 
@@ -48,7 +92,8 @@ def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation
     source = session.source()
     held, snapshot = reservation_in_context(source, name, zone, every_vm=True)
     of_services = [*jobs_waiting_for(held, source, snapshot), *closed_to_apps(held, snapshot)]
-    return session.with_provenance(explain.explain_reservation(held, snapshot, of_services))
+    answer = explain.explain_reservation(held, snapshot, of_services)
+    return session.with_provenance(replace(answer, usd_per_hour=slot_price(held, snapshot)))
 
 
 def error(text: str) -> Explanation:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Self
 
 from gpuhound.cloud.source import Source
-from gpuhound.model.answers.plans import Outcome, Plan
+from gpuhound.model.answers.plans import Cost, Outcome, Plan
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Severity, Verdict, unique, worst_verdict
 from gpuhound.model.text.words import dollars
@@ -18,7 +19,7 @@ class Action:
     """Read `plan`, then call `apply`. Nothing changes before that."""
 
     plan: Plan
-    _run: Callable[[], Outcome]
+    _run: Callable[[], Outcome] = field(repr=False)
     basis: Mapping[str, object] = field(default_factory=dict, repr=False, compare=False)
     """What the plan rests on, named for a sentence. See `rechecked`."""
 
@@ -26,9 +27,13 @@ class Action:
         """`commit` is needed where the plan has a `commit_name`, because the action cannot be undone."""
         if not self.plan.changes_nothing:
             if self.plan.snapshot_taken_at:
-                raise InputError("A snapshot or the demo cannot be changed.", "Add --dry-run to see the plan.")
+                raise InputError(
+                    "A snapshot or the demo cannot be changed.", "To see the plan, use <--dry-run|action.plan>."
+                )
             if self.plan.commit_name and not commit:
-                raise InputError("This cannot be undone, so nothing was sent.", "Pass --commit as well as --yes.")
+                raise InputError(
+                    "This cannot be undone, so nothing was sent.", "Pass <--commit as well as --yes|commit=True>."
+                )
         return self._run()
 
 
@@ -60,19 +65,43 @@ def blockers(answer: Assessment) -> list[Finding]:
     return [*answer.findings, *causes.values()]
 
 
-def cost(prices: Iterable[float | None], vms: int, length: timedelta | None, *, lacking: str = _NOT_FETCHED) -> str:
-    """The rate, and the total where there is an end. `prices` are per VM and hour."""
-    listed = set(prices)
-    known = sorted(price * vms for price in listed if price is not None)
-    if not known:
-        return lacking
+@dataclass(frozen=True)
+class Estimate:
+    """What a plan costs, in numbers and in words."""
 
-    def span(hours: float) -> str:
-        return " to ".join(dict.fromkeys([dollars(known[0] * hours), dollars(known[-1] * hours)]))
+    prices: frozenset[float | None]
+    """For one VM and hour, in each place."""
+    vms: int
+    length: timedelta | None
+    lacking: str = _NOT_FETCHED
+    """What to say if none is known."""
 
-    total = f", {span(length / timedelta(hours=1))} in all" if length else ""
-    return f"{span(1)} an hour{total} at list prices" + ("; some places have none" if None in listed else "")
+    @classmethod
+    def of(cls, options: Iterable[Option], vms: int, length: timedelta | None) -> Self:
+        return cls(frozenset(option.usd_per_hour for option in options), vms, length)
 
+    @property
+    def cost(self) -> Cost | None:
+        if not (rates := self._span(timedelta(hours=1))):
+            return None
+        totals, complete = self._span(self.length), None not in self.prices
+        return Cost(
+            min_usd_per_hour=rates[0],
+            max_usd_per_hour=rates[-1] if complete else None,
+            min_usd_total=totals[0] if totals else None,
+            max_usd_total=totals[-1] if totals and complete else None,
+        )
 
-def cost_of(options: Iterable[Option], vms: int, length: timedelta | None) -> str:
-    return cost((option.usd_per_hour for option in options), vms, length)
+    def __str__(self) -> str:
+        def text(length: timedelta | None) -> str:
+            return " to ".join(dict.fromkeys(map(dollars, self._span(length))))
+
+        if not (rate := text(timedelta(hours=1))):
+            return self.lacking
+        total = f", {text(self.length)} in all" if self.length else ""
+        return f"{rate} an hour{total} at list prices" + ("; some places have none" if None in self.prices else "")
+
+    def _span(self, length: timedelta | None) -> tuple[float, ...]:
+        if length is None or not (known := [price for price in self.prices if price is not None]):
+            return ()
+        return tuple(round(price * self.vms * (length / timedelta(hours=1)), 5) for price in (min(known), max(known)))

@@ -100,4 +100,7 @@ class AttemptLog:
             finding = with_remedy(finding, "Find out who deleted it, then run the command again.")
         # A failure that gpuhound saw for itself has no status, and is not Google's text.
         message = f"{meaning(failure)} Google says: {failure.message}" if failure.status else failure.message
+        if failure.cause is Cause.STOCKOUT:  # Google's words add nothing, and each attempt keeps them
+            zones = dict.fromkeys(each.zone for each in self.attempts if each.outcome == failure.cause.value)
+            message = f"Out of stock for now: {some(list(zones))}."
         return replace(finding, message=message, region=None)  # it stands for every region that failed alike

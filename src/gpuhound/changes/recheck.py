@@ -27,7 +27,7 @@ def rechecked(make_plan: Callable[[], Action]) -> Action:
         try:
             latest = make_plan()
         except InputError as problem:  # it is gone, or its time has passed
-            return outdated(problem.message)
+            return outdated(problem.with_flags)
         if latest.plan.changes_nothing:
             outcome = latest.apply()
             return outdated(outcome.message, outcome.findings) if outcome.done is False else outcome

@@ -12,6 +12,8 @@ from typing import Any
 
 import click
 
+from gpuhound.cli import guesses
+
 _COMMANDS = {
     "find": "find",
     "launch": "launch",
@@ -33,21 +35,20 @@ _COMMANDS = {
     "snapshot": "overview",
     "doctor": "overview",
 }
-_ALIASES = dict.fromkeys(["ls", "list", "status"], "vms")
 
 
-class _Commands(click.Group):
+class _Commands(guesses.Group):
     """Imports a command's module only when it is wanted."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        cmd_name = _ALIASES.get(cmd_name, cmd_name)
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = getattr(import_module(f"gpuhound.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+    def load(self, name: str) -> click.Command:
+        command: click.Command = getattr(import_module(f"gpuhound.cli.{_COMMANDS[name]}"), name)
         return command
+
+    def with_command(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return ["--version"] if args == ["version"] else args
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -69,7 +70,8 @@ def run(arguments: Sequence[str], **context: Any) -> int:
     """Runs a command and returns its exit status. `context` is passed on to the session."""
     try:
         status = cli.main(arguments, "gpuhound", standalone_mode=False, obj=context, windows_expand_args=False)
-    except click.ClickException as error:
+    except click.ClickException as refusal:
+        error = guesses.corrected(refusal, arguments)
         _tell_scripts(arguments, error.format_message(), "See --help.")
         error.show()
         return 2
@@ -80,7 +82,7 @@ def run(arguments: Sequence[str], **context: Any) -> int:
 
 def _tell_scripts(arguments: Sequence[str], message: str, remedy: str) -> None:
     """For errors outside a command, where its options have not been read."""
-    if "--format=json" in arguments or ("--format", "json") in pairwise(arguments):
+    if "--json" in arguments or "--format=json" in arguments or ("--format", "json") in pairwise(arguments):
         import json
 
         click.echo(json.dumps({"error": {"message": message, "remedy": remedy}}))

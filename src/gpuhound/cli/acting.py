@@ -22,7 +22,7 @@ LONG_ENOUGH_TO_LOOK_AWAY = timedelta(minutes=2)
 
 def act(run: Run, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], *, spends: bool = True) -> int:
     if run.session.offline and not run.dry_run:
-        raise InputError("A snapshot or the demo cannot be changed.", "Add --dry-run to see the plan.")
+        raise InputError("A snapshot or the demo cannot be changed.", "To see the plan, use --dry-run.")
     will_ask = not (run.yes or run.dry_run) and all(each and each.isatty() for each in (sys.stdin, sys.stderr))
     if will_ask and spends:
         run.session.want_prices(needed=False)

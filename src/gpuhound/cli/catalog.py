@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gpuhound.cli.run import Run
 
 
+@options.without("--reservation-project")
 @click.command(short_help="List GPU types.")
 @click.argument("pattern", required=False, shell_complete=options.complete_gpu)
 @options.runs(*options.LIST_FORMATS)
@@ -32,6 +33,7 @@ def types(run: Run, pattern: str | None) -> int:
     return run.show_list(listing, "types", (lambda: price_lines(listing, run.screen)) if priced else None)
 
 
+@options.without("--prices", "--reservation-project")
 @click.command(short_help="List the zones that offer a GPU.")
 @click.argument("pattern", shell_complete=options.complete_gpu)
 @options.places

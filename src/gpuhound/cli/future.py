@@ -24,6 +24,7 @@ def future() -> None:
     """
 
 
+@options.without("--reservation-project")
 @future.command("list")
 @options.only_gpu
 @options.places
@@ -38,6 +39,7 @@ def list_(run: Run, **filters: Any) -> int:
     return run.show_list(gpuhound.future.list(run.session, **filters), "future_reservations")
 
 
+@options.without("--reservation-project")
 @future.command()
 @click.argument("name")
 @options.which_zone
@@ -55,6 +57,7 @@ def show(run: Run, name: str, zone: tuple[str, ...]) -> int:
     return run.show(answer, lambda: future_lines(answer, run.screen))
 
 
+@options.without("--reservation-project")
 @future.command()
 @click.argument("gpu", shell_complete=options.complete_gpu)
 @click.option("--duration", "--for", required=True, metavar="DURATION", help="From 1d to 90d.")
@@ -115,6 +118,7 @@ def submit(run: Run, name: str, zone: tuple[str, ...]) -> int:
     return options.act(run, lambda session: gpuhound.future.submit(session, name, zone=zone))
 
 
+@options.without("--prices", "--reservation-project")
 @future.command()
 @click.argument("name")
 @options.which_zone
@@ -129,6 +133,7 @@ def cancel(run: Run, name: str, zone: tuple[str, ...]) -> int:
     return options.act(run, lambda session: gpuhound.future.cancel(session, name, zone=zone), spends=False)
 
 
+@options.without("--prices", "--reservation-project")
 @future.command()
 @click.argument("name")
 @options.which_zone

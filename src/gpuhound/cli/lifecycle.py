@@ -40,6 +40,7 @@ def start(run: Run, name: str, everything: bool, **given: Any) -> int:
     return options.act(run, lambda session: gpuhound.start(session, name, **given))
 
 
+@options.without("--prices", "--reservation-project", "--refresh")
 @click.command(short_help="Stop a VM, and keep its disks.")
 @click.argument("name")
 @options.which_zone
@@ -56,6 +57,7 @@ def stop(run: Run, name: str, **given: Any) -> int:
     return options.act(run, lambda session: gpuhound.stop(session, name, **given), spends=False)
 
 
+@options.without("--reservation-project")
 @click.command(short_help="Delete a VM.")
 @click.argument("name")
 @options.which_zone
@@ -72,6 +74,7 @@ def delete(run: Run, name: str, **given: Any) -> int:
     return options.act(run, lambda session: gpuhound.delete(session, name, **given), spends=False)
 
 
+@options.without("--prices", "--reservation-project", "--refresh")
 @click.command(short_help="Connect to a VM, with gcloud.")
 @click.argument("name")
 @click.argument("arguments", nargs=-1)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.shell_completion import CompletionItem
 
+from gpuhound.cli import guesses
+
 if TYPE_CHECKING:
     import gpuhound
     from gpuhound.cli.run import Run
@@ -35,12 +37,17 @@ def _gigabytes(typed: object) -> int:
     return int(size[1])
 
 
-class DefaultGroup(click.Group):
+class DefaultGroup(guesses.Group):
     """Runs `list` when the first word is no subcommand."""
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        chosen = args and (args[0] in self.commands or args[0] in ctx.help_option_names)
-        return super().parse_args(ctx, args if chosen or (ctx.resilient_parsing and not args) else ["list", *args])
+    def with_command(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args:
+            return args if ctx.resilient_parsing else ["list"]
+        if args[0] in ctx.help_option_names or self.get_command(ctx, args[0]):
+            return args
+        has_operand = any(isinstance(param, click.Argument) for param in self.commands["list"].params)
+        is_operand = has_operand and not self.meant_commands(ctx, args[0])
+        return ["list", *args] if args[0].startswith("-") or is_operand else args
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         default = self.commands["list"]
@@ -72,6 +79,10 @@ def runs(*formats: str, several_projects: bool = False) -> Decorator:
 
             context = click.get_current_context()
             _refuse_empty_options(context)
+            if arguments.pop("json"):
+                if arguments["output"] not in ("table", "json"):
+                    raise click.UsageError(f"Give --json or --format {arguments['output']}, not both.")
+                arguments["output"] = "json"
             return execute(function, arguments, context)
 
         many = [click.option("--all-projects", is_flag=True, help="Every project that you can see.")]
@@ -91,6 +102,7 @@ def runs(*formats: str, several_projects: bool = False) -> Decorator:
                 help="An owner of shared reservations.",
             ),
             click.option("--format", "output", type=click.Choice(formats or ("table", "json")), default="table"),
+            click.option("--json", is_flag=True, help="Short for --format json."),
             click.option("--demo", is_flag=True, help="Answer from an invented project, with no account."),
             click.option("--snapshot", type=click.Path(), metavar="FILE", help="Answer from a saved snapshot."),
             click.option("--prices/--no-prices", help="Fetch list prices; they are kept for a week."),
@@ -104,6 +116,16 @@ def runs(*formats: str, several_projects: bool = False) -> Decorator:
     return decorate
 
 
+def without(*flags: str) -> Callable[[click.Command], click.Command]:
+    """Takes away those of the options of `runs` that would do nothing for this command."""
+
+    def decorate(command: click.Command) -> click.Command:
+        command.params = [param for param in command.params if param.opts[0] not in flags]
+        return command
+
+    return decorate
+
+
 changes = stacked(
     click.option("--dry-run", is_flag=True, help="Show the plan and the exact request, and send nothing."),
     click.option("--yes", "-y", is_flag=True, help="Do not ask."),
@@ -111,7 +133,7 @@ changes = stacked(
 )
 commit = click.option("--commit", is_flag=True, help="With --yes, agree to what cannot be undone.")
 regions = click.option(
-    "--region", "--location", "regions", metavar="R", multiple=True, help="Names or globs, such as 'us-*'."
+    "--region", "--location", "regions", metavar="R", multiple=True, help="Names or globs, such as us or 'us-east*'."
 )
 places = stacked(
     regions,
@@ -126,7 +148,7 @@ gpu = click.option(
 )
 only_gpu = click.option("--gpu", metavar="PATTERN", shell_complete=complete_gpu, help="Only those with this GPU.")
 duration = click.option("--for", "--duration", "duration", metavar="DURATION", help="Such as 90m, 8h or 7d.")
-until = click.option("--until", "--end", "until", metavar="TIME", help="ISO 8601; local if it has no offset.")
+until = click.option("--until", "--end", "until", metavar="TIME", help="Such as 18:00, or ISO 8601; local time.")
 use_reservation = click.option(
     "--use-reservation", metavar="NAME", help="Take this reservation's shape, and run only in it."
 )

@@ -27,6 +27,7 @@ def snapshot(run: Run, file: str) -> int:
     return run.show_saved(gpuhound.snapshot(run.session, file), file)
 
 
+@options.without("--prices", "--refresh")
 @click.command(short_help="Check the set-up, and what gpuhound assumes.")
 @options.runs(*options.LIST_FORMATS)
 def doctor(run: Run) -> int:

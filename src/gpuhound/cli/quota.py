@@ -46,6 +46,7 @@ def limits(run: Run, pattern: str | None, everything: bool, **places: Any) -> in
     return run.show_list(gpuhound.quota.limits(run.session, pattern, everything=everything, **places), "quotas")
 
 
+@options.without("--prices")
 @quota.command()
 @click.argument("gpu", shell_complete=options.complete_gpu)
 @click.option("--more", type=int, required=True, metavar="N", help="GPUs beyond those in use.")
@@ -66,6 +67,7 @@ def request(run: Run, gpu: str, **given: Any) -> int:
     return options.act(run, lambda session: gpuhound.quota.request(session, gpu, **given), spends=False)
 
 
+@options.without("--prices", "--reservation-project", "--refresh")
 @quota.command()
 @options.runs(*options.LIST_FORMATS, several_projects=True)
 def requests(run: Run) -> int:

@@ -117,6 +117,7 @@ def extend(run: Run, name: str, **given: Any) -> int:
     return options.act(run, lambda session: gpuhound.reservations.extend(session, name, **given))
 
 
+@options.without("--prices")
 @reservations.command()
 @click.argument("name")
 @click.option("--add", metavar="PROJECT", multiple=True, help="Projects that may consume it too.")
@@ -133,6 +134,7 @@ def share(run: Run, name: str, **given: Any) -> int:
     return options.act(run, lambda session: gpuhound.reservations.share(session, name, **given), spends=False)
 
 
+@options.without("--prices")
 @reservations.command()
 @click.argument("name")
 @options.which_zone

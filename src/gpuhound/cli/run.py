@@ -20,7 +20,7 @@ from gpuhound.model.findings import Answer, Severity, Verdict
 from gpuhound.model.limits import MOST_INPUT_BYTES
 from gpuhound.model.team import from_file
 from gpuhound.render.text.findings import finding_lines, provenance
-from gpuhound.render.text.layout import Lines, Screen, coloured, plain, remedy, wrapped
+from gpuhound.render.text.layout import UNWRAPPED, Lines, Screen, coloured, plain, remedy, wrapped
 
 _SESSION_OPTIONS = ("project", "all_projects", "reservation_projects", "demo", "snapshot", "prices", "refresh")
 _RUN_OPTIONS = ("output", "verbose", "dry_run", "yes", "commit")
@@ -31,7 +31,7 @@ INTERRUPTED = 130
 def execute(function: Callable[..., int], arguments: dict[str, Any], context: click.Context) -> int:
     run = Run(**{name: arguments.pop(name) for name in _RUN_OPTIONS if name in arguments})
     try:
-        team, ignored = team_settings(), arguments.pop("ignore_default")
+        team, ignored = team_settings(), arguments.pop("ignore_default", ())
         if team.defaults or ignored:
             from gpuhound.cli.defaults import take_defaults
 
@@ -65,9 +65,9 @@ class Run:
         self.dry_run = dry_run
         self.yes = yes
         self.commit = commit
-        terminal = bool(sys.stdout and sys.stdout.isatty())
         size = shutil.get_terminal_size()
-        self.screen = Screen(max(size.columns, 30), max(size.lines - 1, 24), terminal=terminal)
+        width = max(size.columns, 30) if sys.stdout and sys.stdout.isatty() else UNWRAPPED
+        self.screen = Screen(width, max(size.lines - 1, 24))
         self._bar: Any = None
         self._over = False
         self._lock = threading.RLock()
@@ -140,10 +140,10 @@ class Run:
         if self.output == "github":
             from gpuhound.render.github import annotation
 
-            self.print(annotation("error", error.message, error.remedy, title="gpuhound"))
+            self.print(annotation("error", error.with_flags, str(error.next_step), title="gpuhound"))
             return error.exit_status
         self.tell(
-            wrapped(error.message, self.screen, lead=f"{coloured('error')}: ") + remedy(error.next_step, self.screen)
+            wrapped(error.with_flags, self.screen, lead=f"{coloured('error')}: ") + remedy(error.next_step, self.screen)
         )
         return error.exit_status
 
@@ -161,7 +161,7 @@ class Run:
         if self.output == "json":
             from gpuhound.render.data import to_json
 
-            self.print(to_json({"error": {"message": error.message, "remedy": error.remedy}}))
+            self.print(to_json({"error": {"message": error.with_flags, "remedy": str(error.next_step)}}))
 
     def read_input(self) -> bytes:
         """One byte more than any reader takes, so that each can refuse it by its own limit."""

@@ -28,6 +28,7 @@ def vms(run: Run, pattern: str | None, **places: Any) -> int:
     return run.show_list(gpuhound.vms(run.session, pattern, **places), "instances")
 
 
+@options.without("--prices")
 @click.command(short_help="List queued and failed GPU jobs in Batch.")
 @options.regions
 @click.option("--since", metavar="DURATION", default="7d", help="How far back to list failed jobs. Default: 7d.")

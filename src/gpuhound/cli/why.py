@@ -7,16 +7,27 @@ from typing import TYPE_CHECKING
 import click
 
 import gpuhound
-from gpuhound.cli import options
+from gpuhound.cli import guesses, options
 
 if TYPE_CHECKING:
     from gpuhound.cli.run import Run
     from gpuhound.model.answers.listings import Explanation
 
 
-@click.group(short_help="Explain a VM, a job, a reservation or an error.")
+class _Why(guesses.Group):
+    def with_command(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0].startswith("-") or self.get_command(ctx, args[0]):
+            return args
+        if " " in args[0].strip():  # no name has one
+            return ["error", *args]
+        return ["NAME", *args] if len(args) == 1 or args[1].startswith("-") else args
+
+
+@click.group(
+    cls=_Why, subcommand_metavar="NAME | COMMAND ...", short_help="Explain a VM, a job, a reservation or an error."
+)
 def why() -> None:
-    """Explain what happened, and give the next step.
+    """Explain what happened, and give the next step. NAME alone is whichever VM, reservation or job has it.
 
     \b
     Example:
@@ -28,6 +39,20 @@ def _show(run: Run, answer: Explanation) -> int:
     from gpuhound.render.text.checks import explanation_lines
 
     return run.show(answer, lambda: explanation_lines(answer, run.screen), answer.verdict)
+
+
+@why.command("NAME", hidden=True)
+@click.argument("name")
+@options.which_zone
+@options.runs()
+def named(run: Run, name: str, zone: tuple[str, ...]) -> int:
+    """Explain the VM, reservation or Batch job that is called NAME.
+
+    \b
+    Example:
+      gpuhound why notebook --demo
+    """
+    return _show(run, gpuhound.why.named(run.session, name, zone=zone))
 
 
 @why.command()
@@ -44,6 +69,7 @@ def vm(run: Run, name: str, zone: tuple[str, ...]) -> int:
     return _show(run, gpuhound.why.vm(run.session, name, zone=zone))
 
 
+@options.without("--prices")
 @why.command()
 @click.argument("name")
 @options.location
@@ -72,6 +98,9 @@ def reservation(run: Run, name: str, zone: tuple[str, ...]) -> int:
     return _show(run, gpuhound.why.reservation(run.session, name, zone=zone))
 
 
+@options.without(
+    "--project", "--reservation-project", "--demo", "--snapshot", "--prices", "--refresh", "--ignore-default"
+)
 @why.command(context_settings={"ignore_unknown_options": True})
 @click.argument("text", nargs=-1)
 @options.runs()

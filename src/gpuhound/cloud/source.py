@@ -68,7 +68,7 @@ class Source:
 
     def live(self, what: str) -> Compute:
         if self.saved:
-            raise InputError(f"A snapshot does not hold {what}.", "Run it without --demo or --snapshot.")
+            raise InputError(f"A snapshot does not hold {what}.", "Run it without <--demo> or <--snapshot>.")
         return self.compute
 
     def survey(self, needs: Needs) -> Snapshot:

@@ -32,5 +32,5 @@ def describe_workspace(workspace_id: str | None = None) -> Workspace | None:
     if not programs.installed("wb"):
         return None
     arguments = ["workspace", "describe", *([f"--workspace={workspace_id}"] if workspace_id else [])]
-    remedy = "Run `wb auth login` and `wb workspace set`, or pass --project and --workspace-region."
+    remedy = "Run `wb auth login` and `wb workspace set`, or pass <--project> and <--workspace-region>."
     return programs.ask("wb", arguments, Workspace, remedy)

@@ -11,9 +11,6 @@ from gpuhound.model.findings import Edit, Finding, Option, instructions
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.workload import Release, Setting, Workload
 
-NEW_NAME = "gpu-vm"
-"""What an emitted command calls the thing that it makes."""
-
 
 class Input(Struct, frozen=True, kw_only=True):
     """Something to check: a file's content, pasted text, or the words of one command."""

@@ -5,12 +5,13 @@ import shlex
 
 from gpuhound.dialects.call import Call, Syntax
 from gpuhound.dialects.editing import inexpressible
-from gpuhound.dialects.interface import NEW_NAME, Dialect
+from gpuhound.dialects.interface import Dialect
 from gpuhound.dialects.syntax.common import machine_named
 from gpuhound.dialects.syntax.flags import Flags, gigabytes
 from gpuhound.model.findings import Edit, Option
 from gpuhound.model.places import Places
 from gpuhound.model.shape import Shape, last_segment
+from gpuhound.model.text.names import NEW_NAME
 from gpuhound.model.workload import NO_RESERVATION, Disk, ReservationRef, Setting, Workload
 from gpuhound.services.workbench import APP_DISKS, App, as_app, extras
 

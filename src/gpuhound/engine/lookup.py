@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
-from gpuhound.model.errors import InputError, UndecidedError
+from gpuhound.model.errors import InputError, NotFoundError, UndecidedError
 from gpuhound.model.places import Places
 from gpuhound.model.resources import FutureReservation, Reservation, Vm
 from gpuhound.model.snapshot import Gap, Part, Snapshot
@@ -20,20 +20,21 @@ def only_one(what: str, name: str, items: Iterable[T], places: Places, gap: Gap 
     found = [item for item in allowed if item.name == name]
     if len(found) > 1:
         zones = ", ".join(item.zone for item in found)
-        raise InputError(f"There are {len(found)} {what}s called {name}, in {zones}.", "Choose one with --zone.")
+        raise InputError(f"There are {len(found)} {what}s called {name}, in {zones}.", "Choose one with <--zone>.")
     if found:
         return found[0]
     if gap:
         raise UndecidedError(f"No {what} called {name} was seen. {gap.finding().message}", gap.finding().next_step)
     where = f" in {places}" if places else ""
-    raise InputError(f"There is no {what} called {name}{where}.{did_you_mean(name, {item.name for item in allowed})}")
+    known = frozenset(item.name for item in allowed)
+    raise NotFoundError(f"There is no {what} called {name}{where}.{did_you_mean(name, known)}", known=known)
 
 
 def require_certain(found: Reservation | FutureReservation | Vm, places: Places, gap: Gap | None) -> None:
     """Before a change: what could not be listed may hold another of that name, perhaps the one meant."""
     if gap and places.zones != (found.zone,):
         message = f"There is a {found.name} in {found.zone}, and there may be another. {gap.finding().message}"
-        raise UndecidedError(message, "Nothing was changed. Say which with --zone.")
+        raise UndecidedError(message, "Nothing was changed. Say which with <--zone>.")
 
 
 def reservation_named(text: str, places: Places, snapshot: Snapshot) -> Reservation:

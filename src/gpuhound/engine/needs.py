@@ -1,7 +1,7 @@
 """What has to be read before a question can be answered, and whether its places exist."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -55,5 +55,10 @@ def require_places(places: Places, snapshot: Snapshot) -> None:
             hidden_ai_zone = what == "zone" and re.search(r"-ai[0-9]", pattern) and region_of(pattern) in regions
             if not hidden_ai_zone and not any(fnmatchcase(name, pattern) for name in known):
                 other = "zone" if pattern in zones else "region" if pattern in regions else None
-                hint = f" It is a {other}: use --{other}." if other else did_you_mean(pattern, known)
+                hint = f" It is a {other}: use <--{other}|{other}s=>." if other else _meant(pattern, known)
                 raise InputError(f"No {what} matches {pattern!r}.{hint}")
+
+
+def _meant(place: str, known: Collection[str]) -> str:
+    areas = sorted({name.partition("-")[0] for name in known if name.startswith(place) and "-" not in place})
+    return f" Did you mean {' or '.join(f'{area}-*' for area in areas)}?" if areas else did_you_mean(place, known)

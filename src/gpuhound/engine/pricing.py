@@ -3,7 +3,7 @@
 from gpuhound.model.hardware import LOCAL_SSD_GB, series_of
 from gpuhound.model.places import region_of
 from gpuhound.model.prices import CALENDAR, HOURS_PER_MONTH, PriceList, rate_key
-from gpuhound.model.resources import Reservation
+from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.snapshot import CUSTOM_MACHINE, Snapshot
 
@@ -40,6 +40,19 @@ def hourly_price(shape: Shape, model: str, zone: str, snapshot: Snapshot) -> flo
 def slot_price(reservation: Reservation, snapshot: Snapshot) -> float | None:
     model = CALENDAR if reservation.dense else Provisioning.STANDARD
     return hourly_price(reservation.shape, model, reservation.zone, snapshot)
+
+
+def future_price(future: FutureReservation, snapshot: Snapshot) -> float | None:
+    return hourly_price(future.shape, CALENDAR if future.calendar else Provisioning.STANDARD, future.zone, snapshot)
+
+
+def future_cost(future: FutureReservation, snapshot: Snapshot) -> float | None:
+    price, hours = future_price(future, snapshot), (future.end - future.start).total_seconds() / 3600
+    return None if price is None or future.came_to_nothing else round(price * future.count * hours, 2)
+
+
+def gpu_price(gpu: str, model: Provisioning, region: str, prices: PriceList | None) -> float | None:
+    return prices.rates.get(rate_key(model, "gpu", gpu), {}).get(region) if prices else None
 
 
 def idle_cost_per_day(reservation: Reservation, snapshot: Snapshot) -> float | None:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from gpuhound.model import codes
 from gpuhound.model.codes import Code
+from gpuhound.model.result import Result
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.text.commands import Command, Remedy
 from gpuhound.model.workload import ReservationRef, Setting
@@ -80,7 +81,7 @@ def instructions(edits: Iterable[Edit], spell: Callable[[Edit], str] = str) -> s
     return " ".join(f"{text}." for text in dict.fromkeys(map(spell, edits)))
 
 
-class Finding(Struct, frozen=True, omit_defaults=True):
+class Finding(Result, frozen=True, omit_defaults=True):
     code: Code
     severity: Severity
     message: str
@@ -158,7 +159,7 @@ def worst_verdict(findings: Iterable[Finding]) -> Verdict | None:
     return verdict
 
 
-class Option(Shape, frozen=True, kw_only=True):
+class Option(Shape, Result, frozen=True, kw_only=True):
     """One shape in one zone, and its verdict."""
 
     project: str
@@ -206,7 +207,7 @@ class Option(Shape, frozen=True, kw_only=True):
         return None
 
 
-class Answer(Struct, frozen=True, kw_only=True):
+class Answer(Result, frozen=True, kw_only=True):
     """What every answer says about where it came from."""
 
     project: str

@@ -1,11 +1,13 @@
 """Regions and zones, and the user's choice among them."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
 GLOBAL = "global"
+_AREA = re.compile(r"(?:africa|asia|australia|europe|me|northamerica|southamerica|us)(-[a-z]+)?")
 
 
 def region_of(zone: str) -> str:
@@ -27,6 +29,11 @@ def split_list(values: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for text in texts for part in text.split(",") if (name := part.strip())))
 
 
+def _as_glob(region: str) -> str:
+    area = _AREA.fullmatch(region)
+    return region if not area else f"{region}*" if area[1] else f"{region}-*"
+
+
 class Places(Struct, frozen=True):
     """Names or globs. A zone is allowed if either list takes it; two empty lists allow all."""
 
@@ -36,6 +43,12 @@ class Places(Struct, frozen=True):
     @classmethod
     def parse(cls, regions: str | Iterable[str] = (), zones: str | Iterable[str] = ()) -> "Places":
         return cls(tuple(map(str.lower, split_list(regions))), tuple(map(str.lower, split_list(zones))))
+
+    @classmethod
+    def asked(cls, regions: str | Iterable[str] = (), zones: str | Iterable[str] = ()) -> "Places":
+        """As gpuhound's own options take them, where `us` and `us-east` stand for their regions."""
+        places = cls.parse(regions, zones)
+        return cls(tuple(map(_as_glob, places.regions)), places.zones)
 
     def __bool__(self) -> bool:
         return bool(self.regions or self.zones)

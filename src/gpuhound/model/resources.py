@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import GLOBAL
+from gpuhound.model.result import Result
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.text.times import Moment, local_and_utc
 from gpuhound.model.text.words import counted
@@ -50,7 +51,7 @@ def rule_in_force(rules: Iterable[LimitRule], family: str | None, region: str) -
     return min(fitting, key=lambda rule: (rule.region is None, rule.family is None), default=None)
 
 
-class QuotaRequest(Struct, frozen=True, kw_only=True):
+class QuotaRequest(Result, frozen=True, kw_only=True):
     id: str
     metric: str
     region: str | None = None
@@ -64,7 +65,7 @@ class QuotaRequest(Struct, frozen=True, kw_only=True):
     etag: str = ""
 
 
-class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Reservation(Result, frozen=True, kw_only=True, omit_defaults=True):
     project: str
     zone: str
     name: str
@@ -120,7 +121,7 @@ class Reservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return ReservationRef(self.name, None if project == self.project else self.project)
 
 
-class FutureReservation(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class FutureReservation(Result, frozen=True, kw_only=True, omit_defaults=True):
     project: str
     zone: str
     name: str
@@ -232,7 +233,7 @@ class AttachedDisk(Struct, frozen=True, kw_only=True, omit_defaults=True):
     regional: bool = False
 
 
-class Vm(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Vm(Result, frozen=True, kw_only=True, omit_defaults=True):
     zone: str
     name: str
     id: str = ""

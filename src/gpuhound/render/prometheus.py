@@ -16,6 +16,7 @@ _QUOTA: _Gauges = {
     "usage": ("GPUs in use or reserved", lambda row: row.usage),
     "room": ("GPUs left", lambda row: math.inf if row.unlimited else row.room),
     "idle_reserved": ("GPUs in reservations with no VM", lambda row: row.idle_reserved),
+    "usd_per_gpu_hour": ("List price of one GPU", lambda row: row.usd_per_gpu_hour),
 }
 _RESERVATION: _Gauges = {
     "slots": ("VMs reserved", lambda row: row.count),

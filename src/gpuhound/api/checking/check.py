@@ -100,16 +100,18 @@ def _checked(
     diff: bool,
 ) -> Checked:
     if fix and diff:
-        raise InputError("Give --fix or --diff, not both.")
+        raise InputError("Give <--fix> or <--diff>, not both.")
     checker = Checker(session.source, locate=locator(session, workspace_region), use_reservation=use_reservation)
     items = [item for document in documents for item in document.items]
     if len(items) != 1 or len(documents) > 1 or items[0].dialect.addressed:
         if fix or diff or use_reservation:
-            raise InputError("--fix, --diff and --use-reservation take one job or command at a time, and no plan.")
+            raise InputError(
+                "<--fix>, <--diff> and <--use-reservation> take one job or command at a time, and no plan."
+            )
         answer: Checked = _together(session, documents, items, checker.assess(items))
     elif documents[0].written.words:
         if fix or diff:
-            raise InputError("--fix and --diff are for job files. A fixed command is always printed.")
+            raise InputError("<--fix> and <--diff> are for job files. A fixed command is always printed.")
         answer = _command(checker, documents[0])
     else:
         answer = _file(checker, documents[0], fix=fix, diff=diff or bool(use_reservation and not fix))
@@ -171,7 +173,7 @@ def _command(checker: Checker, document: Document) -> Checked:
 def _file(checker: Checker, document: Document, *, fix: bool, diff: bool) -> Checked:
     before = document.written
     if fix and not (before.path and before.path.is_file()):
-        raise InputError("--fix edits a file in place, and this input is not a file.", "Use --diff.")
+        raise InputError("<--fix> edits a file in place, and this input is not a file.", "Use <--diff>.")
     fixed, fixes = checker.fix(document) if fix or diff else (document, [])
     after = fixed.written.data
     found = checker.assess((fixed if fix else document).items)[0]

@@ -125,7 +125,7 @@ class Checker:
     def _reshaping(self, item: Item) -> tuple[Reservation, list[Edit]]:
         if not item.workload or item.workload.booking or Setting.MACHINE_TYPE in item.read_only:
             what = "A workload that takes its VM from a template" if item.read_only else "A reservation"
-            raise InputError(f"{what} cannot be reshaped with --use-reservation.")
+            raise InputError(f"{what} cannot be reshaped with <--use-reservation>.")
         pipeline = self._pipeline(item)
         workload = pipeline.resolve(item.workload)
         snapshot = pipeline.read(workload_needs(workload) | self._owner)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from gpuhound.api.checking.checker import Checker
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.changes import sending
-from gpuhound.changes.action import Action, blockers, cost_of, no_op, over_the_limits, refused
+from gpuhound.changes.action import Action, Estimate, blockers, no_op, over_the_limits, refused
 from gpuhound.changes.job_request import JobRequest
 from gpuhound.changes.polling import poll
 from gpuhound.changes.recheck import rechecked
@@ -105,6 +105,7 @@ def plan_submit(
             project=source.project,
             title=f"Submit {name} to Batch in {region} ({source.project})",
             facts=_facts(state, held_back),
+            cost=_estimate(answer).cost,
             findings=answer.deciding_findings,
             requests=(request.call(state.job.body()),),
         )
@@ -150,12 +151,16 @@ def _blocked(source: Source, name: str, state: _Fixed, *, in_flight: bool) -> Ac
     return refused(source, message, causes or findings)
 
 
+def _estimate(answer: Assessment) -> Estimate:
+    return Estimate.of((each for each in answer.options if each.verdict is answer.verdict), answer.vms, None)
+
+
 def _facts(state: _Fixed, held_back: timedelta | None) -> dict[str, str]:
     answer = state.answer
     facts = {"Verdict": answer.verdict.value}
     if best := answer.best:
         facts["Runs on"] = f"{counted(answer.vms, 'VM')} at once, each {best.shape}"
-        facts["Cost"] = cost_of([each for each in answer.options if each.verdict is answer.verdict], answer.vms, None)
+        facts["Cost"] = str(_estimate(answer))
         if answer.verdict is Verdict.RESERVED:
             facts["Cost"] = f"its VMs are paid for by {best.reservation} in {best.zone}"
     if state.fixes:

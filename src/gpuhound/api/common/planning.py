@@ -36,7 +36,7 @@ def ahead_of(source: Source, moment: Time | None, lead: timedelta = timedelta())
     """
     if moment is None or not (saved := source.saved):
         return source
-    presents = (now for now in (saved.taken_at, source.clock.now()) if now + lead < parse_time(moment))
+    presents = (now for now in (saved.taken_at, source.clock.now()) if now + lead < parse_time(moment, now))
     return dataclasses.replace(source, saved=replace(saved, taken_at=max(presents, default=saved.taken_at)))
 
 
@@ -44,8 +44,8 @@ def ending(
     now: datetime, duration: Duration | None, until: Time | None, keep: bool = False
 ) -> tuple[timedelta | None, datetime | None]:
     if sum([duration is not None, until is not None, keep]) > 1:
-        raise InputError("Give only one of --for, --until and --keep.")
-    end = None if until is None else parse_time(until)
+        raise InputError("Give only one of <--for>, <--until> and <--keep>.")
+    end = None if until is None else parse_time(until, now)
     if end and end <= now:
         raise InputError(f"The end, {until}, is not after {now.astimezone():%Y-%m-%d %H:%M %Z}.")
     return None if duration is None else parse_duration(duration), end
@@ -59,5 +59,5 @@ def workspace_places(
         return session.source(), None, places
     source, region = session.workbench(region)
     if not region:
-        raise InputError("The workspace's region is not known.", "Pass --workspace-region REGION, or install wb.")
+        raise InputError("The workspace's region is not known.", "Pass <--workspace-region REGION>, or install wb.")
     return source, region, places or Places((region,))

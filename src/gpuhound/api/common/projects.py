@@ -98,7 +98,7 @@ class OneOfProjects(Source):
 def bare(error: CloudError | InputError) -> GpuhoundError:
     """Without the frames that it holds."""
     if isinstance(error, InputError):
-        return InputError(error.message, error.next_step)
+        return error.with_traceback(None)
     api = error.failure.disabled_api if isinstance(error, ApiError) else None
     api = error.api if isinstance(error, UnusedApiError) else api
     if api in _PRODUCTS:
@@ -114,7 +114,7 @@ def left_out(failed: dict[str, GpuhoundError]) -> list[Finding]:
         if isinstance(error, UnusedApiError):
             unused.setdefault(_PRODUCTS[error.api], []).append(project)
         elif isinstance(error, InputError):
-            findings.append(note(codes.PROJECT_SKIPPED, f"Skipped {project}: {error.message}", project=project))
+            findings.append(note(codes.PROJECT_SKIPPED, f"Skipped {project}: {error.with_flags}", project=project))
         else:
             message = f"Could not read {project}: {error.message}"
             findings.append(warning(codes.UNREADABLE, message, error.next_step, project=project))

@@ -18,7 +18,10 @@ def bounded(source: Source, places: Places) -> Places:
     """Actions stay inside the given places, or else inside gcloud's default region."""
     if places := places or _default_region(source):
         return places
-    raise InputError("No region is given or set in gcloud.", "Pass --region R or --zone Z; --region '*' is anywhere.")
+    raise InputError(
+        "No region is given or set in gcloud.",
+        "Pass <--region R|regions=> or <--zone Z|zones=>; <--region '*'|regions='*'> is anywhere.",
+    )
 
 
 def in_reserved_zones(source: Source, search: Search) -> Search:

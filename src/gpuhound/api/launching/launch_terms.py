@@ -1,10 +1,10 @@
 """What a launch commits to, as its plan shows it."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from gpuhound.api.launching.vm_order import VmOrder
-from gpuhound.changes.action import cost_of
+from gpuhound.changes.action import Estimate
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Option, Severity
@@ -29,10 +29,7 @@ def facts(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> dic
     }
     own_disk = images and (settings.image or not settings.template)
     size = settings.boot_disk_gb or DEFAULT_BOOT_DISK_GB
-    wait = order.timing.useful_wait(now)
-    ends = [each.bound_until for each in candidates]
-    bound = max(filter(None, ends), default=None) if all(ends) else None
-    end = order.limit.end(now, bound)
+    wait, bound, end = order.timing.useful_wait(now), _bound(candidates), ends_at(order, candidates, now)
     reported = {
         "Buys": counted(like.vms, f"{model.label} VM") + (", all in one zone or none" if like.vms > 1 else ""),
         "Template": settings.template,
@@ -40,10 +37,24 @@ def facts(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> dic
         "Data disks": _data_disks(settings),
         **_access(like, options),
         **_end(order, model, bound if end == bound else None),
-        "Cost": _cost(options, like.vms, end - now if end else None) if options else None,
+        "Cost": _cost(options, estimate(order, candidates, now)) if options else None,
         "Keeps trying": f"for {duration_text(wait)}, {scope(order)}" if wait else None,
     }
     return {name: text for name, text in reported.items() if text}
+
+
+def ends_at(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> datetime | None:
+    return order.limit.end(now, _bound(candidates))
+
+
+def estimate(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> Estimate:
+    end = ends_at(order, candidates, now)
+    return Estimate.of((each.option for each in candidates), order.search.like.vms, end - now if end else None)
+
+
+def _bound(candidates: Sequence[Candidate]) -> datetime | None:
+    ends = [each.bound_until for each in candidates]
+    return max(filter(None, ends), default=None) if all(ends) else None
 
 
 def _data_disks(settings: VmSettings) -> str:
@@ -81,9 +92,9 @@ def bound_until(option: Option, snapshot: Snapshot) -> datetime | None:
     return next((each.delete_at for each in here if snapshot.refers_to(ref, each)), None)
 
 
-def _cost(options: Sequence[Option], vms: int, length: timedelta | None) -> str:
+def _cost(options: Sequence[Option], cost: Estimate) -> str:
     paid = any(option.reserved_vms and not option.reservation_project for option in options)
-    return cost_of(options, vms, length) + paid * "; slots of the project's own reservation are paid for already"
+    return str(cost) + paid * "; slots of the project's own reservation are paid for already"
 
 
 def _end(order: VmOrder, model: Provisioning, reservation_ends: datetime | None) -> dict[str, str]:

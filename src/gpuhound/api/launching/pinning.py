@@ -42,7 +42,7 @@ def _one(text: str, search: Search, snapshot: Snapshot) -> str:
 def _of_reservation(search: Search, snapshot: Snapshot) -> str:
     (_, gpu, _), *others = wanted_gpus(search, snapshot)
     if others:
-        raise InputError(f"No one GPU follows from the reservation {search.like.reservation}.", "Pass --gpu too.")
+        raise InputError(f"No one GPU follows from the reservation {search.like.reservation}.", "Pass <--gpu> too.")
     return gpu
 
 
@@ -72,4 +72,4 @@ def _is_fraction(search: Search) -> bool:
 
 def _too_many(gpu: str, count: int, search: Search) -> InputError:
     message = f"The smallest {search.like.model.label} VM with {gpu} has {count} GPUs."
-    return InputError(message, f"Pass --gpu {short_gpu(gpu)}:{count} if that is what you want.")
+    return InputError(message, f"Pass <--gpu {short_gpu(gpu)}:{count}> if that is what you want.")

@@ -109,11 +109,13 @@ class _Launch:
     def _planned(self, *warnings: Finding) -> Action:
         source, order, candidates = self._source, self._order, self._candidates()
         options = tuple(candidate.option for candidate in candidates)
-        findings = launch_terms.cautions(order, self._answer, options)
+        findings, now = launch_terms.cautions(order, self._answer, options), source.clock.now()
         plan = Plan(
             project=source.project,
             title=f"Launch {some(order.names)} in {source.project}",
-            facts=launch_terms.facts(order, candidates, source.clock.now()),
+            facts=launch_terms.facts(order, candidates, now),
+            cost=launch_terms.estimate(order, candidates, now).cost,
+            ends_at=launch_terms.ends_at(order, candidates, now),
             options=options,
             requests=tuple(candidate.call for candidate in candidates[:1]),
             findings=unique(

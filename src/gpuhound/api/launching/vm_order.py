@@ -63,11 +63,13 @@ class Timing(Struct, frozen=True, kw_only=True):
     def check(self, model: Provisioning, now: datetime) -> None:
         length = self.length(now)
         if model is Provisioning.FLEX_START and not (length and FLEX_START_RUN[0] <= length <= FLEX_START_RUN[1]):
-            raise InputError("A flex-start VM needs --for or --until, from 10 minutes to 7 days.")
+            raise InputError("A flex-start VM needs <--for> or <--until>, from 10 minutes to 7 days.")
         if length is not None and not _TIME_LIMITS[0] <= length <= _TIME_LIMITS[1]:
             raise InputError("A VM's time limit is from 30 seconds to 120 days from now.")
         if self.wait and not (length or self.keep):
-            raise InputError("--wait needs --for, --until or --keep, since nobody may be watching when it succeeds.")
+            raise InputError(
+                "<--wait> needs <--for>, <--until> or <--keep>, since nobody may be watching when it succeeds."
+            )
 
 
 @dataclass(frozen=True)
@@ -98,11 +100,11 @@ class VmOrder:
         effect = f"{'deletes' if theirs.deletes else 'stops'} its VMs {when}"
         sends_until = ours.until and model is not Provisioning.FLEX_START
         if ours.keep or (ours.limited and bool(sends_until) != bool(theirs.until)):
-            flag = "--until, except for flex-start" if theirs.until else "--for"
+            flag = "<--until>, except for flex-start" if theirs.until else "<--for>"
             advice = f"Use a template without a limit, or change it with {flag}."
             raise InputError(f"The template {effect}, and a request cannot remove that limit.", advice)
         if not ours.limited and self.limit.passed(model, now):
-            raise InputError(f"The template {effect}, which leaves no time to run.", "Pass a later --until.")
+            raise InputError(f"The template {effect}, which leaves no time to run.", "Pass a later <--until>.")
 
     def preference(self, option: Option) -> int:
         counts = [split_count(text) for text in self.search.gpus]

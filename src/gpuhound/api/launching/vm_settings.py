@@ -125,4 +125,4 @@ def _check_template(template: Workload, settings: VmSettings, like: Workload, ni
         raise InputError(message, f"Pass {_MODEL_FLAGS[template.model]} if that is what you want.")
     if template.reservation and not like.reservation:
         message = f"The template names the reservation {template.reservation.name}."
-        raise InputError(message, f"If it is yours to use, pass --use-reservation {template.reservation}.")
+        raise InputError(message, f"If it is yours to use, pass <--use-reservation {template.reservation}>.")

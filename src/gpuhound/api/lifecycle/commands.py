@@ -39,7 +39,7 @@ def start(
     """Start a stopped VM. With `move_to`, rebuild it there if its own zone cannot; the original is never deleted."""
     source, places = session.source(), _regions_or_zones(move_to)
     if not places and (subnets or use_reservation):
-        raise InputError("--subnet and --use-reservation are for the copy, so they need --move-to.")
+        raise InputError("<--subnet> and <--use-reservation> are for the copy, so they need <--move-to>.")
     run_for, end = ending(present(source), duration, until, keep)
     timing = Timing(run_for=run_for, until=end, keep=keep, wait=None if wait is None else parse_duration(wait))
     reservation = ReservationRef.parse(use_reservation.strip()) if use_reservation else None
@@ -54,7 +54,7 @@ def stop(
 ) -> Action:
     """Stop a VM. One with local SSD needs to be told what becomes of that."""
     if discard_local_ssd and keep_local_ssd:
-        raise InputError("Give --discard-local-ssd or --keep-local-ssd, not both.")
+        raise InputError("Give <--discard-local-ssd> or <--keep-local-ssd>, not both.")
     source, places = session.source(), Places.parse(zones=zone)
     discard = discard_local_ssd if discard_local_ssd or keep_local_ssd else None
     return with_provenance(
@@ -67,7 +67,7 @@ def delete(
 ) -> Action:
     """Delete a VM and its auto-delete disks. `all_disks` adds its other disks, and the snapshots of its move."""
     if keep_disks and all_disks:
-        raise InputError("Give --keep-disks or --all-disks, not both.")
+        raise InputError("Give <--keep-disks> or <--all-disks>, not both.")
     source, places = session.source(), Places.parse(zones=zone)
 
     def plan() -> Action:
@@ -96,6 +96,6 @@ def ssh(session: Session, name: str, *, zone: Names = (), arguments: Iterable[st
 
 def _regions_or_zones(given: Names) -> Places:
     """A zone has a third part, as in us-east4-a, us-east4-* or *-a."""
-    patterns = Places.parse(given).regions
+    patterns = Places.asked(given).regions
     zones = tuple(each for each in patterns if re.search(r"-.*-|-[a-z]$", each))
     return Places(tuple(each for each in patterns if each not in zones), zones)

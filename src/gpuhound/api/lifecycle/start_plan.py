@@ -16,7 +16,7 @@ from gpuhound.api.lifecycle.start_change import StartChange
 from gpuhound.api.lifecycle.start_order import StartOrder
 from gpuhound.api.lifecycle.traces import Traces, labels_for, read_traces
 from gpuhound.api.lifecycle.waiting import settled_vm
-from gpuhound.changes.action import Action, blockers, cost_of, no_op, refused
+from gpuhound.changes.action import Action, Estimate, blockers, no_op, refused
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.retry_loop import RetryLoop
 from gpuhound.cloud.compute import vm_changes, vm_copy, vm_definition
@@ -118,6 +118,8 @@ class _Start:
             project=source.project,
             title=f"Start {order.name} in {vm.zone} ({source.project})",
             facts={name: text for name, text in self._facts() if text},
+            cost=self._estimate().cost,
+            ends_at=self._timing.end(self._now),
             options=tuple(self._options),
             requests=tuple(self._requests(candidates)),
             findings=unique(findings),
@@ -230,6 +232,9 @@ class _Start:
                 message = f"The copy does not name the reservation {vm.targets.name}, which goes on billing."
                 yield warning(codes.NOT_COPIED, message, "Pass --use-reservation NAME for one in the new zone.")
 
+    def _estimate(self) -> Estimate:
+        return Estimate.of(self._options, 1, self._timing.length(self._now))
+
     def _facts(self) -> Iterator[tuple[str, str | None]]:
         vm, order, timing = self._vm, self._order, self._timing
         wait, limit = timing.useful_wait(self._now), order.limit_for(vm)
@@ -243,7 +248,7 @@ class _Start:
                 Provisioning.RESERVATION_BOUND: "with its reservation",
             }
             yield "Stops", f"{ends.get(vm.model, 'never by itself')}; it bills until then, or until you stop it"
-        yield "Cost", cost_of(self._options, 1, timing.length(self._now)) if self._options else None
+        yield "Cost", str(self._estimate()) if self._options else None
         yield (
             "Keeps trying",
             (wait and f"for {duration_text(wait)}" + f", also in {order.move_to}" * bool(order.move_to)) or None,

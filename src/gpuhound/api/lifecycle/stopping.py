@@ -30,9 +30,9 @@ def plan_stop(source: Source, vm: VmDetail, discard_local_ssd: bool | None) -> A
     if not vm.has_local_ssd:
         discard_local_ssd = None
     elif discard_local_ssd is None and vm.status != "STOPPING":
-        keep = ", or --keep-local-ssd to save it" * can_keep
+        keep = ", or <--keep-local-ssd> to save it" * can_keep
         raise InputError(
-            f"{vm.name} has local SSD, so nothing was sent.", f"Pass --discard-local-ssd to lose its data{keep}."
+            f"{vm.name} has local SSD, so nothing was sent.", f"Pass <--discard-local-ssd> to lose its data{keep}."
         )
     elif not (discard_local_ssd or can_keep):
         message = f"Google cannot save the local SSD of {vm.shape.machine_type}."

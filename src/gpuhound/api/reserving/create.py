@@ -11,7 +11,7 @@ from gpuhound.api.common import searching
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.reserving.common import HoldingChange, booking_options, read_back
 from gpuhound.changes import sending
-from gpuhound.changes.action import Action, blockers, cost_of, no_op, over_the_limits, refused
+from gpuhound.changes.action import Action, Estimate, blockers, no_op, over_the_limits, refused
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.journal import intent
 from gpuhound.changes.retry_loop import RetryLoop
@@ -62,7 +62,8 @@ def plan_create(source: Source, order: Order, cautions: Iterable[Finding], wait:
     if there := change.among(snapshot.reservations):
         return no_op(there)
     end = order.booking.end
-    if over := source.limits.too_long(end - snapshot.taken_at if end else order.lifetime):
+    length = end - snapshot.taken_at if end else order.lifetime
+    if over := source.limits.too_long(length):
         return over_the_limits(source, f"{order.name} was not reserved", over)
     candidates = change.candidates(answer)
     if wait and end:
@@ -71,11 +72,14 @@ def plan_create(source: Source, order: Order, cautions: Iterable[Finding], wait:
         return refused(source, f"{order.name} cannot be reserved in {like.places}.", blockers(answer), answer.verdict)
     options = [each.option for each in candidates]
     warnings = [each for option in options for each in option.findings if each.severity is Severity.WARNING]
+    estimate = Estimate.of(options, like.vms, length)
     plan = Plan(
         project=source.project,
         title=f"Reserve {order.name} in {source.project}",
-        facts=_facts(order, options, snapshot.taken_at)
+        facts=_facts(order, estimate)
         | ({"Keeps trying": f"for {duration_text(wait)}, in {like.places}"} if wait else {}),
+        cost=estimate.cost,
+        ends_at=snapshot.taken_at + length if length else None,
         options=tuple(options),
         requests=tuple(each.call for each in candidates[:1]),
         findings=unique([*cautions, *answer.findings, *(warnings if options else blockers(answer))]),
@@ -89,10 +93,10 @@ def plan_create(source: Source, order: Order, cautions: Iterable[Finding], wait:
     return Action(plan, RetryLoop(change, candidates, fresh, wait=wait, obstacles=lambda: blockers(answer)).run)
 
 
-def _facts(order: Order, options: list[Option], now: datetime) -> dict[str, str]:
+def _facts(order: Order, estimate: Estimate) -> dict[str, str]:
     vms, until, length = order.search.like.vms, order.booking.end, order.lifetime
     if until:
-        expiry, length = f"deleted {local_and_utc(until)}, {EXPIRY_WARNING}", until - now
+        expiry = f"deleted {local_and_utc(until)}, {EXPIRY_WARNING}"
     elif length:
         expiry = f"deleted {duration_text(length)} after it is made, {EXPIRY_WARNING}"
     else:
@@ -102,7 +106,7 @@ def _facts(order: Order, options: list[Option], now: datetime) -> dict[str, str]
         "Consumed by": consumed_by(order.booking.specific),
         **({"Shared with": ", ".join(order.shared_with)} if order.shared_with else {}),
         "Expiry": expiry,
-        "Cost, used or not": cost_of(options, vms, length),
+        "Cost, used or not": str(estimate),
     }
 
 

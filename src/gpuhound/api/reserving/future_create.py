@@ -9,7 +9,7 @@ from gpuhound.api.common import searching
 from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.reserving.common import HoldingChange, booking_options, common_basis
 from gpuhound.changes import sending
-from gpuhound.changes.action import Action, blockers, cost, no_op, over_the_limits, refused
+from gpuhound.changes.action import Action, Estimate, blockers, no_op, over_the_limits, refused
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.journal import intent
@@ -19,7 +19,7 @@ from gpuhound.cloud.compute import futures
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.engine.checks.limits import breaches
-from gpuhound.engine.pricing import hourly_price
+from gpuhound.engine.pricing import future_price, hourly_price
 from gpuhound.engine.reservations.match import is_attached
 from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
@@ -83,6 +83,9 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
         project=source.project,
         title=f"{'Book' if wanted.calendar else 'Draft'} {name} in {wanted.zone} ({source.project})",
         facts=draft | commitment(wanted, snapshot),
+        cost=estimate(wanted, snapshot).cost,
+        starts_at=wanted.start,
+        ends_at=wanted.end,
         findings=unique(findings),
         requests=(call,),
         commit_name=name if wanted.calendar else None,
@@ -167,22 +170,27 @@ def commitment(future: FutureReservation, snapshot: Snapshot) -> dict[str, str]:
     afterwards = {}
     if future.delete_at:
         further = future.delete_at - future.end
-        afterwards["Further cost after the end"] = _cost(future, Provisioning.STANDARD, further, snapshot)
+        price = hourly_price(shape, Provisioning.STANDARD, future.zone, snapshot)
+        afterwards["Further cost after the end"] = str(_cost(future, price, further, snapshot))
     return summary(future) | {
         "Consumed by": consumed_by(future.specific),
         "Commits to": f"{hours:,.0f} {'GPU' if shape.gpu_count else 'VM'}-hours",
-        "Cost, used or not": _cost(future, CALENDAR if future.calendar else Provisioning.STANDARD, length, snapshot),
+        "Cost, used or not": str(estimate(future, snapshot)),
         "Cancellation": f"it cannot be cancelled {lock}",
         "At the end": future.ending,
         **afterwards,
     }
 
 
-def _cost(future: FutureReservation, model: str, length: timedelta, snapshot: Snapshot) -> str:
+def estimate(future: FutureReservation, snapshot: Snapshot) -> Estimate:
+    return _cost(future, future_price(future, snapshot), future.end - future.start, snapshot)
+
+
+def _cost(future: FutureReservation, price: float | None, length: timedelta, snapshot: Snapshot) -> Estimate:
     lacking = "unknown: the price list is not loaded"
     if snapshot.prices:
         lacking = f"unknown: Google's price list has no such price for {future.shape} in {future.zone}"
-    return cost([hourly_price(future.shape, model, future.zone, snapshot)], future.count, length, lacking=lacking)
+    return Estimate(frozenset([price]), future.count, length, lacking)
 
 
 def future_basis(future: FutureReservation) -> dict[str, object]:

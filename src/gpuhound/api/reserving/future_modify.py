@@ -11,6 +11,7 @@ from gpuhound.api.reserving.common import read_back, send_change
 from gpuhound.api.reserving.future_create import (
     commitment,
     commitment_basis,
+    estimate,
     future_basis,
     future_outcome,
     over_limits,
@@ -60,7 +61,8 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
 
     facts, doubts = commitment(future, snapshot), _doubts(source, future)
     action = _action("Submit", future, facts, call, run, findings=doubts, commit_name=future.name)
-    return dataclasses.replace(action, basis=commitment_basis(future, snapshot))
+    plan = replace(action.plan, cost=estimate(future, snapshot).cost, starts_at=future.start, ends_at=future.end)
+    return dataclasses.replace(action, plan=plan, basis=commitment_basis(future, snapshot))
 
 
 def _doubts(source: Source, draft: FutureReservation) -> tuple[Finding, ...]:

@@ -29,7 +29,7 @@ def model_workload(source: Source, like: str | os.PathLike[str], places: Places)
     if model.model.preemptible:
         raise InputError(
             f"{like} is {model.model.label}, and such VMs consume no reservation.",
-            "Make it standard, or give the shape with --gpu or --machine-type.",
+            "Make it standard, or give the shape with <--gpu> or <--machine-type>.",
         )
     return model
 

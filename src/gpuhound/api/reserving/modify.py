@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gpuhound.api.reserving.common import common_basis, read_back, send_change
 from gpuhound.api.reserving.create import EXPIRY_WARNING, NO_EXPIRY, expiry_missed, reservation_outcome
-from gpuhound.changes.action import Action, blockers, cost, no_op, over_the_limits, refused
+from gpuhound.changes.action import Action, Estimate, blockers, no_op, over_the_limits, refused
 from gpuhound.cloud.compute import reservations
 from gpuhound.cloud.source import Source
 from gpuhound.engine.assess import assess
@@ -45,19 +45,15 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
     elif vms < held.in_use:
         message = f"{held.in_use} VMs use it, so {held.in_use - vms} would be left without a slot."
         findings.append(left_without_slots(held, message))
-    left = max(held.delete_at - snapshot.taken_at, timedelta()) if held.delete_at else None
-    facts = {
-        "Slots": f"{held.count} now, {vms} after",
-        "Cost, used or not": cost([slot_price(held, snapshot)], vms, left),
-    }
-    call = reservations.resize_call(source.compute, held, vms)
+    facts = {"Slots": f"{held.count} now, {vms} after"}
+    call, after = reservations.resize_call(source.compute, held, vms), replace(held, count=vms)
 
     def result() -> Outcome:
         now = read_back(source, held, snapshot)
         outcome = reservation_outcome(now, f"{now.name} holds {holding(now)}.", snapshot)
         return outcome if now.count == vms else replace(outcome, done=None)
 
-    return planned_change(source, "Resize", held, snapshot, facts, findings, [call], result)
+    return planned_change(source, "Resize", held, snapshot, facts, findings, [call], result, after)
 
 
 def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: datetime | None) -> Action:
@@ -76,15 +72,12 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
     facts = {
         "Expiry now": _expiry(held),
         "Expiry after": f"deleted {local_and_utc(until)}, {EXPIRY_WARNING}" if until else NO_EXPIRY,
-        "Cost, used or not": cost(
-            [slot_price(held, snapshot)], held.count, until - snapshot.taken_at if until else None
-        ),
     }
     findings = list(why_fixed(held, snapshot))
     if until and held.in_use and not (held.delete_at and held.delete_at < until):
         change = "brings its deletion forward" if held.delete_at else "schedules its deletion"
         findings.append(warning(codes.RESERVATION_IN_USE, f"This {change}. In use: {_users(held, snapshot)}."))
-    call = reservations.expiry_call(source.compute, held, until)
+    call, after = reservations.expiry_call(source.compute, held, until), replace(held, delete_at=until)
 
     def result() -> Outcome:
         now = read_back(source, held, snapshot)
@@ -95,7 +88,7 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
     verb = (
         "Remove the expiry of" if not until else "Move the expiry of" if held.delete_at else "Schedule the deletion of"
     )
-    return planned_change(source, verb, held, snapshot, facts, findings, [call], result)
+    return planned_change(source, verb, held, snapshot, facts, findings, [call], result, after)
 
 
 def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action:
@@ -166,6 +159,7 @@ def planned_change(
     findings: Iterable[Finding],
     calls: Sequence[Call],
     result: Callable[[], Outcome],
+    after: Reservation | None = None,
 ) -> Action:
     if gap := snapshot.gap(Part.VMS, held.zone):
         unseen = gap.finding()
@@ -198,6 +192,12 @@ def planned_change(
     if harm := [each.message for each in findings if each.code == codes.RESERVATION_IN_USE]:
         basis["its effect on VMs"] = f'"{" ".join(harm)}"'
     plan = Plan(project=source.project, title=title, facts=facts, findings=findings, requests=tuple(calls))
+    if after:  # it changes what the reservation costs
+        left = max(after.delete_at - snapshot.taken_at, timedelta()) if after.delete_at else None
+        estimate = Estimate(frozenset([slot_price(held, snapshot)]), after.count, left)
+        plan = replace(
+            plan, facts=facts | {"Cost, used or not": str(estimate)}, cost=estimate.cost, ends_at=after.delete_at
+        )
     return Action(plan, run, basis)
 
 

@@ -167,7 +167,7 @@ class Credentials:
         stored = self._settings.config_dir / "application_default_credentials.json"
         # Elsewhere google-auth would spend seconds looking for a metadata server.
         if not (os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") or stored.exists() or _on_google_cloud()):
-            raise CloudError("No Google Cloud credentials were found.", f"Run `{_LOGIN}`, or try --demo.")
+            raise CloudError("No Google Cloud credentials were found.", f"Run `{_LOGIN}`, or try <--demo>.")
         import google.auth
         from google.auth.exceptions import GoogleAuthError
         from google.auth.transport.requests import Request

@@ -4,8 +4,9 @@ import shlex
 
 from gpuhound.dialects.gcloud.compute import SPELLINGS
 from gpuhound.dialects.gcloud.emit import emit_command
-from gpuhound.dialects.interface import NEW_NAME, Dialect
+from gpuhound.dialects.interface import Dialect
 from gpuhound.model.findings import Edit, Option
+from gpuhound.model.text.names import NEW_NAME
 from gpuhound.model.workload import NO_RESERVATION, Setting, Workload
 from gpuhound.services.compute import emitted_specs
 

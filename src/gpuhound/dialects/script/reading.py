@@ -61,7 +61,7 @@ def _at(line: int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise LineError(line, error.message, error.remedy) if line else error from None
+        raise LineError(line, error.with_flags, str(error.next_step)) if line else error from None
 
 
 def _parts(runs: Sequence[Invocation], given: Input) -> list[Part]:

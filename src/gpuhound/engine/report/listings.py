@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from gpuhound.engine.checks.offering import gpu_zones
 from gpuhound.engine.checks.shapes import gpu_counts
-from gpuhound.engine.pricing import idle_cost_per_day
+from gpuhound.engine.pricing import future_cost, gpu_price, idle_cost_per_day
 from gpuhound.engine.quota.ledger import Ledger, Pool
 from gpuhound.engine.reservations.claims import is_shared_with
 from gpuhound.model.answers.listings import FutureRow, GpuRow, QuotaRow, ReservationRow, ZoneRow
@@ -15,6 +15,8 @@ from gpuhound.model.resources import FutureReservation, Reservation
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.patterns import require_gpus
+
+_SOLD_AS = {"standard": Provisioning.STANDARD, "spot": Provisioning.SPOT}
 
 
 def listed_gpus(pattern: str | None, snapshot: Snapshot) -> list[str]:
@@ -73,7 +75,8 @@ def quota_rows(
     def add(gpu: str | None, name: str, pool: Pool | None) -> None:
         if pool and (everything or not gpu or pool.limit != 0 or pool.usage):
             idle = ledger.idle_gpus(gpu, pool.region) if name == "standard" else 0
-            rows.append(_quota_row(snapshot.project, gpu, name, pool, idle))
+            price = gpu_price(gpu, _SOLD_AS[name], pool.region, snapshot.prices) if gpu and name in _SOLD_AS else None
+            rows.append(_quota_row(snapshot.project, gpu, name, pool, idle, price))
             if pool.gap:  # a limit that no API gives is no failure of this run
                 findings.append(pool.gap.finding(Severity.WARNING if pool.gap in snapshot.gaps else Severity.NOTE))
 
@@ -89,7 +92,7 @@ def quota_rows(
     return rows, [*findings, *unread(snapshot, Part.RESERVATIONS, Part.GPU_TYPES)]
 
 
-def _quota_row(project: str, gpu: str | None, name: str, pool: Pool, idle: int | None) -> QuotaRow:
+def _quota_row(project: str, gpu: str | None, name: str, pool: Pool, idle: int | None, price: float | None) -> QuotaRow:
     return QuotaRow(
         project=project,
         gpu=gpu,
@@ -102,6 +105,7 @@ def _quota_row(project: str, gpu: str | None, name: str, pool: Pool, idle: int |
         room=None if pool.gap else pool.room,
         unlimited=pool.limit is None and not pool.limit_gap,
         idle_reserved=idle,
+        usd_per_gpu_hour=price,
     )
 
 
@@ -134,7 +138,7 @@ def _reservation_row(reservation: Reservation, snapshot: Snapshot) -> Reservatio
     )
 
 
-def future_row(future: FutureReservation) -> FutureRow:
+def future_row(future: FutureReservation, snapshot: Snapshot) -> FutureRow:
     return FutureRow(
         project=future.project,
         name=future.name,
@@ -151,4 +155,5 @@ def future_row(future: FutureReservation) -> FutureRow:
         lock_at=future.lock_at,
         auto_delete=future.auto_delete,
         delivered=future.delivered,
+        usd_total=future_cost(future, snapshot),
     )

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from gpuhound.model.answers.listings import Checked
 from gpuhound.model.findings import Finding, Option, Verdict, unique
+from gpuhound.model.result import Result
 
 
 class CheckedWithFix(Checked, frozen=True, kw_only=True):
@@ -16,7 +15,7 @@ class CheckedWithFix(Checked, frozen=True, kw_only=True):
     """`fixed_command` as it is typed: quoted, but for the variables that a pasted command left to the shell."""
 
 
-class WorkloadAnswer(Struct, frozen=True, kw_only=True):
+class WorkloadAnswer(Result, frozen=True, kw_only=True):
     address: str
     project: str
     verdict: Verdict

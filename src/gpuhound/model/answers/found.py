@@ -2,13 +2,12 @@
 
 from typing import Self
 
-from msgspec import Struct
-
 from gpuhound.model.findings import Assessment
+from gpuhound.model.result import Result
 from gpuhound.model.text.commands import Command
 
 
-class NextStep(Struct, frozen=True):
+class NextStep(Result, frozen=True):
     message: str
     remedy: str
     """The command, quoted for a shell."""

@@ -9,6 +9,7 @@ from msgspec import Struct
 from gpuhound.model.answers.found import Found
 from gpuhound.model.findings import Answer, Assessment, Verdict
 from gpuhound.model.resources import FutureReservation, QuotaRequest, Reservation, Vm
+from gpuhound.model.result import Result
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.commands import Command, Remedy
 
@@ -25,7 +26,7 @@ class Listing(Answer, Generic[T], frozen=True, kw_only=True):
         return "," in self.project
 
 
-class GpuRow(Struct, frozen=True, kw_only=True):
+class GpuRow(Result, frozen=True, kw_only=True):
     name: str
     memory_gb: int | None
     series: tuple[str, ...]
@@ -42,7 +43,7 @@ class GpuRow(Struct, frozen=True, kw_only=True):
     booked_usd_per_hour: float | None = None
 
 
-class ZoneRow(Struct, frozen=True, kw_only=True):
+class ZoneRow(Result, frozen=True, kw_only=True):
     zone: str
     region: str
     gpu: str
@@ -51,7 +52,7 @@ class ZoneRow(Struct, frozen=True, kw_only=True):
     up: bool | None
 
 
-class QuotaRow(Struct, frozen=True, kw_only=True):
+class QuotaRow(Result, frozen=True, kw_only=True):
     """A number that is None is unknown, unless `unlimited` says otherwise."""
 
     project: str
@@ -68,13 +69,15 @@ class QuotaRow(Struct, frozen=True, kw_only=True):
     unlimited: bool
     idle_reserved: int | None
     """GPUs of the usage that sit in reservations with no VM."""
+    usd_per_gpu_hour: float | None = None
+    """List price of one GPU. Most machines bill their cores and memory on top."""
 
 
 class QuotaRequestRow(QuotaRequest, frozen=True, kw_only=True):
     project: str
 
 
-class ReservationRow(Struct, frozen=True, kw_only=True):
+class ReservationRow(Result, frozen=True, kw_only=True):
     project: str
     name: str
     zone: str
@@ -94,7 +97,7 @@ class ReservationRow(Struct, frozen=True, kw_only=True):
     idle_usd_per_day: float | None
 
 
-class FutureRow(Struct, frozen=True, kw_only=True):
+class FutureRow(Result, frozen=True, kw_only=True):
     project: str
     name: str
     zone: str
@@ -112,9 +115,11 @@ class FutureRow(Struct, frozen=True, kw_only=True):
     lock_at: datetime | None
     auto_delete: bool
     delivered: tuple[str, ...]
+    usd_total: float | None = None
+    """List price of the whole period."""
 
 
-class VmRow(Struct, frozen=True, kw_only=True):
+class VmRow(Result, frozen=True, kw_only=True):
     project: str
     name: str
     zone: str
@@ -146,7 +151,7 @@ class VmRow(Struct, frozen=True, kw_only=True):
     local_ssd_saved: bool
 
 
-class VmTotals(Struct, frozen=True, kw_only=True):
+class VmTotals(Result, frozen=True, kw_only=True):
     """A cost is the sum of the prices that are known."""
 
     active: int
@@ -178,7 +183,7 @@ class VmListing(Listing[VmRow], frozen=True, kw_only=True):
     totals: VmTotals
 
 
-class JobRow(Struct, frozen=True, kw_only=True):
+class JobRow(Result, frozen=True, kw_only=True):
     project: str
     name: str
     uid: str
@@ -194,7 +199,7 @@ class JobRow(Struct, frozen=True, kw_only=True):
     remedy: str
 
 
-class Slot(Struct, frozen=True, kw_only=True):
+class Slot(Result, frozen=True, kw_only=True):
     zone: str
     machine_type: str
     gpu: str
@@ -216,6 +221,7 @@ class ReservationDetail(Answer, frozen=True, kw_only=True):
 
 class FutureDetail(Answer, frozen=True, kw_only=True):
     future_reservation: FutureReservation
+    usd_total: float | None = None
 
 
 class Explanation(Answer, frozen=True, kw_only=True):
@@ -227,6 +233,8 @@ class Explanation(Answer, frozen=True, kw_only=True):
     reservation: str | None = None
     stopped_by: str | None = None
     """For a stopped VM: request, time-limit, preemption, guest, host-error or maintenance."""
+    usd_per_hour: float | None = None
+    """List price of the VM while it runs, or of one of the reservation's slots."""
     commands: dict[str, str] = {}
     """What to run next, by purpose."""
 
@@ -245,7 +253,7 @@ class Checked(Assessment, frozen=True, kw_only=True):
     fixed_command: tuple[str, ...] | None = None
 
 
-class Probe(Struct, frozen=True):
+class Probe(Result, frozen=True):
     """One of doctor's checks."""
 
     check: str

@@ -4,17 +4,16 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
-
 from gpuhound.model.findings import Answer, Option
 from gpuhound.model.resources import FutureReservation, QuotaRequest, Reservation
+from gpuhound.model.result import Result
 from gpuhound.model.shape import Provisioning
 
 Params = Mapping[str, str | tuple[str, ...]]
 """A tuple repeats the parameter."""
 
 
-class Call(Struct, frozen=True, omit_defaults=True):
+class Call(Result, frozen=True, omit_defaults=True):
     """One HTTP request, less its credentials."""
 
     method: str
@@ -23,9 +22,27 @@ class Call(Struct, frozen=True, omit_defaults=True):
     body: dict[str, Any] | None = None
 
 
+class Cost(Result, frozen=True, kw_only=True):
+    """US dollars at list prices for all the VMs, from the cheapest place that may be tried to the most expensive.
+
+    A maximum is None if some place has no price, and a total if there is no end.
+    """
+
+    min_usd_per_hour: float
+    max_usd_per_hour: float | None
+    min_usd_total: float | None
+    max_usd_total: float | None
+
+
 class Plan(Answer, frozen=True, kw_only=True):
     title: str
     facts: dict[str, str] = {}
+    cost: Cost | None = None
+    """None where no price is known, or nothing is bought."""
+    starts_at: datetime | None = None
+    """For what is booked ahead."""
+    ends_at: datetime | None = None
+    """When what it buys ends by itself. A duration is counted from now."""
     options: tuple[Option, ...] = ()
     """The places that will be tried, in order."""
     requests: tuple[Call, ...] = ()
@@ -36,7 +53,7 @@ class Plan(Answer, frozen=True, kw_only=True):
     """It is blocked, or what was asked for is there already."""
 
 
-class Event(Struct, frozen=True):
+class Event(Result, frozen=True):
     """Progress. `done` and `total` are set for work that can be counted."""
 
     message: str
@@ -45,7 +62,7 @@ class Event(Struct, frozen=True):
     verbose: bool = False
 
 
-class Attempt(Struct, frozen=True, omit_defaults=True):
+class Attempt(Result, frozen=True, omit_defaults=True):
     zone: str
     outcome: str
     """"created", "started", "unknown", or the finding code of the failure."""
@@ -53,7 +70,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     message: str = ""
 
 
-class Instance(Struct, frozen=True, kw_only=True):
+class Instance(Result, frozen=True, kw_only=True):
     name: str
     zone: str
     status: str
@@ -67,7 +84,7 @@ class Instance(Struct, frozen=True, kw_only=True):
     external_ip: str | None = None
 
 
-class Leftover(Struct, frozen=True, kw_only=True):
+class Leftover(Result, frozen=True, kw_only=True):
     """Storage that an action leaves behind, and that goes on billing."""
 
     kind: str

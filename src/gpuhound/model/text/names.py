@@ -7,6 +7,8 @@ from gpuhound.model.text.commands import gcloud
 
 NAME_RULE = "Use up to 63 lower-case letters, digits and hyphens; start with a letter and do not end with a hyphen."
 MOST_VMS = 5000
+NEW_NAME = "gpu-vm"
+"""What a printed command calls the thing that it makes."""
 
 
 def is_resource_name(name: str) -> bool:

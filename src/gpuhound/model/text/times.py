@@ -11,6 +11,9 @@ from gpuhound.model.errors import InputError
 
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _TERM = r"([0-9]{1,9}(?:\.[0-9]+)?)([wdhms])"
+_TIME_OF_DAY = re.compile(
+    r"(?:(?P<day>today|tomorrow) +)?(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2}))? *(?P<half>am|pm)?"
+)
 LONGEST_DURATION = timedelta(days=3660)
 
 Duration = str | timedelta
@@ -48,16 +51,30 @@ def parse_duration(value: Duration) -> timedelta:
     return timedelta(seconds=round(seconds))
 
 
-def parse_time(value: Time) -> datetime:
-    """ISO 8601; local when it has no offset."""
+def parse_time(value: Time, after: datetime | None = None) -> datetime:
+    """ISO 8601; local when it has no offset. With `after`, also a time of day: its next one."""
     try:
+        if after and isinstance(value, str):
+            value = _time_of_day(value, after) or value
         moment = value if isinstance(value, datetime) else datetime.fromisoformat(value.strip().upper())
         moment = moment.astimezone(UTC).replace(microsecond=0)
     except (ValueError, OverflowError, OSError):
-        raise InputError(f"{value!r} is not an ISO 8601 time, such as 2027-03-01T09:00.") from None
+        also = ", or a time of day, such as 18:00" * bool(after)
+        raise InputError(f"{value!r} is not an ISO 8601 time, such as 2027-03-01T09:00{also}.") from None
     if not 2000 <= moment.year < 2200:
         raise InputError(f"The year in {value} is out of range.")
     return moment
+
+
+def _time_of_day(text: str, after: datetime) -> datetime | None:
+    """Days are added to the local time, so that 18:00 stays 18:00 when the clocks change."""
+    typed = _TIME_OF_DAY.fullmatch(text.strip().lower())
+    if not typed or not (typed["minute"] or typed["half"]) or (typed["half"] and not 1 <= int(typed["hour"]) <= 12):
+        return None
+    hour = int(typed["hour"]) % 12 + 12 * (typed["half"] == "pm") if typed["half"] else int(typed["hour"])
+    now = after.astimezone().replace(tzinfo=None)
+    today = now.replace(hour=hour, minute=int(typed["minute"] or 0), second=0)
+    return today + timedelta(days=typed["day"] == "tomorrow" if typed["day"] else today <= now)
 
 
 def rfc3339(moment: datetime) -> str:

@@ -8,7 +8,7 @@ import click
 from gpuhound.model.answers.checked import CheckedWithFix, CheckedWorkloads, WorkloadAnswer
 from gpuhound.model.answers.listings import Checked, Explanation
 from gpuhound.model.findings import Option, Verdict
-from gpuhound.model.text.words import counted, some
+from gpuhound.model.text.words import counted, dollars, some
 from gpuhound.render.text.findings import finding_lines, provenance
 from gpuhound.render.text.headline import headline
 from gpuhound.render.text.layout import Lines, Screen, blocks, bold, coloured, command, plain, wrapped
@@ -102,5 +102,7 @@ def explanation_lines(answer: Explanation, screen: Screen) -> Lines:
     if not answer.project:  # a pasted error, of which the finding says all
         return findings
     top = [*provenance(answer, screen), *map(bold, wrapped(answer.subject, screen)), *wrapped(answer.summary, screen)]
+    if answer.usd_per_hour:
+        top += wrapped(f"List price: {dollars(answer.usd_per_hour)} an hour for one VM.", screen)
     steps = ([f"To {purpose} it:", *command(text, screen, 2)] for purpose, text in answer.commands.items())
     return blocks(top, findings, *steps)

@@ -51,6 +51,7 @@ def future_lines(answer: FutureDetail, screen: Screen) -> Lines:
         "Consumed by": consumed_by(future.specific),
         "From": local_and_utc(future.start),
         "Until": local_and_utc(future.end),
+        "Cost, used or not": answer.usd_total and f"{dollars(answer.usd_total)} at list prices",
         "Lock": future.lock_at and local_and_utc(future.lock_at),
         "Last moment to cancel": _last_moment(future),
         "Delivers": ", ".join(future.delivered) or future.reservation_name,

@@ -29,7 +29,7 @@ def _group(rows: list[JobRow], many_projects: bool, screen: Screen) -> Lines:
         *map(bold, wrapped(title, screen)),
         *wrapped(first.reason, screen, 2),
         *remedy(first.remedy, screen),
-        *flat_table(["NAME", "MACHINE", "SUBMITTED"], cells, screen.table_width, 2),
+        *flat_table(["NAME", "MACHINE", "SUBMITTED"], cells, screen.width, 2),
         *(wrapped(f"({left} more; --all lists them.)", screen, 2) if left else []),
         *remedy(gpuhound("why job", first.name, location=first.region, project=first.project), screen),
     ]

@@ -4,6 +4,7 @@ Whatever a project or a file supplies passes through `plain`, so it cannot move 
 """
 
 import re
+import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -34,6 +35,9 @@ _COLOURS = {
 }
 _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
 _GAP = 2
+_FEWEST_COLUMNS = 2
+UNWRAPPED = sys.maxsize
+"""The width of a pipe."""
 
 
 class Screen(NamedTuple):
@@ -41,12 +45,6 @@ class Screen(NamedTuple):
     height: int = 24
     everything: bool = False
     """List what is otherwise summed up."""
-    terminal: bool = False
-    """Only for a person are the rows of a long listing wrapped; a pipe gets one line for each."""
-
-    @property
-    def table_width(self) -> int | None:
-        return self.width if self.terminal else None
 
 
 def plain(text: object) -> str:
@@ -100,36 +98,56 @@ def remedy(step: Remedy, screen: Screen, indent: int = 2) -> Lines:
     return wrapped(step, screen, indent) if step else []
 
 
-def table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | None, indent: int = 0) -> list[Lines]:
-    """The lines of the heading, then of each row. Empty columns are dropped, and wide ones wrap to fit."""
+def table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int, indent: int = 0) -> list[Lines]:
+    """The lines of the heading, then of each row.
+
+    Empty columns are dropped, and wide ones wrap between words. The last ones go under their row if there is no room.
+    """
     cells = [["" if value is None else plain(value) for value in row] for row in rows]
     kept = [index for index in range(len(head)) if any(row[index] for row in cells)]
     cells = [[row[index] for index in kept] for row in [list(head), *cells]]
-    columns = list(zip(*cells, strict=True))
-    widths = [max(map(len, column)) for column in columns]
-    if width and (excess := indent + sum(widths) + _GAP * (len(widths) - 1) - width) > 0:
-        least = [max(len(piece.rstrip()) for cell in set(column) for piece in _pieces(cell)) for column in columns]
-        if sum(widths) - sum(least) < excess:
-            return [[], *(_unaligned(cells[0], row, width, indent) for row in cells[1:])]
-        for _ in range(excess):
-            slack = [have - need for have, need in zip(widths, least, strict=True)]
-            widths[slack.index(max(slack))] -= 1
-    heading, *body = [_aligned(row, widths, indent) for row in cells]
+    widths = _widths(list(zip(*cells, strict=True)), width - indent)
+    fit = len(widths)
+    if fit < min(len(kept), _FEWEST_COLUMNS):
+        return [[], *(_labelled(cells[0], row, width, indent) for row in cells[1:])]
+    heading, *body = [_aligned(row[:fit], widths, indent) for row in cells]
+    if fit < len(kept):
+        for lines, row in zip(body, cells[1:], strict=True):
+            lines += _labelled(cells[0][fit:], row[fit:], width, indent + 2)
     return [[click.style(line, bold=True) for line in heading], *body]
 
 
 def fits(head: Sequence[str], rows: Iterable[Sequence[object]], screen: Screen) -> bool:
     """Whether each row of the table takes one line."""
-    return all(len(click.unstyle(line)) <= screen.width for line in flat_table(head, rows, None))
+    return all(len(click.unstyle(line)) <= screen.width for line in flat_table(head, rows, UNWRAPPED))
 
 
-def flat_table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int | None, indent: int = 0) -> Lines:
+def flat_table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int, indent: int = 0) -> Lines:
     return [line for row in table(head, rows, width, indent) for line in row]
 
 
+def _widths(columns: list[tuple[str, ...]], room: int) -> list[int]:
+    """Of as many of the columns as fit."""
+
+    def excess(widths: list[int]) -> int:
+        return sum(widths) + _GAP * (len(widths) - 1) - room
+
+    widths = [max(map(len, column)) for column in columns]
+    if excess(widths) <= 0:
+        return widths
+    least = [max(len(piece.rstrip()) for cell in set(column) for piece in _pieces(cell)) for column in columns]
+    while least and excess(least) > 0:
+        least.pop()
+        widths.pop()
+    for _ in range(excess(widths)):
+        slack = [have - need for have, need in zip(widths, least, strict=True)]
+        widths[slack.index(max(slack))] -= 1
+    return widths
+
+
 def _pieces(cell: str) -> list[str]:
-    """A cell may break after a space, or after a hyphen or comma in a name; never inside a number."""
-    return re.split(r"(?<= )|(?<=[a-z0-9][-,])(?=[a-z])", cell)
+    """A cell may break after a space, or between the words of a list; never in a name, a number or `8 x l4`."""
+    return re.split(r"(?<= )(?<! x )(?!x )|(?<=,)(?=[a-z]{4})", cell)
 
 
 def _filled(pieces: Iterable[str], width: int) -> Lines:
@@ -153,12 +171,12 @@ def _aligned(cells: list[str], widths: list[int], indent: int) -> Lines:
     return lines
 
 
-def _unaligned(head: list[str], cells: list[str], width: int, indent: int) -> Lines:
+def _labelled(head: list[str], cells: list[str], width: int, indent: int) -> Lines:
     """For a screen too narrow for columns: each cell with its heading."""
-    first, *rest = _filled(
-        (f"{name.lower()}: {cell}  " for name, cell in zip(head, cells, strict=True) if cell), width - indent - 2
-    )
-    return [" " * indent + first, *(" " * (indent + 2) + line for line in rest)]
+    room = width - indent - 2
+    pairs = [f"{name.lower()}: {cell}  " for name, cell in zip(head, cells, strict=True) if cell]
+    first, *rest = _filled((part for pair in pairs for part in ([pair] if len(pair) <= room else _pieces(pair))), room)
+    return [" " * indent + first, *(" " * (indent + 2) + line for line in rest)] if pairs else []
 
 
 def blocks(*parts: Lines) -> Lines:

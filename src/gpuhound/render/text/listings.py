@@ -65,7 +65,7 @@ def _types(listing: Listing[GpuRow], screen: Screen) -> Lines:
 
 def _zones(listing: Listing[ZoneRow], screen: Screen) -> Lines:
     cells = [(row.gpu, row.zone, row.max_cards or None, "down" if row.up is False else None) for row in listing.rows]
-    return flat_table(["GPU", "ZONE", "MOST PER VM", "STATE"], cells, screen.table_width)
+    return flat_table(["GPU", "ZONE", "MOST PER VM", "STATE"], cells, screen.width)
 
 
 def _quotas(listing: Listing[QuotaRow], screen: Screen) -> Lines:
@@ -84,12 +84,17 @@ def _quotas(listing: Listing[QuotaRow], screen: Screen) -> Lines:
             number(row.usage),
             number(row.idle_reserved) or None,
             number(row.room, row.unlimited),
+            row.usd_per_gpu_hour and f"{row.usd_per_gpu_hour:.2f}",
         )
         for row in known
     ]
-    lines = flat_table(["PROJECT", "GPU", "REGION", "POOL", "LIMIT", "USED", "IDLE", "ROOM"], cells, screen.table_width)
+    lines = flat_table(
+        ["PROJECT", "GPU", "REGION", "POOL", "LIMIT", "USED", "IDLE", "ROOM", "GPU $/H"], cells, screen.width
+    )
     if any(row.idle_reserved for row in known):
         lines += wrapped("IDLE is the part of USED that reservations hold with no VM on it.", screen)
+    if any(row.usd_per_gpu_hour for row in known):
+        lines += wrapped("GPU $/H is one GPU's list price. Most machines bill cores and memory on top.", screen)
     if unknown := sorted({short_gpu(row.gpu or "global cap") for row in set(listing.rows) - set(known)}):
         lines += wrapped(f"Some limits are unknown for {', '.join(unknown)}.", screen)
     elif not any(row.gpu for row in listing.rows):
@@ -110,7 +115,7 @@ def _quota_requests(listing: Listing[QuotaRequestRow], screen: Screen) -> Lines:
         )
         for row in listing.rows
     ]
-    return flat_table(["STATE", "PROJECT", "QUOTA", "REGION", "ASKED", "GRANTED", "NOTE"], cells, screen.table_width)
+    return flat_table(["STATE", "PROJECT", "QUOTA", "REGION", "ASKED", "GRANTED", "NOTE"], cells, screen.width)
 
 
 def _use(row: ReservationRow) -> str:
@@ -134,7 +139,7 @@ def _reservations(listing: Listing[ReservationRow], screen: Screen) -> Lines:
         )
         for row in rows
     ]
-    lines, *body = table(["STATE", "PROJECT", "NAME", "ZONE", "MACHINE", "USED", "IDLE/DAY"], cells, screen.table_width)
+    lines, *body = table(["STATE", "PROJECT", "NAME", "ZONE", "MACHINE", "USED", "IDLE/DAY"], cells, screen.width)
     for row, text in zip(rows, body, strict=True):
         details = [
             row.gpu and f"{row.gpu_count} x {short_gpu(row.gpu)}",
@@ -163,13 +168,14 @@ def _futures(listing: Listing[FutureRow], screen: Screen) -> Lines:
         )
         for row in listing.rows
     ]
-    lines, *body = table(["PROJECT", "NAME", "ZONE", "HOLDS", "STATE"], cells, screen.table_width)
+    lines, *body = table(["PROJECT", "NAME", "ZONE", "HOLDS", "STATE"], cells, screen.width)
     for row, text in zip(listing.rows, body, strict=True):
         details = [
             f"{minute(row.start)} to {minute(row.end)}",
             row.mode == "calendar" and "calendar mode",
             row.lock_at and f"lock {minute(row.lock_at)}",
             row.delivered and f"delivers {', '.join(row.delivered)}",
+            row.usd_total and f"{dollars(row.usd_total)} at list prices",
         ]
         lines += text + wrapped(", ".join(str(each) for each in details if each), screen, 2)
     return lines + local_times(screen)
@@ -183,7 +189,7 @@ def _slots(listing: Listing[Slot], screen: Screen) -> Lines:
         (minute(row.start), row.zone, row.machine_type, price(row.usd_per_hour), price(row.on_demand_usd_per_hour))
         for row in listing.rows
     ]
-    lines, *body = table(["START", "ZONE", "MACHINE", "LIST $/H", "ON DEMAND"], cells, screen.table_width)
+    lines, *body = table(["START", "ZONE", "MACHINE", "LIST $/H", "ON DEMAND"], cells, screen.width)
     for row, text in zip(listing.rows, body, strict=True):
         lines += text + command(row.command, screen, 2)
     return lines + local_times(screen)

@@ -82,10 +82,10 @@ def _leftover_lines(outcome: Outcome, screen: Screen) -> Lines:
 
 
 def _attempt_lines(outcome: Outcome, screen: Screen) -> Lines:
-    """A night's rounds fold into one row for each place and outcome. The latest rows are kept."""
-    if outcome.done and len(outcome.attempts) == 1:
-        return []
+    """A night's rounds fold into one row for each place and outcome. One round was told as it went."""
     tries = Counter((each.zone, each.machine_type, each.outcome) for each in outcome.attempts)
+    if len(tries) == len(outcome.attempts) and not screen.everything:
+        return []
     rows = [(*place, count) for place, count in tries.items()]
     shown = rows if screen.everything else rows[-SHORT_LIST:]
     earlier = [f"... and {len(rows) - len(shown)} before these"] if len(shown) < len(rows) else []

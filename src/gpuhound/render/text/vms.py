@@ -22,7 +22,7 @@ def vm_lines(listing: Listing[VmRow], screen: Screen) -> Lines:
         )
         for row in rows
     ]
-    lines, *body = table(["STATE", "PROJECT", "NAME", "ZONE", "GPUS", "UP", "$/H"], cells, screen.table_width)
+    lines, *body = table(["STATE", "PROJECT", "NAME", "ZONE", "GPUS", "UP", "$/H"], cells, screen.width)
     for row, text in zip(rows, body, strict=True):
         details = [row.machine_type, row.provisioning_model.label, *(_running(row) if row.active else _stopped(row))]
         lines += text + wrapped(", ".join(filter(None, details)), screen, 2)

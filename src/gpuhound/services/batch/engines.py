@@ -56,6 +56,7 @@ class EngineJob(Batch, frozen=True, kw_only=True):
 def unwritten_job(engine: str, plain: Workload) -> EngineJob:
     if plain.model is Provisioning.FLEX_START or not plain.any_reservation:
         raise InputError(
-            f"{engine} has no setting for flex-start, or for opting out of reservations.", "Use --emit batch."
+            f"{engine} has no setting for flex-start, or for opting out of reservations.",
+            "Use <--emit batch|dialect='batch'>.",
         )
     return EngineJob(engine=engine, written=False)

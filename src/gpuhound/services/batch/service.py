@@ -43,7 +43,7 @@ class Batch(BatchJob, frozen=True, kw_only=True):
     def with_defaults(self, workload: Workload, setting: Callable[[str], str | None]) -> Workload:
         region = self.region or setting("batch/location") or next(iter(location_regions(self)), None)
         if not region:
-            raise InputError("The job's region is not known.", "Pass --location REGION.")
+            raise InputError("The job's region is not known.", "Pass <--location REGION>.")
         return replace(workload, service=replace(self, region=region))
 
     def machine_types(self, workload: Workload) -> tuple[str, ...]:
