@@ -35,6 +35,7 @@ def test_jobs_of_all_regions_are_grouped_by_their_real_cause(cli, cloud, project
     assert text.startswith("7 queued t4 Nextflow jobs in us-central1 [batch-quota-precheck]")
     assert (text.count("resourceLabels"), "(2 more;" in text, "more;" in cli("jobs --all").text) == (1, True, False)
     assert f"gpuhound why job short --location {EAST} --project acme-ml" in text
+    assert "--region us-east1 \\\n" in cli("jobs", terminal=True).out  # a command that is broken can be pasted
     assert set(causes(cli.json("jobs --region 'us-east*'"))) == {"short", "lost"}
 
 

@@ -139,6 +139,7 @@ def _row(job: SubmittedJob, why: Explanation) -> JobRow:
         cause=str(cause.code) if cause else None,
         reason=cause.message if cause else "No cause is known.",
         remedy=cause.remedy if cause else "",
+        command=cause.command if cause else None,
     )
 
 

@@ -197,6 +197,8 @@ class JobRow(Result, frozen=True, kw_only=True):
     """A finding code. None if neither Batch nor the project shows one."""
     reason: str
     remedy: str
+    command: tuple[str, ...] | None
+    """The words of the remedy, where that is one command."""
 
 
 class Slot(Result, frozen=True, kw_only=True):

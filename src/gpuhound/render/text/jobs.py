@@ -2,7 +2,7 @@
 
 from gpuhound.model.answers.listings import JobRow, Listing
 from gpuhound.model.shape import short_gpu
-from gpuhound.model.text.commands import gpuhound
+from gpuhound.model.text.commands import Command, gpuhound
 from gpuhound.model.text.words import counted
 from gpuhound.render.text.layout import Lines, Screen, blocks, bold, flat_table, local_times, minute, remedy, wrapped
 
@@ -28,7 +28,7 @@ def _group(rows: list[JobRow], many_projects: bool, screen: Screen) -> Lines:
     return [
         *map(bold, wrapped(title, screen)),
         *wrapped(first.reason, screen, 2),
-        *remedy(first.remedy, screen),
+        *remedy(Command(first.command) if first.command else first.remedy, screen),
         *flat_table(["NAME", "MACHINE", "SUBMITTED"], cells, screen.width, 2),
         *(wrapped(f"({left} more; --all lists them.)", screen, 2) if left else []),
         *remedy(gpuhound("why job", first.name, location=first.region, project=first.project), screen),
