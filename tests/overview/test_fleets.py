@@ -78,5 +78,6 @@ def test_a_new_reservation_does_not_warn_of_its_end_unless_the_vm_outlasts_it(cl
     )
     lines = ("find l4", f"{create} 1d", f"{create} 3d")
     assert ["reservation-ending" in cli.json(line).codes for line in lines] == [False, False, True]
+    assert "reservation-ending" in cli.json(f"launch vm --gpu l4 --zone {ZONE} --for 3d --dry-run").codes
     cloud.clock.sleep(13 * 3600)
     assert "reservation-ending" in cli.json("find l4").codes

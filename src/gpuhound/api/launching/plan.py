@@ -41,7 +41,7 @@ def plan_launch(
     resource_name(names[-1], "a VM")
     timing.check(search.like.model, source.clock.now())
     like = replace(search.like, places=searching.bounded(source, search.like.places))
-    like = replace(like, names=names, purpose=Purpose.ACT, forced=force)
+    like = replace(like, names=names, purpose=Purpose.ACT, forced=force, run_for=timing.length(source.clock.now()))
     search = replace(search, like=like, take_specific=False)
     intent = journal.intent(
         gpus=(*search.gpus, f"{search.gpu_memory}gb+") if search.gpu_memory else search.gpus,
