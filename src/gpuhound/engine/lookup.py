@@ -62,5 +62,5 @@ def future_named(name: str, places: Places, snapshot: Snapshot) -> FutureReserva
 
 def consumers(reservation: Reservation, snapshot: Snapshot) -> list[Vm]:
     """Those in this project; a shared reservation may have others."""
-    here = (vm for vm in snapshot.vms if vm.zone == reservation.zone and vm.holds_hardware)
-    return [vm for vm in here if vm.consumes and snapshot.refers_to(vm.consumes, reservation)]
+    named = snapshot.vms_by_reservation.get((reservation.zone, reservation.name), ())
+    return [vm for vm in named if vm.holds_hardware and vm.consumes and snapshot.refers_to(vm.consumes, reservation)]

@@ -88,7 +88,18 @@ def assess_in_order(runs: Sequence[Run], snapshots: Mapping[str, Snapshot]) -> l
     """An answer for each step. Each project has its own quota, and a shared reservation is one for all of them."""
     sequence = _Sequence(runs, snapshots)
     answers = [answer for run in runs for answer in sequence.assess(run)]
-    return _with_totals([*map(sequence.without_stale_warnings, answers)]) if len(answers) > 1 else answers
+    if len(answers) < 2:
+        return answers
+    idle = sequence.idle()
+    return _with_totals([_without_stale_warnings(answer, idle[answer.project]) for answer in answers])
+
+
+def _without_stale_warnings(answer: Assessment, still_idle: set[str]) -> Assessment:
+    """A reservation that later steps fill is not left idle."""
+    if not (filled := {each.reservation for each in answer.findings if each.code == codes.PAYING_TWICE} - still_idle):
+        return answer
+    kept = (each for each in answer.findings if each.reservation not in filled or each.code not in _PASSED_BY)
+    return replace(answer, findings=tuple(kept))
 
 
 def _adds_up(workload: Workload) -> bool:
@@ -144,14 +155,12 @@ class _Sequence:
             (self._leaving, self._freed), count = noted, count // 2
         return []
 
-    def without_stale_warnings(self, answer: Assessment) -> Assessment:
-        """A reservation that later steps fill is not left idle."""
-        idle = {each.reservation for each in answer.findings if each.code == codes.PAYING_TWICE}
-        held = self._ledgers[answer.project].snapshot.reservations if idle else ()
-        if not (filled := idle - {each.name for each in held if each.free}):
-            return answer
-        kept = (each for each in answer.findings if each.reservation not in filled or each.code not in _PASSED_BY)
-        return replace(answer, findings=tuple(kept))
+    def idle(self) -> dict[str, set[str]]:
+        """The names of the reservations that still have a free slot, by project."""
+        return {
+            project: {each.name for each in ledger.snapshot.reservations if each.free}
+            for project, ledger in self._ledgers.items()
+        }
 
     def _step(self, step: Step, ledger: Ledger) -> Assessment:
         snapshot = ledger.snapshot
@@ -262,7 +271,9 @@ def _is_about_names(answer: Assessment) -> bool:
 
 
 def _outline(answer: Assessment) -> object:
-    return answer.verdict, {(each.code, each.severity, each.metric) for each in answer.deciding_findings}
+    """That a reservation has too few slots for them all matters only if it changes the verdict."""
+    findings = (each for each in answer.deciding_findings if each.code != codes.RESERVATION_FULL)
+    return answer.verdict, {(each.code, each.severity, each.metric) for each in findings}
 
 
 def _after(answer: Assessment, vms: int) -> Assessment:

@@ -233,6 +233,15 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
         return by_zone
 
     @cached_property
+    def vms_by_reservation(self) -> dict[tuple[str, str], list[Vm]]:
+        """By their zone, and the name of the reservation that they consume."""
+        found: dict[tuple[str, str], list[Vm]] = {}
+        for vm in self.vms:
+            if vm.consumes:
+                found.setdefault((vm.zone, vm.consumes.name), []).append(vm)
+        return found
+
+    @cached_property
     def _decoded(self) -> dict[tuple[str, str], object]:
         return {}
 

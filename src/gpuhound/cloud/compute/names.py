@@ -39,8 +39,9 @@ def disks(compute: Compute, names: Sequence[str]) -> Listed[tuple[str, list[Pers
 
 
 def _same_start(patterns: list[str]) -> str:
-    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*patterns, strict=False))
-    return "".join(letters[0] for letters in alike) + ".*"
+    """It is shorter than each of them."""
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*(each[:-1] for each in patterns), strict=False))
+    return "".join(letters[0] for letters in alike)
 
 
 def _by_name(
@@ -48,8 +49,9 @@ def _by_name(
 ) -> Listed[tuple[str, list[T]]]:
     """One list for all the names, since filtered lists have a small quota of their own."""
     patterns = list(map(machine_pattern, names))
-    pattern = "|".join(patterns) if len(names) <= MOST_IN_A_FILTER else _same_start(patterns)
-    listed = compute.aggregated(collection, kind, lambda place, wire: (place, wire), f"name eq ({pattern})")
+    few = len(names) <= MOST_IN_A_FILTER
+    where, prefix = (f"name eq ({'|'.join(patterns)})", "") if few else ("", _same_start(patterns))
+    listed = compute.aggregated(collection, kind, lambda place, wire: (place, wire), where, prefix=prefix)
     found: dict[str, list[T]] = {name: [] for name in names}
     for place, wire in listed.items:
         if wire.name in found:

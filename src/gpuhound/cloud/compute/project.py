@@ -68,11 +68,19 @@ class Compute:
         return [item for page in pages for item in page.items or ()]
 
     def aggregated(
-        self, collection: str, kind: type[W], convert: Callable[[str, W], T | None], where: str = "", **params: str
+        self,
+        collection: str,
+        kind: type[W],
+        convert: Callable[[str, W], T | None],
+        where: str = "",
+        *,
+        prefix: str = "",
+        **params: str,
     ) -> Listed[T]:
         """`convert` gets each item with its zone or region, and may drop it.
 
-        Pages come one after another, so a long list with no filter is read again in parts, side by side.
+        Pages come one after another, so a long list is read again in parts, side by side, unless it has a `where`.
+        In its place, `prefix` keeps the names that begin so and go on.
         """
         fields = f"items/*/{collection}({field_mask(kind)}),items/*/warning,nextPageToken,unreachables,warning"
         page_type: Any = _Page[dict[str, _scope_type(collection, kind)]]  # type: ignore[misc]
@@ -84,9 +92,9 @@ class Compute:
 
         if where:  # Google's text contradicts itself on whether two patterns go together
             return _gathered(pages(where), convert)
-        if short := _if_short(pages("")):
+        if short := _if_short(pages(f"name eq {prefix}.+" if prefix else "")):
             return _gathered(short, convert)
-        return _joined(each(lambda ending: _gathered(pages(f"name eq .*[{ending}]"), convert), _NAME_ENDINGS))
+        return _joined(each(lambda ending: _gathered(pages(f"name eq {prefix}.*[{ending}]"), convert), _NAME_ENDINGS))
 
     def _get_call(self, path: str, kind: type[Wire]) -> Call:
         return Call("GET", self.url(path), {"fields": field_mask(kind), "prettyPrint": "false"})

@@ -1,36 +1,56 @@
 """Reservations that a workload was plausibly meant for, and why it passes them by."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.reservations.claims import availability, has_slot, is_shared_with, mismatches
-from gpuhound.engine.reservations.match import all_differences, naming_edits
+from gpuhound.engine.reservations.match import all_differences, naming_edits, shape_differences
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, warning
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.scope import settings_command
+from gpuhound.model.shape import Shape
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Setting, Workload
 
 
 def is_near(workload: Workload, reservation: Reservation) -> bool:
-    wanted, held = workload.shape, reservation.shape
-    if wanted.gpu:
-        similar = wanted.gpu == held.gpu
-    else:
-        similar = not held.gpu and series_of(wanted.machine_type).name == series_of(held.machine_type).name
-    if not (similar or wanted.machine_type == held.machine_type):
-        return False
-    places = workload.places
-    same_region = region_of(reservation.zone) in (*places.regions, *map(region_of, places.zones))
-    return same_region or places.allows(reservation.zone) or len(all_differences(workload, reservation)) == 1
+    return bool(_near(workload, [reservation]))
 
 
 def nearest_reservations(workload: Workload, snapshot: Snapshot) -> list[Reservation]:
-    near = [each for each in snapshot.reservations if is_near(workload, each)]
-    return sorted(near, key=lambda each: (len(all_differences(workload, each)), not each.free))
+    near = _near(workload, snapshot.reservations)
+    return [each for each, _ in sorted(near, key=lambda pair: (pair[1], not pair[0].free))]
+
+
+def _near(workload: Workload, reservations: Sequence[Reservation]) -> list[tuple[Reservation, int]]:
+    """Each with its number of differences. Thousands of reservations have few shapes and zones, so each is judged once."""
+    wanted, places = workload.shape, workload.places
+    regions = {*places.regions, *map(region_of, places.zones)}
+    of_each_shape = {each.shape: each for each in reservations}
+    unlike = {
+        shape: len(shape_differences(workload, each))
+        for shape, each in of_each_shape.items()
+        if _similar(wanted, shape)
+    }
+    similar = [each for each in reservations if each.shape in unlike]
+    elsewhere = {zone: not places.allows(zone) for zone in {each.zone for each in similar}}
+    far = {zone for zone, outside in elsewhere.items() if outside and region_of(zone) not in regions}
+    return [
+        (each, unlike[each.shape] + elsewhere[each.zone])
+        for each in similar
+        if each.zone not in far or not unlike[each.shape]
+    ]
+
+
+def _similar(wanted: Shape, held: Shape) -> bool:
+    if wanted.machine_type == held.machine_type:
+        return True
+    if wanted.gpu:
+        return wanted.gpu == held.gpu
+    return not held.gpu and series_of(wanted.machine_type).name == series_of(held.machine_type).name
 
 
 def would_take(workload: Workload, reservation: Reservation) -> bool:
