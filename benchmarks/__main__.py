@@ -5,7 +5,7 @@ import os
 import platform
 from importlib import import_module
 
-SUITES = ("peers", "commands", "scale", "plans", "faults", "start_faults", "launch_stock")
+SUITES = ("peers", "commands", "scale", "faults", "start_faults", "launch_stock")
 
 
 def main() -> None:

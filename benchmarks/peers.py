@@ -1,9 +1,11 @@
-"""`find` beside what people use without it, timed in the same run."""
+"""gpuhound beside the least that Python can do, and beside gcloud, timed in the same run."""
 
 import shutil
 import sys
+from functools import partial
 
-from benchmarks.timing import heading, row, serving
+from benchmarks.cases import CREATE
+from benchmarks.timing import Timing, heading, row, serving
 
 # What a shell function does for T4: list the GPU's zones, then describe each of their regions in turn.
 LOOP = """
@@ -12,30 +14,35 @@ gcloud compute accelerator-types list --filter=name=nvidia-tesla-t4 --format='va
     sed 's/-[a-z0-9]*$//' | sort -u |
     while read -r region; do gcloud compute regions describe "$region" --format=json; done
 """
+# The floor: Python starts, makes one small call with the standard library, and decodes the reply.
 FLOOR = """
-import os, urllib.request as http
+import json, os, urllib.request as http
 url = "{CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE}projects/{CLOUDSDK_CORE_PROJECT}".format(**os.environ)
-http.urlopen(http.Request(url, headers={"Authorization": "Bearer dummy"})).read()
+token = os.environ["CLOUDSDK_AUTH_ACCESS_TOKEN"]
+json.load(http.urlopen(http.Request(url, headers={"Authorization": f"Bearer {token}"})))
 """
+# fakecloud has no TLS, yet gpuhound loads these in any case, as any script that calls Google must.
+CERTIFICATES = "import ssl; ssl.create_default_context()"
+ROUNDS = 11
 
 
 def main() -> None:
-    if not shutil.which("gcloud"):
-        print("gcloud is not installed.")
-        return
     with serving("small") as bench:
-        single = bench.process(["gcloud", "compute", "regions", "list", "--format=json"], 5)
-        loop = bench.process(["sh", "-c", LOOP], 1, cold=True)
-        timings = {
-            "`gcloud compute regions list --format=json`": single,
-            "A gcloud loop over T4's regions": loop,
-            "Python making one call with urllib": bench.process([sys.executable, "-c", FLOOR], 11),
-            "`gpuhound --help`": bench.gpuhound("--help", 11),
-        }
-        for gpu in ("t4", "h100"):
-            timings[f"`gpuhound find {gpu}`"] = bench.gpuhound(f"find {gpu}", 11)
-            timings[f"`gpuhound find {gpu}`, cold"] = bench.gpuhound(f"find {gpu}", 11, cold=True)
-    heading("Command", "Seconds", "MB", "Faster than one call", "Faster than the loop")
+        runs = {"The floor": partial(bench.process, [sys.executable, "-c", FLOOR])}
+        runs["The floor, with the certificates for TLS"] = partial(
+            bench.process, [sys.executable, "-c", CERTIFICATES + FLOOR]
+        )
+        for name, line in (("find t4", "find t4"), ("find h100", "find h100"), ("check COMMAND", f"check -- {CREATE}")):
+            runs[f"`gpuhound {name}`"] = partial(bench.gpuhound, line)
+            runs[f"`gpuhound {name}`, cold"] = partial(bench.gpuhound, line, cold=True)
+        runs["`gpuhound --help`"] = partial(bench.gpuhound, "--help")
+        # In turns, so that a slow moment of the machine falls on all alike.
+        rounds = [[run() for run in runs.values()] for _ in range(ROUNDS + 1)][1:]
+        timings = dict(zip(runs, map(Timing.of, zip(*rounds, strict=True)), strict=True))
+        if shutil.which("gcloud"):
+            regions = "gcloud compute regions list --format=json"
+            timings[f"`{regions}`"] = Timing.of([bench.process(regions.split()) for _ in range(3)])
+            timings["A gcloud loop over T4's regions"] = bench.process(["sh", "-c", LOOP])
+    heading("Command", "Seconds", "MB", "Times the floor")
     for name, (seconds, megabytes) in timings.items():
-        ratios = [f"{peer.seconds / seconds:.1f}x" if "find" in name else "" for peer in (single, loop)]
-        row(name, seconds, round(megabytes), *ratios)
+        row(name, f"{seconds:.3f}", round(megabytes), seconds / timings["The floor"].seconds)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import cycle, product
 from typing import Any
 
-from benchmarks.timing import ROOT, heading, row, serving
+from benchmarks.timing import ROOT
 
 ZONES = ("us-central1-a", "us-central1-b", "us-east4-a", "europe-west4-a")
 MACHINES = ("g2-standard-4", "g2-standard-8", "g2-standard-24", "a2-highgpu-1g", "n2-standard-4")
@@ -35,15 +35,3 @@ def large_plan(
         changes.append(head | {"change": change})
         values.append(head | {"values": after, "sensitive_values": change["after_sensitive"]})
     return plan | {"planned_values": {"root_module": {"resources": values}}, "resource_changes": changes}
-
-
-def main() -> None:
-    heading("Resources", "Distinct", "File: MB", "Seconds", "MB")
-    projects = [f"team-{number:04}" for number in range(3)]
-    with serving("many", len(projects)) as bench:
-        path = bench.folder / "plan.json"
-        for resources, disk_sizes in ((500, [100]), (5_000, [100]), (5_000, range(100, 200))):
-            path.write_text(json.dumps(large_plan(resources, projects, disk_sizes=disk_sizes)))
-            distinct = min(resources, len(projects) * len(ZONES) * len(MACHINES) * len(disk_sizes))
-            timing = bench.gpuhound("check plan.json --format json", 3)
-            row(resources, distinct, round(path.stat().st_size / 2**20), timing.seconds, round(timing.megabytes))

@@ -1,53 +1,45 @@
 """How time and memory grow at ten times the input."""
 
-import json
+from collections.abc import Sequence
 
-from benchmarks.cases import job
+from benchmarks.cases import CASES, DSUB
+from benchmarks.inputs import INPUTS, write_input
 from benchmarks.timing import Timing, heading, row, serving
+
+_READERS = {
+    "job.json": "check job.json --diff",
+    "job.yaml": "check job.yaml --diff",
+    "vertex.yaml": CASES["check VERTEX"].line,
+    "tasks.tsv": f"check -- {DSUB}",
+    "team/gpuhound.toml": "find l4",
+}
 
 
 def main() -> None:
-    heading("Command", "Input", "Seconds", "MB", "Ten times: seconds", "MB")
-    project_lines = (
-        "find t4",
-        "find h100",
-        "vms",
-        "vms h100",
-        "reservations",
-        "snapshot saved.json",
-        "report page.html",
-    )
-    _compare("2,000 VMs, 200 reservations", project_lines, ("large", 2_000, 200), ("large", 20_000, 2_000))
-    _compare("2,000 VMs, no reservations", ("find t4",), ("large", 2_000, 0), ("large", 20_000, 0))
-    many_lines = [
-        f"{line} --all-projects" for line in ("find h100", "vms", "quota", "reservations", "report page.html")
-    ]
-    _compare("100 projects, cold", many_lines, ("many", 100), ("many", 1000), cold=True)
-    _compare("100 projects, warm", many_lines[:1], ("many", 100), ("many", 1000))
+    heading("Command or file", "Input", "Seconds", "MB", "Ten times: seconds", "MB")
+    one = ("find h100", "find", "vms", "reservations", "snapshot saved.json", "doctor")
+    _compare("2,000 VMs, 200 reservations", one, ("large", 2_000, 200), ("large", 20_000, 2_000))
+    many = [f"{line} --all-projects" for line in ("find h100", "vms", "quota", "reservations", "report page.html")]
+    _compare("10 projects, cold", many, ("many", 10), ("many", 100), cold=True)
+    _compare("10 projects", many[:1], ("many", 10), ("many", 100))
     with serving("small") as bench:
-        for suffix, dump in (("json", lambda data: json.dumps(data, indent=2)), ("yaml", _yaml)):
+        for name, file in INPUTS.items():
             timings = []
-            for tasks in (750, 7_500):
-                (bench.folder / f"job.{suffix}").write_text(dump(job(tasks)))
-                timings.append(bench.gpuhound(f"check job.{suffix} --diff", 3))
-            _report(f"check job.{suffix} --diff", "750 task environments", *timings)
+            for size in (file.large // 10, file.large):
+                write_input(bench.folder, name, size, bench.project)
+                timings.append(bench.second_run(_READERS.get(name, f"check {name}"), within=name.rpartition("/")[0]))
+            _report(name, f"{file.large // 10:,} {file.unit}", *timings)
 
 
-def _compare(size: str, lines: list[str] | tuple[str, ...], *scenarios: tuple, cold: bool = False) -> None:
+def _compare(size: str, lines: Sequence[str], *scenarios: tuple, cold: bool = False) -> None:
     timings: dict[str, list[Timing]] = {line: [] for line in lines}
     for scenario in scenarios:
         with serving(*scenario) as bench:
             for line in lines:
-                timings[line].append(bench.gpuhound(line, 1 if scenario[0] == "many" else 3, cold=cold))
+                timings[line].append(bench.second_run(line, cold=cold))
     for line, pair in timings.items():
         _report(line, size, *pair)
 
 
 def _report(line: str, size: str, once: Timing, tenfold: Timing) -> None:
     row(f"`{line}`", size, once.seconds, round(once.megabytes), tenfold.seconds, round(tenfold.megabytes))
-
-
-def _yaml(data: object) -> str:
-    import yaml
-
-    return yaml.safe_dump(data)

@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,31 +29,35 @@ class Timing(NamedTuple):
     seconds: float
     megabytes: float
 
+    @classmethod
+    def of(cls, runs: Sequence["Timing"]) -> "Timing":
+        """The median time and the highest memory."""
+        return cls(statistics.median(each.seconds for each in runs), max(each.megabytes for each in runs))
+
 
 class Bench:
     def __init__(self, env: dict[str, str], folder: Path) -> None:
         self.folder = folder
-        self.env = os.environ | env | {"CLOUDSDK_CONFIG": str(folder / "gcloud"), "GPUHOUND_HOME": str(folder / "home")}
-        self.env["PYTHONPATH"] = str(ROOT)
+        self.project = env["CLOUDSDK_CORE_PROJECT"]
+        own = {name: str(folder / name) for name in ("CLOUDSDK_CONFIG", "GPUHOUND_HOME", "XDG_CONFIG_HOME")}
+        self.env = os.environ | env | own | {"PYTHONPATH": os.pathsep.join([str(ROOT / "src"), str(ROOT)])}
 
-    def process(self, words: list[str], runs: int, *, cold: bool = False, statuses: tuple[int, ...] = (0,)) -> Timing:
-        """The median time and the highest memory. A warm series starts with a run that is not counted."""
-        timings = [self._once(words, cold, statuses) for _ in range(runs + (not cold))][-runs:]
-        return Timing(statistics.median(each.seconds for each in timings), max(each.megabytes for each in timings))
+    def gpuhound(self, line: str, *, cold: bool = False, within: str = ".") -> Timing:
+        return self.process([GPUHOUND, *shlex.split(line)], cold=cold, within=within, statuses=(0, 1))
 
-    def gpuhound(self, line: str, runs: int, *, cold: bool = False) -> Timing:
-        return self.process([GPUHOUND, *shlex.split(line)], runs, cold=cold, statuses=(0, 1))
+    def second_run(self, line: str, *, cold: bool = False, within: str = ".") -> Timing:
+        """The first fills fakecloud's store of replies, and gpuhound's cache unless it is `cold`."""
+        self.gpuhound(line, cold=cold, within=within)
+        return self.gpuhound(line, cold=cold, within=within)
 
-    def api(self, name: str) -> float:
-        words = [sys.executable, "-m", "benchmarks.cases", name]
-        return float(subprocess.check_output(words, env=self.env, cwd=self.folder))
-
-    def _once(self, words: list[str], cold: bool, statuses: tuple[int, ...]) -> Timing:
+    def process(
+        self, words: list[str], *, cold: bool = False, within: str = ".", statuses: tuple[int, ...] = (0,)
+    ) -> Timing:
         env = self.env | ({"GPUHOUND_HOME": tempfile.mkdtemp(dir=self.folder)} if cold else {})
         with tempfile.TemporaryFile() as output:
             stopwatch = [sys.executable, "-S", "-c", STOPWATCH, *words]
             seconds, peak, status = json.loads(
-                subprocess.check_output(stopwatch, env=env, cwd=self.folder, stderr=output)
+                subprocess.check_output(stopwatch, env=env, cwd=self.folder / within, stderr=output)
             )
             output.seek(0)
             printed = output.read().decode()

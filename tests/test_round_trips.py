@@ -6,8 +6,9 @@ import threading
 
 import pytest
 
-from benchmarks.cases import job
+from benchmarks.inputs import job
 from fakecloud import scenarios
+from gpuhound.model.environment import VM_NAMES
 from gpuhound.model.needs import Needs
 from gpuhound.model.snapshot import Part
 from tests.support import sent
@@ -33,6 +34,7 @@ def hold_until_all_have_come(cloud, calls, counts=lambda request: True):
 @pytest.mark.parametrize(
     "line",
     [
+        "find",
         "find t4",
         "find l4",
         "find h100",
@@ -40,6 +42,7 @@ def hold_until_all_have_come(cloud, calls, counts=lambda request: True):
         f"check -- {CREATE}",
         "check job.json --location us-central1",
         "launch vm --gpu l4 --region us-central1 --dry-run",
+        "vms",
         "quota",
         "reservations",
         "types",
@@ -98,3 +101,12 @@ def test_a_long_list_names_the_zones_that_it_lacks(session, project):
     project.unreachable_zones.add("us-east4-a")
     snapshot = reservations(session)
     assert (len(snapshot.reservations), [gap.places for gap in snapshot.gaps]) == (501, [("us-east4-a",)])
+
+
+def test_many_names_are_found_in_two_round_trips_among_many_that_begin_alike(session, cloud, project):
+    names = ["vm", *(f"vm-{number}" for number in range(1200))]
+    for name in names:
+        project.add_vm(name, ZONE, "e2-small")
+    snapshot = session.source().survey(Needs.of(VM_NAMES, *names[::40], "vm-new"))
+    assert [list(snapshot.entry(VM_NAMES, name)) for name in (*names[::40], "vm-new")] == [[ZONE]] * 31 + [[]]
+    assert not any("pageToken" in each.query for each in cloud.requests)

@@ -26,7 +26,7 @@ def nearest_reservations(workload: Workload, snapshot: Snapshot) -> list[Reserva
 
 
 def _near(workload: Workload, reservations: Sequence[Reservation]) -> list[tuple[Reservation, int]]:
-    """Each with its number of differences. Thousands of reservations have few shapes and zones, so each is judged once."""
+    """Each with its number of differences. Thousands of them have few shapes and zones, each judged once."""
     wanted, places = workload.shape, workload.places
     regions = {*places.regions, *map(region_of, places.zones)}
     of_each_shape = {each.shape: each for each in reservations}
