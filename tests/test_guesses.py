@@ -103,6 +103,10 @@ def test_why_asks_which_kind_is_meant(cli, project):
     project.add_vm("twin", "us-west1-a", "g2-standard-4")
     result = cli("why twin")
     assert (result.status, "`gpuhound why vm twin --project acme-ml`" in result.text) == (2, True)
+    project.add_vm("twin", "us-west1-b", "g2-standard-4")
+    assert cli("why twin") == result
+    project.add_job("train", "us-west1", {"taskGroups": [{"taskSpec": {}}]}, "RUNNING")
+    assert cli.json("why train").json["subject"] == cli.json("why job train").json["subject"]
     assert "There is no VM, reservation or job called other." in cli("why other").text
 
 

@@ -20,6 +20,7 @@ from gpuhound.model.failures import ApiError
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, split_list
 from gpuhound.model.text.commands import gpuhound
+from gpuhound.model.text.names import is_resource_name
 from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.services.workbench import closed_to_apps
 
@@ -28,7 +29,7 @@ MOST_ERROR_CHARACTERS = 1024 * 1024
 
 def named(session: Session, name: str, *, zone: Names = ()) -> Explanation:
     """Explains whichever VM, reservation or Batch job has this name. A job has no zone."""
-    project = session.source().project
+    project, valid = session.source().project, is_resource_name(name)
     kinds = {"vm": partial(vm, zone=zone), "reservation": partial(reservation, zone=zone)}
     if not (zone or session.offline):
         kinds["job"] = partial(job)
@@ -42,8 +43,10 @@ def named(session: Session, name: str, *, zone: Names = ()) -> Explanation:
 
     results = dict(zip(kinds, each(attempt, kinds.values()), strict=True))
     found = {kind: result for kind, result in results.items() if isinstance(result, Explanation)}
-    if len(found) > 1:
-        asks = (f"`{gpuhound(f'why {kind}', name, zone=split_list(zone), project=project)}`" for kind in found)
+    # A valid name that is refused, though it was found, stands in two places.
+    having = [kind for kind, result in results.items() if kind in found or (type(result) is InputError and valid)]
+    if len(having) > 1:
+        asks = (f"`{gpuhound(f'why {kind}', name, zone=split_list(zone), project=project)}`" for kind in having)
         raise InputError(f"More than one kind of thing is called {name}.", f"Run {' or '.join(asks)}.")
     if found:
         return next(iter(found.values()))
