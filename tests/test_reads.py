@@ -135,3 +135,12 @@ def test_an_optional_read_that_stalls_gets_one_short_try(cli, cloud, project, mo
     assert (result.status, len([request for request in cloud.requests if not request.status])) == (0, 1)
     if "future" in read:
         assert [each["severity"] for each in result.findings("unreadable")] == ["note"]
+
+
+def test_an_optional_read_that_is_rate_limited_gives_way(cli, cloud, project):
+    project.set_quota("NVIDIA_L4_GPUS", 1)
+    cloud.fail("compute.futureReservations.aggregatedList", "rate_limit")
+    began = cloud.clock.now()
+    result = cli.json("find l4")
+    assert (result.status, [each["severity"] for each in result.findings("unreadable")]) == (0, ["note"])
+    assert (cloud.clock.now() - began).total_seconds() < 2

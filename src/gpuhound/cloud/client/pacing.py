@@ -2,7 +2,7 @@
 
 import random
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from gpuhound.model.text.times import Clock
 T = TypeVar("T")
 # Google refills its limits each minute. These add up to more than that, however they are jittered.
 PAUSES = (0.5, 1, 2, 4, 8, 10, 10, 10, 10, 10, 10, 10)
+BRIEF_PAUSES = PAUSES[:2]
 ANNOUNCED_PAUSE = 2
 REST_AFTER_GIVING_UP = timedelta(minutes=1)
 
@@ -20,8 +21,11 @@ REST_AFTER_GIVING_UP = timedelta(minutes=1)
 class Pacer:
     """The calls to one API. When one meets a rate limit, it alone tries again, and the others wait for it."""
 
-    def __init__(self, api: str, clock: Clock, report: Callable[[Event], None]) -> None:
+    def __init__(
+        self, api: str, clock: Clock, report: Callable[[Event], None], pauses: Sequence[float] = PAUSES
+    ) -> None:
         self._api = api
+        self._pauses = pauses
         self._clock = clock
         self._report = report
         self._turn = threading.Lock()
@@ -45,7 +49,7 @@ class Pacer:
                         self._waits += 1
 
     def _outlast(self, attempt: Callable[[], T]) -> T:
-        for pause in PAUSES:
+        for pause in self._pauses:
             if pause == ANNOUNCED_PAUSE:
                 self._report(
                     Event(f"Waiting for up to a minute or so: Google's rate limit for {self._api} is reached.")

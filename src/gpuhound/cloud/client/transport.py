@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from gpuhound.cloud.client.clock import GoogleClock
 from gpuhound.cloud.client.credentials import Credentials, Token
 from gpuhound.cloud.client.http import Http, NoReplyError, Reply
-from gpuhound.cloud.client.pacing import Pacer
+from gpuhound.cloud.client.pacing import BRIEF_PAUSES, PAUSES, Pacer
 from gpuhound.cloud.client.quota_project import QuotaProject
 from gpuhound.cloud.client.settings import Settings
 from gpuhound.cloud.client.wire import Paged, failure_in_reply, http_date
@@ -74,13 +74,15 @@ class Transport:
         self._report = report
         self._http = Http(settings)
         self._quota_project = QuotaProject(settings)
-        self._pacers: dict[str, Pacer] = {}
+        self._pacers: dict[tuple[str, tuple[float, ...]], Pacer] = {}
+        self._pauses: tuple[float, ...] = PAUSES
         self._timeout_costs = TRIES // 2
 
     def impatient(self) -> Self:
-        """For reads that an answer can do without: a third of the time, and no second try after a time-out."""
+        """For reads that an answer can do without: a third of the time, one time-out, a brief rate limit."""
         impatient = copy.copy(self)
         impatient.timeout, impatient._timeout_costs = self.timeout / 3, TRIES
+        impatient._pauses = BRIEF_PAUSES
         return impatient
 
     def send(
@@ -137,7 +139,7 @@ class Transport:
 
     def _retrying(self, sending: _Sending[T], tries: int) -> T:
         attempt, host = partial(self._try, sending), _host(sending.call)
-        pacer = self._pacers.setdefault(host, Pacer(host, self.clock.local, self._report))
+        pacer = self._pacers.setdefault((host, self._pauses), Pacer(host, self.clock.local, self._report, self._pauses))
         spent, renewed, asked_to_pay = 0, False, False
         while True:
             try:
