@@ -2,7 +2,11 @@
 
 import pytest
 
+from gpuhound.model import codes
+from gpuhound.model.answers.checked import CheckedWorkloads
+from gpuhound.model.findings import Verdict, error
 from gpuhound.model.text.quota_names import quota_name
+from gpuhound.render.text.headline import _reason
 from tests.support import PROJECT
 
 
@@ -27,6 +31,12 @@ def test_no_names_the_quota_and_the_region(cli, project):
 
 def test_no_names_no_region_when_many_lack_quota(cli, project):
     assert headline(cli("find l4")) == "No: there is not enough L4 quota"
+
+
+def test_an_input_that_is_blocked_as_a_whole_counts_no_workloads():
+    finding = error(codes.APPLY_FAILS, "It fails.")
+    answer = CheckedWorkloads(project=PROJECT, verdict=Verdict.BLOCKED, findings=(finding,), source="", workloads=())
+    assert _reason(answer) == "it would fail or never start"
 
 
 def test_an_impossible_vm_is_not_blamed_on_quota(cli, project):

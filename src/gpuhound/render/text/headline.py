@@ -39,9 +39,9 @@ def headline(answer: Assessment, screen: Screen) -> Lines:
 def _reason(answer: Assessment) -> str:
     if answer.verdict is Verdict.UNKNOWN:
         return "part of it could not be checked"
-    if isinstance(answer, CheckedWorkloads) and answer.verdict is Verdict.BLOCKED:
-        blocked = sum(each.verdict is Verdict.BLOCKED for each in answer.workloads)
-        return f"{blocked} of {counted(len(answer.workloads), 'workload')} would fail or never start"
+    workloads = answer.workloads if isinstance(answer, CheckedWorkloads) else ()
+    if blocked := sum(each.verdict is Verdict.BLOCKED for each in workloads):
+        return f"{blocked} of {counted(len(workloads), 'workload')} would fail or never start"
     if answer.verdict is Verdict.BLOCKED:
         return _why_blocked(answer)
     best = None if isinstance(answer, CheckedWorkloads) or answer.split else answer.best
