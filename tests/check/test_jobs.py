@@ -133,8 +133,9 @@ def test_a_template_supplies_the_vm(check, project):
     assert verdict(check(flags="--fix")) == (0, "reserved")
 
 
-def test_a_template_that_is_missing_is_bad_input_and_one_that_is_hidden_is_unknown(check, cloud):
-    assert check(job(allocation=FROM_TEMPLATE)).status == 2
+def test_a_template_that_is_missing_blocks_and_one_that_is_hidden_is_unknown(check, cloud):
+    missing = check(job(allocation=FROM_TEMPLATE))
+    assert (verdict(missing), missing.codes) == ((1, "blocked"), {"not-found"})
     cloud.fail("compute.instanceTemplates.get", "permission")
     assert verdict(check()) == (3, "unknown")
     cloud.fail("*", "permission")

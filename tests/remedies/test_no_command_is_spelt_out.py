@@ -16,7 +16,13 @@ SPELT = re.compile(
     r"|gcloud (?:alpha|beta|compute|batch|services|billing|quotas|\{))"
 )
 # These only speak of gcloud or gpuhound, and are not for pasting.
-MENTIONS = ("`gcloud batch jobs submit --config` takes", "is not a gpuhound ", "In what was sent, gpuhound {}")
+MENTIONS = (
+    "gcloud {} has ",
+    "`gcloud batch jobs submit --config` takes",
+    "is not a gpuhound ",
+    "In what was sent, gpuhound {}",
+)
+RECOGNISED = "dialects/script/commands.py"  # the commands that are read, none of which is printed for pasting
 
 
 def strings(path):
@@ -46,6 +52,7 @@ def test_no_string_spells_a_command_that_needs_a_project():
     spelt = [
         f"{path.relative_to(SOURCE)}: {text}"
         for path in (*SOURCE.rglob("*.py"), *SOURCE.rglob("*.jinja"))
+        if path != SOURCE / RECOGNISED
         for text in strings(path)
         if SPELT.search(text) and not any(each in text for each in MENTIONS)
     ]

@@ -43,4 +43,4 @@ def _job_file(call: Call) -> Input:
         return Input(name="the job", data=_EMPTY_JOB)
     if config and include and (file := include(config)).data:
         return file
-    raise InputError("The command has no job file to check.", "Give --config FILE, or run `gpuhound check -`.")
+    raise InputError("The command has no job file to check.", "Give --config FILE, or check the job file by itself.")

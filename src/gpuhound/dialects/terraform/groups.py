@@ -15,6 +15,7 @@ from gpuhound.dialects.terraform.schema import one
 from gpuhound.dialects.terraform.spelling import GROUP, REGIONAL_GROUP
 from gpuhound.model.places import Places
 from gpuhound.model.shape import Provisioning, last_segment
+from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.workload import Setting, Workload
 from gpuhound.services.groups import ManagedGroup
 
@@ -119,7 +120,8 @@ class Groups:
         if group := context.named(link, GROUPS, values.project, last_segment(values.zone or values.region or "")):
             return group
         message = f"It adds VMs to {last_segment(link)}, a group that is not in the plan, so their kind is not known."
-        raise not_understood(message, "Check one such VM with `gpuhound find`.")
+        find = gpuhound("find", "GPU", zone=values.zone, region=values.region, project=values.project or "PROJECT")
+        raise not_understood(message, f"Check one such VM with `{find}`.")
 
 
 def _holding(
