@@ -246,6 +246,57 @@ def test_a_name_is_free_only_once_it_is_deleted(check, project):
     assert (check(create("a")).status, check(f"{delete('a')} || true", create("a")).status) == (1, 0)
 
 
+@pytest.mark.parametrize(
+    ("lines", "status"),
+    [
+        ([delete("old"), create("a")], 0),
+        ([delete("old"), create("a"), create("b")], 1),
+        ([delete("old"), delete("old"), create("a b")], 1),
+        ([f"export CLOUDSDK_COMPUTE_ZONE={ZONE}", "gcloud compute instances delete old", create("a", "")], 0),
+        ([f'if [ -n "$FRESH" ]; then {delete("old")}; fi', create("old")], 0),
+        ([f'if [ -n "$FRESH" ]; then {delete("old")}; fi', create("a")], 1),
+        ([create("a"), delete("old")], 1),
+        ([f"{delete('old')} --async", create("a")], 1),
+        ([f"{delete('old')} --project other", create("a")], 1),
+        ([delete("old").replace(ZONE, "us-central1-b"), create("a")], 1),
+        ([delete("stopped"), create("a")], 1),
+        ([delete("kept"), create("a")], 1),
+    ],
+)
+def test_deleting_a_vm_of_the_project_gives_back_its_quota(check, project, lines, status):
+    project.add_vm("old", ZONE, "g2-standard-8")
+    project.add_vm("stopped", ZONE, "g2-standard-8", status="TERMINATED")
+    project.add_vm("kept", ZONE, "g2-standard-8").body["deletionProtection"] = True
+    assert check(*lines).status == status
+
+
+@pytest.mark.parametrize(
+    ("flag", "status"),
+    [
+        ("--labels=Team=x", 1),
+        ("--tags=a,Bad_Tag", 1),
+        ("--labels=team=x,by=$USER --tags=a,$TAG", 0),
+        ("--labels=a=", 0),
+    ],
+)
+def test_labels_and_tags_have_to_be_valid(check, flag, status):
+    assert check(f"{create('a')} {flag}").status == status
+
+
+def test_one_command_cannot_use_a_name_twice(check):
+    assert check(create("a a")).codes == {"already-exists"}
+
+
+@pytest.mark.parametrize("line", ["pip install dsub --user", "python3 -m pip install -q dsub --upgrade"])
+def test_installing_a_program_does_not_run_it(check, line):
+    assert check(line, create("a")).status == 0
+
+
+def test_an_alias_that_hides_a_command_is_refused(check):
+    result = check("alias gc='gcloud compute'", create("a b c").replace("gcloud compute", "gc"), create("d"))
+    assert (result.status, "alias" in result.text) == (2, True)
+
+
 def test_an_unknown_image_or_subnet_skips_only_its_own_check(check):
     result = check(f"{create('$VM_NAME')} --image=$IMAGE --subnet=$SUBNET --service-account=$ACCOUNT")
     assert (result.status, len(result.findings("not-checked"))) == (0, 1)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from gpuhound.engine.assess import resolved
 from gpuhound.engine.charging import booked
+from gpuhound.engine.checks.names import deleted_vms
 from gpuhound.engine.checks.offering import candidate_zones
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.quota.ledger import Ledger, Pool
@@ -34,6 +35,17 @@ def release(part: Workload, zone: str, ledger: Ledger) -> list[Pool]:
         # What the input believes to exist may not, and then frees nothing.
         ledger.charge(pool, -min(vms * demand.per_vm, max(0, pool.usage + pool.planned)))
     return [demand.pool for demand in demands]
+
+
+def release_deleted(workload: Workload, ledger: Ledger) -> None:
+    """Of the VMs that the input has deleted by now. A VM does not tell its disks' types, so their quota is kept."""
+    for vm in deleted_vms(workload, ledger.snapshot):
+        if vm.holds_hardware and not vm.protected and (vm.zone, vm.name) not in ledger.deleted:
+            from gpuhound.engine.explain import vm_workload
+
+            ledger.deleted |= {(vm.zone, vm.name)}
+            held = replace(vm_workload(vm), restart=False, reservation=vm.consumes or vm.targets)
+            release(resolved(held, ledger.snapshot), vm.zone, ledger)
 
 
 def _shrink(part: Workload, booking: Booking, zone: str, ledger: Ledger) -> int:

@@ -12,7 +12,7 @@ from gpuhound.engine.assess import assess_and_charge
 from gpuhound.engine.charging import booked
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.quota.ledger import Ledger, Pool
-from gpuhound.engine.releases import placed_parts, release
+from gpuhound.engine.releases import placed_parts, release, release_deleted
 from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Option, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import region_of
@@ -163,6 +163,8 @@ class _Sequence:
         }
 
     def _step(self, step: Step, ledger: Ledger) -> Assessment:
+        if step.workload:
+            release_deleted(step.workload, ledger)
         snapshot = ledger.snapshot
         parts = list(placed_parts(step.releases.workload, snapshot)) if step.releases else []
         found = [*step.syntax, *(each for part, zone in parts for each in self._in_use(part, zone, snapshot))]

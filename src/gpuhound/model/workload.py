@@ -4,7 +4,8 @@ import re
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from gpuhound.model.places import Places
 from gpuhound.model.setup import VmSetup
@@ -17,6 +18,7 @@ PREFERRED_DISK = "preferred"
 PREFERRED_IMAGE = "preferred"
 """As an image: the one that gpuhound picks for the machine."""
 _NO_SETUP = VmSetup(nics=(), service_account=None)
+_ENCODER = msgpack.Encoder(enc_hook=str)
 _RESERVATION_PATH = re.compile(r"projects/([^/]+)/(?:zones/[^/]+/)?reservations/([^/]+)")
 
 
@@ -155,6 +157,8 @@ class Workload(Struct, frozen=True, kw_only=True):
 
     For ADDRESS, it creates a Cloud NAT gateway.
     """
+    deleted_first: tuple[tuple[str | None, str], ...] = ()
+    """The zone and name of each of the project's VMs that the input deletes before this. None is its own zone."""
     project: str = ""
     """The project that bare names are in. The pipeline sets it."""
     purpose: Purpose = Purpose.CHECK
@@ -175,6 +179,12 @@ class Workload(Struct, frozen=True, kw_only=True):
         """Whether it could take a slot in a reservation."""
         wanted = self.any_reservation or self.reservation is not None
         return wanted and self.booking is None and not self.model.preemptible
+
+
+def kind_of(workload: Workload) -> bytes:
+    """Equal for plain VMs that differ only in their names and their disks' sizes."""
+    disks = [replace(disk, size_gb=0) for disk in workload.disks]
+    return _ENCODER.encode(replace(workload, names=bool(workload.names), disks=disks))
 
 
 class Release(Struct, frozen=True):

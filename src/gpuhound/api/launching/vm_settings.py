@@ -1,7 +1,5 @@
 """A launch's settings as its workload, with what its template adds."""
 
-import re
-
 import msgspec
 from msgspec.structs import replace
 
@@ -14,7 +12,7 @@ from gpuhound.model.resources import TimeLimit
 from gpuhound.model.search import Search
 from gpuhound.model.setup import global_path
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.text.names import resource_name
+from gpuhound.model.text.names import LABEL_RULE, is_label, resource_name
 from gpuhound.model.text.patterns import matching_gpus, split_count
 from gpuhound.model.vm import MOST_METADATA_BYTES, VmSettings
 from gpuhound.model.workload import Setting, Workload
@@ -50,10 +48,8 @@ def as_chosen(settings: VmSettings, like: Workload) -> VmSettings:
 
 def _check_text(settings: VmSettings) -> None:
     for key, value in settings.labels.items():
-        well_formed = (text == text.lower() and re.fullmatch(r"[\w-]{0,63}", text) for text in (key, value))
-        if not (key[:1].isalpha() and all(well_formed)):
-            advice = "Use up to 63 lower-case letters, digits, _ and -, and start the key with a letter."
-            raise InputError(f"{key}={value} is not a valid label.", advice)
+        if not is_label(key, value):
+            raise InputError(f"{key}={value} is not a valid label.", LABEL_RULE)
     for tag in settings.tags:
         resource_name(tag, "a network tag")
     for key, value in settings.metadata.items():

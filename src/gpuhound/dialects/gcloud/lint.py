@@ -1,15 +1,15 @@
 """What gcloud or Google refuses in a command for Compute Engine, beyond what the table of flags shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gpuhound.dialects.call import Call
 from gpuhound.dialects.gcloud.setup import is_on
-from gpuhound.dialects.syntax.common import excerpt
-from gpuhound.dialects.syntax.flags import Flags
+from gpuhound.dialects.syntax.common import excerpt, placeholder_in
+from gpuhound.dialects.syntax.flags import Flag, Flags
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.shape import last_segment
-from gpuhound.model.text.names import NAME_RULE, is_resource_name
+from gpuhound.model.text.names import LABEL_RULE, NAME_RULE, is_label, is_resource_name
 from gpuhound.model.text.words import either
 from gpuhound.model.workload import Setting, Workload
 
@@ -58,6 +58,12 @@ def _vm_refusals(flags: Flags) -> Iterator[tuple[str, str]]:
     for name, needed in _NEEDS.items():
         if flags.last(name) and not flags.last(*needed):
             yield f"gcloud needs {either(needed)} with {name}.", "Add it."
+    for key, value in (part for flag in _known(flags.every("--labels")) for part in flag.parts):
+        if not is_label(key, value or ""):
+            yield f"{excerpt(f'{key}={value}')} is not a valid label.", LABEL_RULE
+    for tag, _ in (part for flag in _known(flags.every("--tags")[-1:]) for part in flag.parts):
+        if not is_resource_name(tag):
+            yield f"{excerpt(str(tag))} is not a valid network tag.", NAME_RULE
     affinity = flags.text("--reservation-affinity") or ""
     if affinity.lower().startswith("specific") and not flags.last("--reservation"):
         yield f"--reservation-affinity={affinity} names no reservation.", "Add --reservation."
@@ -66,6 +72,10 @@ def _vm_refusals(flags: Flags) -> Iterator[tuple[str, str]]:
     boots = [flag for flag in flags.every("--disk", "--create-disk") if is_on(flag.pairs.get("boot"))]
     if boots and (second := boots[1] if boots[1:] else flags.last(*_OF_THE_BOOT_DISK)):
         yield f"{boots[0].name} gives the boot disk, so gcloud does not take {second.name}.", "Keep one of them."
+
+
+def _known(flags: Sequence[Flag]) -> Iterator[Flag]:
+    return (flag for flag in flags if flag.value and not placeholder_in(flag.value))
 
 
 def _booking_refusals(flags: Flags, workload: Workload) -> Iterator[tuple[str, str]]:

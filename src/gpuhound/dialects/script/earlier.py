@@ -9,6 +9,7 @@ from gpuhound.dialects.script.commands import Command
 from gpuhound.dialects.syntax.common import placeholder_in
 from gpuhound.dialects.syntax.shell.state import Invocation
 from gpuhound.model.errors import InputError
+from gpuhound.model.setup import place_in
 from gpuhound.model.shape import last_segment
 from gpuhound.model.workload import Setting, Workload
 
@@ -21,9 +22,36 @@ Found = tuple[Invocation, Command, Item]
 def stored_by(command: Command) -> Mapping[str, str]:
     verb, keys = _resources(command)
     if verb == "delete":
-        return {name: _DELETED for key in keys for name in (key, f"{key} freed")}
+        if command.flags.last("--async"):  # it may still be there when the next command runs
+            return {}
+        vms = (f"{_vms_in(command)}{zone or ''} {name}" for zone, name in _deleted_vms(command))
+        return dict.fromkeys((*keys, *(f"{key} freed" for key in keys), *vms), _DELETED)
     families = (f"images {flag.value}" for flag in command.flags.every("--family") if keys)
     return dict.fromkeys((*keys, *families), _MADE)
+
+
+def _vms_in(command: Command) -> str:
+    """The start of the key of each VM that is deleted from the command's project."""
+    project = command.flags.last("--project")
+    return f"VMs of {project.value if project else ''}: "
+
+
+def _deleted_vms(command: Command) -> list[tuple[str | None, str]]:
+    zone = command.flags.last("--zone")
+    names = command.path[4:] if command.path[1:4] == ("compute", "instances", "delete") else ()
+    found = ((zone and zone.value, name) for name in names)
+    return [
+        (place_in(name) or zone, last_segment(name)) for zone, name in found if not placeholder_in(f"{zone} {name}")
+    ]
+
+
+def _deleted_first(run: Invocation, command: Command, workload: Workload) -> Iterator[tuple[str | None, str]]:
+    """One that only may have been deleted counts if its name is taken again, as in "delete it if it exists"."""
+    start = _vms_in(command)
+    for key in (key for key in run.state.stored if key.startswith(start)):
+        zone, _, name = key.removeprefix(start).partition(" ")
+        if run.stored(key) == _DELETED or name in workload.names:
+            yield zone or None, name
 
 
 def _resources(command: Command) -> tuple[str, list[str]]:
@@ -49,7 +77,8 @@ def in_context(found: Sequence[Found], script: str) -> list[Item]:
             conditions |= {(f"{script} {number} exists", False) for number, _ in makers[key]}
         item = replace(item, conditions=frozenset(conditions))
         if workload := item.workload:
-            item = replace(item, workload=replace(workload, planned=frozenset(_planned(run, workload, keys))))
+            planned, deleted = frozenset(_planned(run, workload, keys)), tuple(_deleted_first(run, command, workload))
+            item = replace(item, workload=replace(workload, planned=planned, deleted_first=deleted))
             templates = makers.get(f"{_TEMPLATES} {last_segment(workload.template or '')}", [])
             item = _from_template(item, run, [each for _, each in templates if not item.excludes(each)])
         for key in keys:

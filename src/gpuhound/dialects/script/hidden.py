@@ -18,6 +18,10 @@ _MENTION = re.compile(
         r"\b" + r"\s+".join(name.split()[1:] or [name, "--"]) + r"(?![\w]*-\w)" * (" " in name) for name in COMMANDS
     )
 )
+_INSTALLER = re.compile(
+    r"(?:\S+ ){0,3}?(?:\S*/)?(?:pip[\d.x]*|uv|conda|mamba|poetry)(?: tool)? (?:(?:un)?install|add|show) "
+)
+_ALIASED = re.compile(r"=.*\bgcloud (?:alpha |beta )?(?:compute|batch|container|ai)(?: [\w-]+)?\s*$|=\s*dsub\s*$")
 _ARGUMENT_LIST = re.compile(r"\$\{?[@*]|\[[@*]\]")
 _ONE_NAME = re.compile(r"(?i)\$\{?(?:[1-9]|\w*(?:name|vm|instance|host|job|id|pool|cluster))\b[^}]*\}?|<.*>|\{\{.*")
 _ODD_DASH = re.compile("-?[\u2010-\u2015\u2212\ufe58\ufe63\uff0d]")
@@ -30,6 +34,10 @@ def refuse_hidden_command(run: Invocation, command: Command | None) -> None:
         _refuse_near_command(command)
     if {"--help", "-h"} & set(run.words) or (run.words[0] in _PRINTERS and not _SHELL.fullmatch(run.pipes_to)):
         return
+    if _INSTALLER.match(" ".join(run.words[:6])):
+        return
+    if run.words[0] == "alias" and any(_ALIASED.search(word) for word in run.words):
+        raise InputError("An alias of a part of a command hides what later lines run.", "Use a variable instead.")
     scripts = (run.state.written(word) for word in run.words[: 3 if _SHELL.fullmatch(run.words[0]) else 1])
     texts = [*run.words, run.stdin, *scripts]
     text = " ".join("".join(piece.might_be or piece.text for piece in pieces_of(word)) for word in texts if word)

@@ -27,6 +27,7 @@ MAX_COMMANDS = 1000
 _PROJECT_IN_NAME = re.compile(r"projects/([^/]+)/")
 _MAKES_VMS = re.compile(
     r"create-with-container|instance-groups managed (?:create|resize)|\w+ instances create|tpus .*create"
+    r"|instances (?:start|resume)|clusters resize"
 )
 
 

@@ -1,5 +1,6 @@
 """Are the new names free, and is what the workload names where it is needed?"""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from gpuhound.engine.interface import RequestCase, Unread, ZoneCase, check, service_of
@@ -8,9 +9,10 @@ from gpuhound.model.environment import DISKS, VM_NAMES
 from gpuhound.model.findings import Edit, Finding, error, warning
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
+from gpuhound.model.resources import Vm
 from gpuhound.model.setup import ExistingDisk, place_in, split_path
 from gpuhound.model.shape import last_segment
-from gpuhound.model.snapshot import Part
+from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.words import some
 from gpuhound.model.workload import Purpose, Setting, Workload
@@ -38,6 +40,8 @@ def vm_names_are_free(case: ZoneCase) -> Iterator[Finding]:
         yield name_taken(f"{zone} already has a VM named {some(taken)}.")
     elif taken := [name for name in zones if (zone, name) in case.ledger.names]:
         yield name_taken(f"An earlier part of this input creates a VM named {some(taken)} in {zone}.")
+    elif len(zones) < len(names := case.workload.names):
+        yield name_taken(f"The name {Counter(names).most_common(1)[0][0]} is given twice.")
     elif snapshot.global_dns and (taken := [name for name in zones if zones[name]]):
         message = f"Another zone has a VM named {some(taken)}. Under global DNS, this project's default, that fails."
         yield warning(codes.ALREADY_EXISTS, message, "Choose another name.", setting=Setting.NAME)
@@ -57,6 +61,35 @@ def reservation_name_is_free(case: ZoneCase) -> Iterator[Finding]:
         held = snapshot.future_reservations if booking.future else snapshot.reservations_by_zone.get(case.zone, ())
         if any((each.name, each.zone, each.project) == (booking.name, case.zone, snapshot.project) for each in held):
             yield name_taken(f"{case.zone} already has a {'future ' * booking.future}reservation named {booking.name}.")
+
+
+def _deleted(workload: Workload) -> set[tuple[str, str]]:
+    own = workload.places.zones
+    return {(each, name) for zone, name in workload.deleted_first for each in ([zone] if zone else own)}
+
+
+def deleted_vms(workload: Workload, snapshot: Snapshot) -> list[Vm]:
+    deleted = _deleted(workload)
+    return [vm for vm in snapshot.vms if (vm.zone, vm.name) in deleted] if deleted else []
+
+
+def _deleted_vm_needs(workload: Workload) -> Needs:
+    return Needs.vms([".*"], sorted({zone for zone, _ in _deleted(workload)}))
+
+
+@check(RequestCase, reads=_deleted_vm_needs, unread=Unread.NOTE, applies=lambda workload: workload.deleted_first)
+def vms_can_be_deleted(case: RequestCase) -> Iterator[Finding]:
+    for vm in deleted_vms(case.workload, case.snapshot):
+        if vm.protected:
+            message = f"{vm.name} is protected against deletion, so it keeps its name and its quota."
+            allow = gcloud(
+                "compute instances update",
+                vm.name,
+                no_deletion_protection=True,
+                zone=vm.zone,
+                project=case.snapshot.project,
+            )
+            yield (error if vm.name in case.workload.names else warning)(codes.ALREADY_EXISTS, message, allow)
 
 
 def name_taken(message: str) -> Finding:

@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import Self
+from typing import Any, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -73,6 +73,10 @@ class Ledger:
         """The zone and name of each of their VMs."""
         self.addresses: Counter[str] = Counter()
         """The internal addresses that they take, by a subnet's path."""
+        self.deleted: frozenset[tuple[str, str]] = frozenset()
+        """The zone and name of each of the project's VMs whose quota they have given back."""
+        self.settled: dict[object, Any] = {}
+        """What the checks have found that holds for every workload of a kind. Trials share it."""
         self._counts = cache(partial(_count_gpus, snapshot))
         self._planned: Counter[tuple[str, str | None, str]] = Counter()
         self._refused: Counter[tuple[str, str | None, str]] = Counter()

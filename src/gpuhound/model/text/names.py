@@ -6,6 +6,7 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.text.commands import gcloud
 
 NAME_RULE = "Use up to 63 lower-case letters, digits and hyphens; start with a letter and do not end with a hyphen."
+LABEL_RULE = "Use up to 63 lower-case letters, digits, _ and -, and start the key with a letter."
 MOST_VMS = 5000
 NEW_NAME = "gpu-vm"
 """What a printed command calls the thing that it makes."""
@@ -13,6 +14,12 @@ NEW_NAME = "gpu-vm"
 
 def is_resource_name(name: str) -> bool:
     return bool(re.fullmatch(r"[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?", name))
+
+
+def is_label(key: str, value: str) -> bool:
+    return key[:1].isalpha() and all(
+        text == text.lower() and re.fullmatch(r"[\w-]{0,63}", text) for text in (key, value)
+    )
 
 
 def resource_name(name: str, what: str) -> str:
