@@ -9,7 +9,7 @@ from typing import Any
 from fakecloud import FakeCloud
 from tests.terraform.provider import HERE, Terraform
 
-NAMES = ("instances", "reservations", "groups", "modules", "unknowns", "gke", "other", "changes", "rollouts")
+NAMES = ("instances", "reservations", "groups", "modules", "unknowns", "dynamic", "gke", "other", "changes", "rollouts")
 KEPT = ("format_version", "terraform_version", "variables", "configuration", "relevant_attributes", "errored")
 
 

@@ -49,6 +49,19 @@ def test_a_value_that_is_decided_at_apply_gives_unknown(check, roomy):
     assert "zone" in found["message"] and "terraform apply -target=terraform_data.late" in found["remedy"]
 
 
+def test_a_dynamic_block_that_is_decided_at_apply_gives_unknown_where_it_could_decide(check, roomy):
+    answer = check(plan("dynamic"))
+    fitting = {f'{VM}.vm["none"]', f'{VM}.vm["reservation_affinity"]', 'google_container_node_pool.pool["none"]'}
+    assert {address for address, each in answer.items() if each["verdict"] != "unknown"} == fitting
+    assert len(answer) == len(plan("dynamic")["resource_changes"]) - 1
+    assert all("unknown-until-apply" in each.codes for address, each in answer.items() if address not in fitting)
+
+
+def test_an_affinity_that_may_be_dynamic_decides_beside_a_reservation(check, roomy):
+    roomy.add_reservation("pool", "us-central1-a", "g2-standard-4")
+    assert check(plan("dynamic", f'{VM}.vm["reservation_affinity"]')).verdicts == ["unknown"]
+
+
 def test_a_project_that_the_plan_creates_is_not_read(check, cloud):
     document = plan("instances", f"{VM}.spot")
     resource = {"address": "google_project.lab", "mode": "managed", "type": "google_project", "name": "lab"}
@@ -238,3 +251,21 @@ def test_equal_vms_fare_together_as_they_do_one_by_one(check, project, monkeypat
     together = outcome()
     monkeypatch.setattr(sequence, "FEWEST_MERGED", 1000)
     assert together == outcome()
+
+
+@pytest.mark.parametrize("actions", [("create",), ("delete", "create")])
+def test_instances_that_differ_only_in_name_and_disk_size_each_get_their_own_answer(check, roomy, actions):
+    sizes = (100, 5, 200, 900, 300, 101)
+    roomy.set_quota("SSD_TOTAL_GB", 1000)
+    roomy.add_vm("vm-5", "us-central1-a", "e2-small")
+    document = large_plan(6, ["acme-ml"], ["us-central1-a"], ["g2-standard-4"], sizes, actions)
+    for each in document["resource_changes"]:
+        each["change"]["after"]["boot_disk"][0]["initialize_params"][0]["type"] = "pd-balanced"
+    errors = [
+        [found["code"] for found in each.findings() if found["severity"] == "error"]
+        for each in check(document).values()
+    ]
+    if actions == ("create",):
+        assert errors == [[], ["image"], [], ["quota-short"], [], ["already-exists"]]
+    else:
+        assert [number for number, codes in enumerate(errors) if "image" in codes or "already-exists" in codes] == [1]

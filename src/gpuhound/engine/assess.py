@@ -7,12 +7,13 @@ from msgspec.structs import replace
 from gpuhound.engine.charging import charge
 from gpuhound.engine.checks import offering
 from gpuhound.engine.checks.images import with_image_sizes
-from gpuhound.engine.interface import AnswerCase, Placed, RequestCase, WholeCase, service_of
+from gpuhound.engine.interface import AnswerCase, Case, Placed, RequestCase, WholeCase, service_of
 from gpuhound.engine.option import assess_zone
+from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations import targeting
 from gpuhound.engine.reservations.claims import claim
-from gpuhound.engine.runner import not_checked, run_checks
+from gpuhound.engine.runner import run_checks, skipped_checks
 from gpuhound.engine.search.ranking import rank
 from gpuhound.model import codes
 from gpuhound.model.findings import (
@@ -45,21 +46,20 @@ def assess_and_charge(workload: Workload, ledger: Ledger, syntax: Iterable[Findi
     trial, answers, placed = ledger.trial() if len(parts) > 1 else ledger, [], []
     for part in parts:
         variants = (resolved(variant, trial.snapshot) for variant in service.variants(part, trial.snapshot))
-        tried = ((variant, _assess(variant, trial, syntax)) for variant in variants)
-        chosen, answer = min(tried, key=lambda each: each[1].verdict.rank)
+        tried = ((variant, *_assess(variant, trial, syntax)) for variant in variants)
+        chosen, answer, needs = min(tried, key=lambda each: each[1].verdict.rank)
         answers.append(_with_lines(answer, chosen))
         if best := answer.best:
-            demands = service_of(chosen).demands(chosen, region_of(best.zone), trial)
-            placed.append(Placed(chosen, best, claim(chosen, best.zone, trial.snapshot), demands))
+            placed.append(Placed(chosen, best, claim(chosen, best.zone, trial.snapshot), needs[region_of(best.zone)]))
             if trial is not ledger:
-                charge(chosen, best, trial, refused=False)
+                charge(placed[-1], trial, refused=False)
     answer = answers[0] if len(answers) == 1 else _all_of(answers)
     if placed:
         answer = _with_whole(answer, run_checks(WholeCase(workload, ledger, placed)))
     if len(placed) == 1:
         answer = replace(answer, findings=(*answer.findings, *_as_spot(placed[0].workload, answer, ledger)))
     for each in placed:
-        charge(each.workload, each.option, ledger, refused=answer.verdict is Verdict.BLOCKED)
+        charge(each, ledger, refused=answer.verdict is Verdict.BLOCKED)
     ledger.snapshot = service.made_in(workload, ledger.snapshot)
     return _with_lines(answer, workload)
 
@@ -70,7 +70,10 @@ def resolved(workload: Workload, snapshot: Snapshot) -> Workload:
     return service_of(workload).resolved(with_image_sizes(workload, snapshot), snapshot)
 
 
-def _assess(workload: Workload, ledger: Ledger, syntax: tuple[Finding, ...]) -> Assessment:
+def _assess(
+    workload: Workload, ledger: Ledger, syntax: tuple[Finding, ...]
+) -> tuple[Assessment, dict[str, list[Demand]]]:
+    """With its demands in each region."""
     snapshot, service = ledger.snapshot, service_of(workload)
     general = [*syntax, *run_checks(RequestCase(workload, ledger))]
     zones = targeting.named_zones(workload, snapshot)
@@ -85,7 +88,7 @@ def _assess(workload: Workload, ledger: Ledger, syntax: tuple[Finding, ...]) -> 
         general += run_checks(AnswerCase(workload, ledger, options))
     else:
         general.append(nowhere(str(workload.shape), workload.places, snapshot))
-    return conclude(snapshot, workload, [*general, *not_checked([workload], snapshot)], options)
+    return conclude(snapshot, workload, [*general, *skipped_checks(Case(workload, ledger))], options), needs
 
 
 def _as_spot(workload: Workload, answer: Assessment, ledger: Ledger) -> Iterator[Finding]:
@@ -93,7 +96,7 @@ def _as_spot(workload: Workload, answer: Assessment, ledger: Ledger) -> Iterator
     errors = {each.code for each in answer.deciding_findings if each.severity is Severity.ERROR}
     could_be = service_of(workload).chooses_model and not (workload.booking or workload.reservation or workload.restart)
     if errors == {codes.QUOTA_SHORT} and could_be and workload.model is Provisioning.STANDARD:
-        spot = _assess(replace(workload, model=Provisioning.SPOT), ledger, ())
+        spot, _ = _assess(replace(workload, model=Provisioning.SPOT), ledger, ())
         if spot.verdict.usable:
             edits = (Edit(Setting.MODEL, Provisioning.SPOT.value, safe=False),)
             yield note(codes.ALTERNATIVE, "As Spot VMs, which can be preempted, it fits now.", edits=edits)

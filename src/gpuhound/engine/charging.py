@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from gpuhound.engine.interface import service_of
+from gpuhound.engine.interface import Placed, service_of
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.claims import claim
 from gpuhound.engine.subnets import nics_in, subnet_of
@@ -13,11 +13,12 @@ from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Booking, Workload
 
 
-def charge(workload: Workload, option: Option, ledger: Ledger, *, refused: bool) -> None:
+def charge(part: Placed, ledger: Ledger, *, refused: bool) -> None:
     """One that is `refused` takes nothing, but a request for more quota has to allow for it."""
+    workload, option = part.workload, part.option
     held = claim(workload, option.zone, ledger.snapshot)
     vms = workload.vms if refused or option.max_vms is None else min(workload.vms, option.max_vms)
-    for demand in service_of(workload).demands(workload, region_of(option.zone), ledger):
+    for demand in part.demands:
         ledger.charge(demand.pool, demand.of(vms, held.prepaid), refused=refused)
     if (booking := workload.booking) and not booking.future:
         _book(workload, booking, option, ledger, refused=refused)

@@ -1,7 +1,7 @@
 """Runs the checks that apply to a workload, and says which could not be run."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -24,11 +24,13 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, note, warning
 from gpuhound.model.needs import Needs
 from gpuhound.model.snapshot import Gap, Snapshot
-from gpuhound.model.workload import Setting, Workload
+from gpuhound.model.workload import Purpose, Setting, Workload, kind_of
 
+T = TypeVar("T")
 Checks = tuple[Check[Any], ...]
 CHECKS: Checks = (
     reservations.name_takes_effect,
+    reservations.affinity_does_not_decide,
     shapes.hardware_goes_together,
     scheduling.sold_this_way,
     scheduling.has_an_end,
@@ -45,6 +47,7 @@ CHECKS: Checks = (
     networks.has_a_way_out,
     names.vm_names_are_free,
     names.reservation_name_is_free,
+    names.vms_can_be_deleted,
     names.no_disk_is_left_over,
     names.disks_can_be_attached,
     names.one_writer_for_each_disk,
@@ -62,21 +65,69 @@ CHECKS: Checks = (
     reservations.misses_no_reservation,
     quota.enough_for_all_parts,
 )
+_SETTLED: Checks = (
+    shapes.hardware_goes_together,
+    scheduling.sold_this_way,
+    scheduling.has_an_end,
+    scheduling.does_not_migrate,
+    limits.place_and_price,
+    limits.ends_in_time,
+    networks.network_exists,
+    networks.attached_to_the_host,
+    networks.subnet_is_in_the_region,
+    networks.has_a_way_out,
+    *(each for each in policies.CHECKS if each is not policies.address_is_allowed),
+    access.may_create,
+    access.may_use_the_subnet,
+    access.account_exists,
+    access.may_act_as_it,
+    access.billing_is_on,
+    access.may_ask_for_quota,
+)
+"""These run once for a kind of VM, since they look at no name, no disk's size, and nothing that is taken."""
+_SETTLED_IDS = frozenset(map(id, _SETTLED))
 
 
 def run_checks(case: Case, only: Checks = ()) -> list[Finding]:
     """Those whose scope is this kind of case."""
+    workload, findings = case.workload, list[Finding]()
+    steps = list(_steps(case, only)) if only else _once(case, (type(case), case.place), lambda: list(_steps(case, ())))
+    for each in steps:
+        findings += [each] if isinstance(each, Finding) else _run(each, case)
+    return [service_of(workload).regraded(workload, finding) for finding in findings]
+
+
+def _steps(case: Case, only: Checks) -> Iterator[Finding | Check[Any]]:
+    """The findings that hold for every workload of its kind, and the checks that have to run for each."""
     workload, scope = case.workload, type(case)
-    findings: list[Finding] = []
     for each in only or _declared(workload):
         if each.scope is not scope or not each.applies(workload) or each.about & workload.unknown:
             continue
         gaps = [] if each.unread is Unread.PARTIAL else _gaps(each.needs(workload), case.snapshot, case.place)
         if not gaps:
-            findings += _forced(each.run(case)) if workload.forced and each.unread is Unread.NOTE else each.run(case)
+            yield from _run(each, case) if id(each) in _SETTLED_IDS else [each]
         elif each.unread is Unread.UNKNOWN:
-            findings += (gap.finding() for gap in gaps)
-    return [service_of(workload).regraded(workload, finding) for finding in findings]
+            yield from (gap.finding() for gap in gaps)
+
+
+def _run(check: Check[Any], case: Case) -> Iterable[Finding]:
+    return _forced(check.run(case)) if case.workload.forced and check.unread is Unread.NOTE else check.run(case)
+
+
+def _once(case: Case, subject: object, find: Callable[[], T]) -> T:
+    """For each kind of plain VM. Names are read all together or not at all, so a kind's gaps are the same too."""
+    workload, settled = case.workload, case.ledger.settled
+    if workload.service or workload.purpose is not Purpose.CHECK:
+        return find()
+    if (last := settled.get(None)) is None or last[0] is not workload:
+        last = settled[None] = workload, settled.setdefault(kind_of(workload), {})
+    if subject not in (known := last[1]):
+        known[subject] = find()
+    return cast(T, known[subject])
+
+
+def skipped_checks(case: Case) -> list[Finding]:
+    return _once(case, not_checked, lambda: not_checked([case.workload], case.snapshot))
 
 
 def _forced(findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """What a VM is given beside its hardware and its new disks: network, identity and security settings."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,12 +9,14 @@ from msgspec.structs import replace
 DEFAULT_ACCOUNT = "default"
 
 
+@lru_cache(1024)
 def split_path(reference: str, default_project: str) -> tuple[str, str]:
     """A URL or a path, as its project and the rest."""
     match = re.search(r"(?:^|/)projects/([^/]+)/(.+)", reference)
     return (match[1], match[2]) if match else (default_project, reference)
 
 
+@lru_cache(1024)
 def place_in(reference: str) -> str | None:
     """The zone, region or key location that a URL or a path names."""
     match = re.search(r"(?:^|/)(?:zones|regions|locations)/([^/]+)/", reference)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gpuhound.dialects.terraform import schema
 from gpuhound.dialects.terraform.changes import Entry, Holding, changed
 from gpuhound.dialects.terraform.context import NEW, Context, count
-from gpuhound.dialects.terraform.machines import shape_of, with_affinity
+from gpuhound.dialects.terraform.machines import require_written_out, shape_of, with_affinity
 from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.schema import one
 from gpuhound.dialects.terraform.spelling import POOL, Spelling, literal
@@ -44,6 +44,8 @@ def cluster(context: Context, resource: Resource) -> Iterator[Entry]:
         ]
         is_default = not (values.node_pool or values.enable_autopilot) and resource.action in NEW and not old
         if is_default:
+            if not (values.node_config or values.remove_default_node_pool):
+                require_written_out(context, resource, "node_pool")
             pools = [
                 schema.Pool(name="default-pool", node_config=values.node_config, node_count=values.initial_node_count)
             ]
@@ -151,11 +153,16 @@ def _pool(context: Context, resource: Resource, pool: schema.Pool, home: NodePoo
     )
     affinity = one(config.reservation_affinity, schema.NodeAffinity)
     is_new = resource.action in NEW and not old
+    block = ("node_pool",) * (address != resource.address) + ("node_config",)
+    if is_new and resource.type in POOLS and not pool.node_config:
+        require_written_out(context, resource, *block)
+    if is_new and not shape.gpu and series_of(shape.machine_type).name == "N1":
+        require_written_out(context, resource, *block, "guest_accelerator")
     findings = (
         tuple(_refusals(pool, affinity, address, context.planned(resource, schema.Named).project)) if is_new else ()
     )
     entry = Entry(workload=workload, findings=findings, spelling=Spelling(address, POOL))
-    path = ("node_pool",) * (address != resource.address) + ("node_config", "reservation_affinity", "values")
+    path = (*block, "reservation_affinity", "values")
     return with_affinity(context, resource, entry, affinity.consume_reservation_type, affinity, path)
 
 

@@ -46,23 +46,48 @@ _OVERRIDES = {
 
 
 class Instances:
-    """Converts new instances that differ only by name once, since a plan may have thousands."""
+    """Converts instances that differ only by name and boot disk size once, since a plan may have thousands."""
 
     def __init__(self) -> None:
         self._converted: dict[tuple[object, ...], Entry] = {}
 
     def __call__(self, context: Context, resource: Resource) -> Iterator[Entry]:
-        values = context.planned(resource, schema.Instance)
-        if resource.action is not Action.CREATE or context.frees_name(resource, values, values.zone or ""):
+        if resource.action not in (Action.CREATE, Action.REPLACE, Action.DELETE):
             return instance(context, resource)
-        key = context.written_as(resource, schema.Instance), msgspec.msgpack.encode(replace(values, name=None))
-        if (entry := self._converted.get(key)) and entry.workload:
-            workload = replace(entry.workload, names=(values.name,) if values.name else ())
-            return iter([replace(entry, workload=workload, spelling=Spelling(resource.address, INSTANCE))])
-        (entry,) = instance(context, resource)
-        if not (entry.findings or context.notes):  # which name the resource
-            self._converted[key] = entry
-        return iter([entry])
+        before, after = context.before(resource, schema.Instance), context.planned(resource, schema.Instance)
+        (was, old_size), (will_be, size) = _kind_and_size(before), _kind_and_size(after)
+        key = (
+            context.written_as(resource, schema.Instance),
+            resource.change.actions,
+            resource.change.replace_paths,
+            was,
+            will_be,
+            context.frees_name(resource, after, after.zone or ""),
+        )
+        if entry := self._converted.get(key):
+            names, old = (after.name,) if after.name else (), entry.releases
+            workload = entry.workload and replace(_with_boot_size(entry.workload, size), names=names)
+            releases = old and replace(old, workload=_with_boot_size(old.workload, old_size))
+            spelling = Spelling(resource.address, INSTANCE)
+            return iter([replace(entry, workload=workload, releases=releases, spelling=spelling)])
+        entries = list(instance(context, resource))
+        if len(entries) == 1 and not (entries[0].findings or context.notes):  # which name the resource
+            self._converted[key] = entries[0]
+        return iter(entries)
+
+
+def _kind_and_size(values: schema.Instance) -> tuple[bytes, schema.Number]:
+    """All but what is the instance's own, and the size of its new boot disk."""
+    boot, size = one(values.boot_disk, schema.BootDisk), None
+    if boot.initialize_params:
+        size = (new := boot.initialize_params[0]).size
+        boot = replace(boot, source=None, initialize_params=(replace(new, size=bool(count(size))),))
+    return msgspec.msgpack.encode(replace(values, name=None, self_link=None, boot_disk=(boot,))), size
+
+
+def _with_boot_size(workload: Workload, size: schema.Number) -> Workload:
+    size_gb = count(size)
+    return replace(workload, disks=(replace(workload.disks[0], size_gb=size_gb),)) if size_gb else workload
 
 
 def instance(context: Context, resource: Resource) -> Iterator[Entry]:

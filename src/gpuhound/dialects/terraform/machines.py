@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from gpuhound.dialects.syntax.common import machine_named, provisioning_named
 from gpuhound.dialects.terraform import schema
 from gpuhound.dialects.terraform.changes import Entry
-from gpuhound.dialects.terraform.context import NEW, Context, count, not_understood
+from gpuhound.dialects.terraform.context import NEW, Context, NotAssessedError, count, not_understood
 from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.references import Path
 from gpuhound.dialects.terraform.schema import Blocks, Texts, one
@@ -122,18 +122,27 @@ def machine(
     )
 
 
+def require_written_out(context: Context, resource: Resource, *path: str) -> None:
+    """For a block that decides, and that the plan shows as left out."""
+    if context.unknowns.may_be_dynamic(resource, path):
+        name = ".".join(path)
+        message = f"Its {name} is either left out, or a dynamic block that is not known until apply."
+        remedy = f"In {resource.address}, write {name} as a plain block, or apply what the plan waits for first."
+        raise NotAssessedError(warning(codes.UNKNOWN_UNTIL_APPLY, message, remedy))
+
+
 def require_known_gpus(context: Context, resource: Resource, values: schema.Machine) -> None:
-    """A plan shows no GPUs where their count, or the for_each of a dynamic block, is unknown."""
-    if values.guest_accelerator or resource.action not in NEW or series_of(values.machine_type).name != "N1":
+    """A plan shows no GPUs where their count is unknown, and no block where a dynamic block's for_each is."""
+    series = series_of(values.machine_type)
+    if not values.scheduling and (values.guest_accelerator or series.gpu or series.name == "N1"):
+        require_written_out(context, resource, "scheduling")
+    if values.guest_accelerator or resource.action not in NEW or series.name != "N1":
         return
     if "guest_accelerator" in context.plan.declared(resource).expressions:
         if context.unknowns.is_late(resource, ("guest_accelerator", "count")):
             raise context.late(resource, ("guest_accelerator", "count"))
-    elif one(values.scheduling, schema.Scheduling).on_host_maintenance == "TERMINATE" and context.unknowns.any_late:
-        message = "It is set up as for GPUs, and may get them from a dynamic block that is not known until apply."
-        raise not_understood(
-            message, f"In {resource.address}, write guest_accelerator as a plain block; its count may be 0."
-        )
+    elif any(each.on_host_maintenance == "TERMINATE" or each.preemptible for each in values.scheduling or ()):
+        require_written_out(context, resource, "guest_accelerator")
 
 
 def template_named(

@@ -212,6 +212,7 @@ class TemplateDisk(Block, frozen=True):
 
 
 class Template(Machine, frozen=True):
+    computed = {"scheduling", "min_cpu_platform"}
     optional = {*Machine.optional, "region"}
     region: Text = None
     disk: Blocks[TemplateDisk] = None

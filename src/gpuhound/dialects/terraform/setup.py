@@ -134,6 +134,9 @@ def _unknown(context: Context, resource: Resource, workload: Workload, values: s
     """Each of these is required, or is left out only in favour of another."""
     if any(disk.boot and not disk.image for disk in workload.disks):
         yield Setting.IMAGE
+    may_hide = type(values) is schema.Instance and not values.reservation_affinity
+    if may_hide and context.unknowns.may_be_dynamic(resource, ("reservation_affinity",)):
+        yield Setting.RESERVATION
     is_late = context.unknowns.is_late
     for nic in values.network_interface or ():
         hosted = nic.subnetwork_project not in (None, "", values.project) and not _region(values)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from gpuhound.dialects.terraform.plan import Resource
+from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.references import Path, References
 from gpuhound.dialects.terraform.schema import Block
 
@@ -33,6 +33,11 @@ class Unknowns:
         if key not in self._late:
             self._late[key] = self._is_late(resource, path, link)
         return self._late[key]
+
+    def may_be_dynamic(self, resource: Resource, path: Path) -> bool:
+        """For an absent block that Google fills in: one that is left out looks like one that is not known."""
+        is_new = resource.action not in (Action.NONE, Action.UPDATE, Action.DELETE)
+        return is_new and self.any_late and not self._references.expressions(resource, path)
 
     def _is_late(self, resource: Resource, path: Path, link: bool) -> bool:
         expressions = self._references.expressions(resource, path)

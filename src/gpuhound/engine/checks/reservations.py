@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gpuhound.engine.interface import AnswerCase, RequestCase, Unread, check
+from gpuhound.engine.interface import AnswerCase, RequestCase, Unread, ZoneCase, check
 from gpuhound.engine.reservations import targeting
 from gpuhound.engine.reservations.match import differences
 from gpuhound.engine.reservations.near_misses import near_miss
@@ -10,6 +10,7 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Verdict, warning
 from gpuhound.model.resources import FutureReservation
 from gpuhound.model.snapshot import Part
+from gpuhound.model.text.words import some
 from gpuhound.model.workload import ReservationRef, Setting
 
 
@@ -32,6 +33,20 @@ def name_takes_effect(case: RequestCase) -> Iterator[Finding]:
         setting=Setting.RESERVATION,
         edits=(Edit(Setting.RESERVATION, None if automatic else name),),
     )
+
+
+@check(
+    ZoneCase,
+    reads=[Part.RESERVATIONS],
+    unread=Unread.PARTIAL,
+    applies=lambda workload: Setting.RESERVATION in workload.unknown,
+)
+def affinity_does_not_decide(case: ZoneCase) -> Iterator[Finding]:
+    """An affinity that is not known matters where there is a reservation to name, or to opt out of."""
+    held = case.snapshot.reservations_by_zone.get(case.zone, ())
+    if names := [each.name for each in held if each.shape.machine_type == case.workload.shape.machine_type]:
+        message = f"Its reservation affinity may not be known yet, and decides whether it uses {some(names)}."
+        yield warning(codes.UNKNOWN_UNTIL_APPLY, message, "State the affinity outright.", setting=Setting.RESERVATION)
 
 
 @check(
