@@ -24,7 +24,7 @@ from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
 from gpuhound.model.search import Search
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.workload import Setting, Workload
+from gpuhound.model.workload import Setting, Workload, kind_of
 
 
 class Pipeline:
@@ -67,7 +67,7 @@ class Pipeline:
             self._template_of(self.with_defaults(workload))  # all are read side by side
         resolved = [replace(run, step=self._resolved(run.step)) for run in runs]
         wanted = [one for run in resolved for one in (run.merged().workload, run.step.released) if one]
-        needs = map(workload_needs, wanted or map(self.with_defaults, workloads))
+        needs = map(workload_needs, _one_of_each_kind(wanted) or map(self.with_defaults, workloads))
         return resolved, self.read(Needs.union([*dict.fromkeys(needs), also]))
 
     def read_for(self, search: Search) -> Snapshot:
@@ -150,6 +150,14 @@ def assess_together(asked: Sequence[tuple[Pipeline, Step]], also: Needs | None =
         else next(answers)
         for pipeline, step in asked
     ]
+
+
+def _one_of_each_kind(workloads: Sequence[Workload]) -> list[Workload]:
+    """With the names of all, since it takes the same reads as they do."""
+    kinds: dict[object, list[Workload]] = {}
+    for workload in workloads:
+        kinds.setdefault(id(workload) if workload.service else kind_of(workload), []).append(workload)
+    return [replace(same[0], names=tuple(name for one in same for name in one.names)) for same in kinds.values()]
 
 
 def _unread(project: str, step: Step, failure: CloudError) -> Assessment:
