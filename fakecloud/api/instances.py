@@ -17,9 +17,19 @@ def _machine_url(vm: Vm) -> str:
     return f"{API}/projects/{vm.project.id}/zones/{vm.zone}/machineTypes/{vm.shape.machine.name}"
 
 
+def _scheduling(vm: Vm) -> Json:
+    standard = vm.model == "STANDARD"
+    return {
+        "onHostMaintenance": "MIGRATE" if standard and not vm.shape.gpu else "TERMINATE",
+        "automaticRestart": standard,
+        "preemptible": vm.model == "SPOT",
+        **vm.scheduling,
+        "provisioningModel": vm.model,
+    }
+
+
 def render(vm: Vm, _: str = "") -> Json:
     head, shape = zonal.head(vm), vm.shape
-    standard = vm.model == "STANDARD"
     affinity: Json = {"consumeReservationType": vm.affinity}
     if vm.target:
         affinity |= {"key": specs.AFFINITY_KEY, "values": [vm.target]}
@@ -33,13 +43,7 @@ def render(vm: Vm, _: str = "") -> Json:
         "disks": _disks(vm),
         "networkInterfaces": _interfaces(vm),
         "metadata": {"kind": "compute#metadata", **vm.body.get("metadata", {})},
-        "scheduling": {
-            "onHostMaintenance": "MIGRATE" if standard else "TERMINATE",
-            "automaticRestart": standard,
-            "preemptible": vm.model == "SPOT",
-            **vm.scheduling,
-            "provisioningModel": vm.model,
-        },
+        "scheduling": _scheduling(vm),
         "reservationAffinity": affinity,
     }
     base = f"{API}/projects/{vm.project.id}/regions/{region_of(vm.zone)}"
@@ -116,7 +120,12 @@ def _interfaces(vm: Vm) -> list[Json]:
     return found
 
 
-CHEAP = {"name": lambda vm: vm.name, "status": lambda vm: vm.status, "machineType": _machine_url}
+CHEAP = {
+    "scheduling": _scheduling,
+    "name": lambda vm: vm.name,
+    "status": lambda vm: vm.status,
+    "machineType": _machine_url,
+}
 zonal.serve_reads(Listing[Vm]("instances", render, CHEAP), lambda project: project.vms)
 
 

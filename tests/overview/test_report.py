@@ -53,9 +53,9 @@ def test_a_shared_reservation_is_listed_and_advised_on_once(cloud):
 def test_it_reads_each_list_once_and_only_gpu_vms(session, cloud, project, page):
     project.set_family_quota("NVIDIA_L4", 4, "us-east4")
     assert gpuhound.report(session, page).findings == ()
-    (vms,) = sent(cloud, "instances.aggregatedList")
-    assert "g2-" in vms.query["filter"]
-    assert "e2" not in vms.query["filter"] and "n2" not in vms.query["filter"]
+    others, n1 = sorted(request.query["filter"] for request in sent(cloud, "instances.aggregatedList"))
+    assert "g2-" in others and "n1" not in others
+    assert "onHostMaintenance" in n1
     assert len(sent(cloud, "reservations.aggregatedList")) == len(sent(cloud, "regions.list")) == 1
 
 

@@ -79,9 +79,10 @@ def test_only_a_vm_outside_a_free_slot_is_said_to_run_beside_one(session, projec
     }
 
 
-def test_other_series_cost_no_page_and_disks_are_read_only_for_their_price(cli, cloud, project):
-    for number in range(600):
+def test_other_vms_cost_no_page_and_disks_are_read_only_for_their_price(cli, cloud, project):
+    for number in range(501):
         project.add_vm(f"web-{number}", ZONE, "e2-small")
+        project.add_vm(f"old-{number}", ZONE, "n1-standard-1")
     off = project.add_vm("off", ZONE, "g2-standard-4", status="TERMINATED", disk_gb=100)
     project.attach(off, project.add_disk("data", ZONE, 1000, "pd-ssd"), "data")
     (row,) = cli.json("vms").json["instances"]
@@ -91,7 +92,7 @@ def test_other_series_cost_no_page_and_disks_are_read_only_for_their_price(cli, 
         1100,
         None,
     )
-    assert (len(sent(cloud, "instances.aggregatedList")), sent(cloud, "disks.get")) == (1, [])
+    assert (len(sent(cloud, "instances.aggregatedList")), sent(cloud, "disks.get")) == (2, [])
     assert by_name(cli.json("vms --prices"))["off"]["disks_usd_per_month"] == pytest.approx(10 + 170, abs=0.1)
     cloud.fail("compute.disks.get", "permission")
     result = cli.json("vms")

@@ -1,5 +1,6 @@
 """The command line. Only this package prints, prompts or exits."""
 
+import contextlib
 import gc
 import io
 import os
@@ -120,5 +121,7 @@ def main() -> None:
         _tell_scripts(sys.argv, message, remedy)
         click.echo(f"error: {message}\n  {remedy}", err=True)
         status = 4
-    gc.freeze()  # spares a last collection
-    sys.exit(status)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(status)  # Python's own exit frees every object first, and every file is closed already

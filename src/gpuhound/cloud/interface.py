@@ -1,8 +1,9 @@
 """How a read is declared. `reads.py` lists the package's own, and `survey.py` runs them."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from gpuhound.cloud.client.transport import Transport
 from gpuhound.cloud.compute.project import Compute
@@ -10,8 +11,7 @@ from gpuhound.model.needs import Needs
 from gpuhound.model.snapshot import Snapshot
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct, frozen=True):
     """The project that a read is made in, and what the question needs of it."""
 
     transport: Transport
@@ -24,8 +24,7 @@ class Scope:
         return Compute(self.transport, self.project)
 
 
-@dataclass(frozen=True)
-class Read:
+class Read(Struct, frozen=True):
     """Where one part of a snapshot comes from. It is fetched once for each key, all keys side by side."""
 
     part: str

@@ -13,6 +13,7 @@ from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.compute.reservations import list_reservations
 from gpuhound.cloud.environment_reads import ENVIRONMENT_READS
 from gpuhound.cloud.interface import Read, Scope, whole
+from gpuhound.model.hardware import ATTACHED_GPUS
 from gpuhound.model.places import GLOBAL
 from gpuhound.model.resources import FutureReservation, MachineType, Reservation, Vm
 from gpuhound.model.snapshot import Part, Snapshot, listed_twin
@@ -59,14 +60,17 @@ def _store_reservations(snapshot: Snapshot, owner: str, held: list[Reservation])
 
 
 def _vm_lists(scope: Scope) -> Iterator[str]:
-    """Each key is ZONE/PATTERN, with no zone for the whole project. With no pattern named, every VM is listed."""
+    """A key is ZONE/PATTERN, with no zone for the whole project, or ATTACHED_GPUS. With none, every VM is listed."""
     needs = scope.needs
-    if needs.vm_machines or not needs.zone_vms:
+    yield from needs.keys_of(Part.VMS)
+    if needs.vm_machines or not (needs.zone_vms or needs.keys_of(Part.VMS)):
         yield "/" + (".*" if ".*" in needs.vm_machines else "|".join(needs.vm_machines) or ".*")
     yield from map("/".join, needs.zone_vms)
 
 
 def _fetch_vms(scope: Scope, key: str) -> Listed[Vm]:
+    if key == ATTACHED_GPUS:
+        return instances.n1_vms_that_may_have_gpus(scope.compute)
     zone, _, pattern = key.partition("/")
     return instances.vms_of_machines(scope.compute, pattern, zone or None)
 

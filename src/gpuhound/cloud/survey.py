@@ -1,7 +1,6 @@
 """Fills a snapshot by running the reads that a question needs, in one concurrent wave."""
 
 from collections.abc import Sequence
-from dataclasses import replace as changed
 from functools import partial
 
 from msgspec.structs import replace
@@ -27,7 +26,7 @@ def survey(scope: Scope, reads: Sequence[Read]) -> Snapshot:
     _require_an_answer(outcomes)
     more = Needs.union(follow_up(snapshot) for follow_up in needs.then)
     if not needs.covers(more):
-        snapshot = _wave(changed(scope, needs=more), reads, snapshot, outcomes)
+        snapshot = _wave(replace(scope, needs=more), reads, snapshot, outcomes)
     return replace(snapshot, taken_at=began + clock.offset)
 
 
@@ -37,7 +36,7 @@ def _wave(
     """Values are stored in the order of `reads`, so a read's `store` may use the parts before it."""
     needs = scope.needs
     wanted = [read for read in reads if read.part in needs.parts]
-    impatient = changed(scope, transport=scope.transport.impatient())
+    impatient = replace(scope, transport=scope.transport.impatient())
     started = {
         (read, key): Pending(partial(read.fetch, impatient if read.part in needs.optional else scope, key))
         for read in wanted

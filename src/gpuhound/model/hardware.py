@@ -1,85 +1,23 @@
-"""The hardware table: facts about GPUs and machine series that no API gives."""
+"""Looking up GPUs and machine series in the hardware table."""
 
 import re
-from datetime import date
 from functools import cache
-from pathlib import Path
-from typing import Literal
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
+from gpuhound.model.hardware_table import BASE_GPUS, IMAGES as IMAGES, SERIES as SERIES, Gpu as Gpu, Series as Series
 from gpuhound.model.shape import Provisioning
 
 FAMILY_METRIC = "GPUS_PER_GPU_FAMILY"
 GLOBAL_GPU_METRIC = "GPUS_ALL_REGIONS"
+ATTACHED_GPUS = "attached GPUs"
+"""A key of `Part.VMS`: the N1 VMs that may have GPUs, without the many that cannot."""
 LOCAL_SSD_GB = 375
 _ARM_SERIES = ("a4x", "c4a", "n4a", "t2a")
 VCPUS_PER_ATTACHED_GPU = 4
-
-
-class Gpu(Struct, frozen=True):
-    memory_gb: int | None = None
-    metric: str | None = None
-    quota: Literal["region", "family", "either"] = "region"
-    aliases: tuple[str, ...] = ()
-    n1: dict[int, tuple[int, int]] = {}
-    vws: bool = False
-    retires: date | None = None
-    ssd_only_in: tuple[str, ...] = ()
-    ssd_not_in: tuple[str, ...] = ()
-    closed_driver: bool = False
-    sku: str | None = None
-
-    @property
-    def standard_metric(self) -> str:
-        return f"{self.metric}_GPUS"
-
-    @property
-    def spot_metric(self) -> str:
-        return f"PREEMPTIBLE_{self.metric}_GPUS"
-
-    def retired(self, today: date) -> bool:
-        return self.retires is not None and self.retires <= today
-
-
-class Series(Struct, frozen=True):
-    name: str
-    machines: str
-    gpu: str | None = None
-    models: tuple[Provisioning, ...] = ()
-    bookings: tuple[str, ...] = ()
-    disks: tuple[str, ...] = ()
-    nic: str | None = None
-    bundled_ssd: bool = False
-    ssd_per_gpu: int | None = None
-    ssd_most: int | None = None
-    ssd_quota: bool = True
-    ssd_can_be_saved: bool = True
-    cpu_metric: str | None = None
-    custom_gb: dict[int, tuple[int, int]] = {}
-    fractions: dict[str, float] = {}
-    image: str = "deep-learning"
-    sku: str | None = None
-
-    def sells(self, model: Provisioning) -> bool:
-        if model is Provisioning.RESERVATION_BOUND:
-            return "block" in self.bookings
-        return model in self.models
-
-
-class _Table(Struct):
-    gpus: dict[str, Gpu]
-    series: tuple[Series, ...]
-    images: dict[str, str]
-
-
-_TABLE = msgspec.toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=_Table)
-SERIES = _TABLE.series
-IMAGES = _TABLE.images
-GPUS = _TABLE.gpus | {
-    f"{name}-vws": msgspec.structs.replace(gpu, metric=f"{gpu.metric}_VWS", quota="region", aliases=(), sku=None)
-    for name, gpu in _TABLE.gpus.items()
+GPUS = BASE_GPUS | {
+    f"{name}-vws": replace(gpu, metric=f"{gpu.metric}_VWS", quota="region", aliases=(), sku=None)
+    for name, gpu in BASE_GPUS.items()
     if gpu.vws
 }
 _UNLISTED_GPU = Gpu()

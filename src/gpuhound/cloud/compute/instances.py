@@ -2,13 +2,14 @@
 
 import re
 from datetime import datetime, timedelta
+from functools import partial
 
 import msgspec
 from msgspec.structs import asdict
 
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
-from gpuhound.model.hardware import LOCAL_SSD_GB
+from gpuhound.model.hardware import LOCAL_SSD_GB, series_of
 from gpuhound.model.resources import AttachedDisk, TimeLimit, Vm
 from gpuhound.model.setup import DEFAULT_ACCOUNT, ExistingDisk, Nic, VmSetup
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
@@ -319,14 +320,22 @@ def reserved_properties(shape: Shape, *, attach_gpu: bool) -> dict[str, object]:
 
 
 def vms_of_machines(compute: Compute, pattern: str, only_in: str | None = None) -> Listed[Vm]:
-    def convert(zone: str, wire: WireInstance) -> Vm | None:
-        return wire.vm(zone) if re.fullmatch(pattern, last_segment(wire.machine_type)) else None
-
+    convert = partial(_if_of, pattern)
     where = "" if pattern == ".*" else f"machineType eq .*/({pattern})"
     if only_in:
         listed = compute.list(f"zones/{only_in}/instances", WireInstance, where)
         return Listed([vm for wire in listed if (vm := convert(only_in, wire))])
     return compute.aggregated("instances", WireInstance, convert, where)
+
+
+def n1_vms_that_may_have_gpus(compute: Compute) -> Listed[Vm]:
+    """A filter cannot reach into the list of GPUs. But a VM that has one cannot migrate, and most others do."""
+    convert = partial(_if_of, series_of("n1-standard-1").machines)
+    return compute.aggregated("instances", WireInstance, convert, 'scheduling.onHostMaintenance = "TERMINATE"')
+
+
+def _if_of(pattern: str, zone: str, wire: WireInstance) -> Vm | None:
+    return wire.vm(zone) if re.fullmatch(pattern, last_segment(wire.machine_type)) else None
 
 
 def vms_named(compute: Compute, pattern: str) -> Listed[VmDetail]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import NamedTuple
 
 from gpuhound.dialects.call import Call
@@ -53,7 +53,8 @@ class Command(NamedTuple):
 
     @property
     def reader(self) -> Callable[[Call], Document]:
-        found: Callable[[Call], Document] = resolve_name(f"gpuhound.dialects.{COMMANDS[self.name or '']}")
+        module, _, name = COMMANDS[self.name or ""].partition(":")
+        found: Callable[[Call], Document] = getattr(import_module(f"gpuhound.dialects.{module}"), name)
         return found
 
 

@@ -1,7 +1,6 @@
 """Does each image exist, fit on its disk, and suit the machine?"""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -102,6 +101,8 @@ def _is_current(path: str, found: ImageLookup) -> Iterator[Finding]:
 
 def _likeness(name: str, family: str) -> tuple[bool, float]:
     """A family's first word is its framework or its operating system."""
+    from difflib import SequenceMatcher
+
     return name.split("-")[0] == family.split("-")[0], SequenceMatcher(None, name, family).ratio()
 
 

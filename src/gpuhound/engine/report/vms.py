@@ -16,7 +16,7 @@ from gpuhound.model import codes
 from gpuhound.model.answers.listings import VmRow
 from gpuhound.model.environment import DISK_TYPES
 from gpuhound.model.findings import Finding, note
-from gpuhound.model.hardware import series_with
+from gpuhound.model.hardware import ATTACHED_GPUS, gpu_facts, series_with
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation, Vm
@@ -27,13 +27,16 @@ from gpuhound.model.workload import Workload
 
 # Wider than the hardware table, so that a VM of a series that is newer than it still shows.
 _WITH_GPUS = "a[2-9].*|g[2-9]-.*"
-_MAY_HAVE_GPUS = f"{_WITH_GPUS}|(n1|custom)-.*"
 
 
 def vm_needs(gpus: Sequence[str] = ()) -> Needs:
     """Google cannot filter by GPU, so it is asked for the series that can have one."""
-    known = bool(gpus) and all(map(series_with, gpus))
-    return Needs(parts=CATALOG | {Part.RESERVATIONS}) | (vms_with(*gpus) if known else Needs.vms([_MAY_HAVE_GPUS]))
+    attached = [gpu for gpu in gpus if gpu_facts(gpu).n1]
+    needs = Needs(parts=CATALOG | {Part.RESERVATIONS})
+    if not gpus or not all(map(series_with, gpus)):
+        return needs | Needs.vms([_WITH_GPUS]) | Needs.of(Part.VMS, ATTACHED_GPUS)
+    needs |= vms_with(*(gpu for gpu in gpus if gpu not in attached))
+    return needs | Needs.of(Part.VMS, ATTACHED_GPUS) if attached else needs
 
 
 def disk_price_needs() -> Needs:
