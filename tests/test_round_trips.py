@@ -110,3 +110,15 @@ def test_many_names_are_found_in_two_round_trips_among_many_that_begin_alike(ses
     snapshot = session.source().survey(Needs.of(VM_NAMES, *names[::40], "vm-new"))
     assert [list(snapshot.entry(VM_NAMES, name)) for name in (*names[::40], "vm-new")] == [[ZONE]] * 31 + [[]]
     assert not any("pageToken" in each.query for each in cloud.requests)
+
+
+def test_why_reservation_lists_only_the_n1_vms_that_could_be_meant_for_it(cli, cloud, project):
+    t4 = {"gpu": "nvidia-tesla-t4", "gpu_count": 1}
+    project.add_reservation("pool", "us-central1-f", "n1-highcpu-8", **t4)
+    project.add_vm("larger", "us-central1-f", "n1-standard-16", **t4)
+    project.add_vm("bare", "us-central1-f", "n1-highcpu-8")
+    for number in range(501):
+        project.add_vm(f"web-{number}", ZONE, "n1-standard-1")
+    text = cli("why reservation pool").out
+    assert "larger" in text and "bare" in text
+    assert not any("pageToken" in each.query for each in sent(cloud, "instances.aggregatedList"))

@@ -10,7 +10,7 @@ from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.engine.lookup import only_one, require_certain, reservation_named
 from gpuhound.engine.quota.needs import quota_needs
-from gpuhound.model.hardware import series_of
+from gpuhound.model.hardware import ATTACHED_GPUS, gpu_facts, series_of
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.resources import Reservation
@@ -40,7 +40,10 @@ def reservation_in_context(
     shape, siblings = held.shape, (each for each in first.known_zones if region_of(each) == region_of(held.zone))
     needs = Needs(parts=VERDICT, machine_types=(shape.machine_type,) if shape.machine_type else (), owners=owners)
     needs |= quota_needs([shape.gpu] if shape.gpu else [])
-    needs |= Needs.vms([series_of(shape.machine_type).machines], None if every_vm else siblings)
+    if every_vm and shape.machine_type and gpu_facts(shape.gpu).n1:  # most other N1 VMs have nothing to do with it
+        needs |= Needs.vms([shape.machine_type]) | Needs.of(Part.VMS, ATTACHED_GPUS)
+    else:
+        needs |= Needs.vms([series_of(shape.machine_type).machines], None if every_vm else siblings)
     snapshot = source.survey(needs)
     held = reservation_named(name, places, snapshot)
     if to_change:
