@@ -81,7 +81,7 @@ def test_each_count_of_free_slots_stands_with_its_own_reservation(cli, project, 
     assert "and 6 free slots in 2 other reservations" in text
     assert "5 free slots, already paid for: pool-5 (specific)" in cli("find l4 --all").text
     cli("report", tmp_path / "page.html")
-    page = (tmp_path / "page.html").read_text("utf-8")
+    page = re.sub("<.*?>", "", (tmp_path / "page.html").read_text("utf-8"))
     assert re.findall(r"(\d+) free slots? in acme-ml/pool-(\d)", page) == [(each, each) for each in "43215"]
 
 

@@ -80,9 +80,8 @@ def commands_of(line, scene, cli, tmp_path):
     if line.startswith("report"):
         commands += on_page((tmp_path / "page.html").read_text("utf-8"))
     # The report repeats a few commands for each GPU and region.
-    by_form = {
-        re.sub(r"^(gpuhound (find|quota request|zones)) \S+|--region \S+", r"\1", each): each for each in commands
-    }
+    place = r"^(gpuhound (find|quota request|zones|future slots)) \S+|--(region|gpu) \S+"
+    by_form = {re.sub(place, r"\1", each): each for each in commands}
     return list(by_form.values() if line.startswith("report") else dict.fromkeys(commands))
 
 

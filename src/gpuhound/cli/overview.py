@@ -50,11 +50,11 @@ def doctor(run: Run) -> int:
     return 0 if not failed else 1 if answer.project else 4
 
 
-@click.command(short_help="Write one HTML page about quota and reservations.")
+@click.command(short_help="Write one HTML page about VMs, quota and reservations.")
 @click.argument("file", type=click.Path(dir_okay=False))
 @options.runs(several_projects=True)
 def report(run: Run, file: str) -> int:
-    """Write FILE, one self-contained page: where each GPU fits, quota, idle reservations and what to do.
+    """Write FILE, one self-contained page: where each GPU fits, VMs, quota, idle reservations and what to do.
 
     \b
     Examples:

@@ -180,6 +180,13 @@ class FutureReservation(Result, frozen=True, kw_only=True, omit_defaults=True):
     def cancel_deadline(self, *, approved_at: datetime) -> datetime | None:
         return cancel_deadline(self.start, approved_at, self.lock_at, calendar=self.calendar)
 
+    def cancellable_until(self, now: datetime) -> datetime | None:
+        """For one that is approved. None if it is too late."""
+        # Calendar mode is approved within a minute of its creation, and is PROCURING while it can still be cancelled.
+        deadline = self.cancel_deadline(approved_at=self.created_at or now)
+        in_time = self.approved and deadline and now < deadline and (self.calendar or not self.locked)
+        return deadline if in_time else None
+
 
 def cancel_deadline(
     start: datetime, approved_at: datetime, lock_at: datetime | None, *, calendar: bool

@@ -128,12 +128,9 @@ def plan_delete(source: Source, future: FutureReservation, snapshot: Snapshot) -
 
 
 def _lock(future: FutureReservation, now: datetime) -> Finding | None:
-    if not future.approved or future.end <= now:
+    if not future.approved or future.end <= now or future.cancellable_until(now):
         return None
-    # Calendar mode is approved within a minute of its creation, and is PROCURING while it can still be cancelled.
     deadline = future.cancel_deadline(approved_at=future.created_at or now)
-    if deadline and now < deadline and (future.calendar or not future.locked):
-        return None
     since = f" since {local_and_utc(deadline)}" if deadline and deadline <= now else ""
     message = f"It is locked{since}: it cannot be cancelled, and is paid for until {local_and_utc(future.end)}."
     return error(codes.FUTURE_LOCKED, message, "Only Google's account team can make an exception.")

@@ -1,26 +1,30 @@
-"""The few things most worth doing in a project. Every command that changes something shows its plan and asks."""
+"""What is worth doing in a project. Every command that changes something shows its plan and asks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 
-from gpuhound.engine.pricing import idle_cost_per_day
-from gpuhound.model.answers.listings import QuotaRow
-from gpuhound.model.answers.report import Cell, Task
-from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.engine.pricing import hourly_price, idle_cost_per_day
+from gpuhound.engine.quota.ledger import Ledger
+from gpuhound.model.answers.listings import QuotaRow, VmRow
+from gpuhound.model.answers.report import Cell, Task, idle_weight
+from gpuhound.model.prices import CALENDAR
+from gpuhound.model.resources import FutureReservation, Reservation, holding
 from gpuhound.model.scope import command_about, command_in
-from gpuhound.model.shape import short_gpu
+from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import counted, dollars
 
-MOST_TASKS = 5
 SOON = timedelta(days=7)
-KINDS = ("deadline", "idle", "draft", "quota", "start")
+KINDS = ("deadline", "idle", "outside", "draft", "quota", "start")
 """The most pressing first."""
 FIRST_GPU = "nvidia-l4"
 
 
-def worth_doing(snapshot: Snapshot, quotas: Iterable[QuotaRow], cells: Sequence[Cell]) -> Iterator[Task]:
+def worth_doing(
+    ledger: Ledger, quotas: Iterable[QuotaRow], vms: Iterable[VmRow], cells: Sequence[Cell]
+) -> Iterator[Task]:
     """A reservation that another project shares with this one is its owner's business."""
+    snapshot = ledger.snapshot
     for held in snapshot.reservations:
         if held.project == snapshot.project and held.shape.gpu:
             yield from _idle(held, snapshot)
@@ -28,16 +32,21 @@ def worth_doing(snapshot: Snapshot, quotas: Iterable[QuotaRow], cells: Sequence[
     for future in snapshot.future_reservations:
         yield from _undecided(future, snapshot)
     for row in quotas:
-        yield from _used_up(row, snapshot)
+        yield from _used_up(row, ledger)
+    for vm in vms:
+        yield from _outside(vm, snapshot)
     yield from _first_gpu(snapshot, cells)
 
 
-def most_urgent(tasks: Iterable[Task]) -> tuple[Task, ...]:
-    """The heaviest of each kind is kept before the second of any, so that no kind crowds out the others."""
-    ordered = sorted(tasks, key=lambda task: (KINDS.index(task.kind), -task.weight, task.command))
-    turns = [(turn, task) for kind in KINDS for turn, task in enumerate(t for t in ordered if t.kind == kind)]
-    kept = [task for _, task in sorted(turns, key=lambda each: each[0])[:MOST_TASKS]]
-    return tuple(sorted(kept, key=ordered.index))
+def in_order(tasks: Iterable[Task]) -> tuple[Task, ...]:
+    """Every deadline first. Then the heaviest of each kind before the second of any, so that no kind is buried."""
+    ordered = sorted(sorted(tasks, key=lambda task: task.command), key=lambda task: task.weight, reverse=True)
+    turns = [
+        (0 if task.due else turn, task)
+        for kind in KINDS
+        for turn, task in enumerate(t for t in ordered if t.kind == kind)
+    ]
+    return tuple(task for _, task in sorted(turns, key=lambda each: each[0]))
 
 
 def _idle(held: Reservation, snapshot: Snapshot) -> Iterator[Task]:
@@ -55,7 +64,7 @@ def _idle(held: Reservation, snapshot: Snapshot) -> Iterator[Task]:
         )
     else:
         title, command = f"Use or delete {held.name}", command_about(held, snapshot, "reservations delete")
-    weight = cost or held.free * held.shape.gpu_count
+    weight = idle_weight(cost, held.free * held.shape.gpu_count)
     yield Task(project=held.project, kind="idle", title=title, why=why, command=str(command), weight=weight)
 
 
@@ -67,7 +76,8 @@ def _expiring(held: Reservation, snapshot: Snapshot) -> Iterator[Task]:
             title=f"Extend {held.name}, if it is still needed",
             why=f"It holds {counted(held.in_use, 'VM')}, and expires in {_days(held.delete_at - snapshot.taken_at)}.",
             command=str(command_about(held, snapshot, "reservations extend", for_="14d")),
-            weight=-held.delete_at.timestamp(),
+            due=held.delete_at,
+            weight=(-held.delete_at.timestamp(),),
         )
 
 
@@ -80,30 +90,50 @@ def _undecided(future: FutureReservation, snapshot: Snapshot) -> Iterator[Task]:
             title=f"Submit or drop {future.name}",
             why=f"Google does not review a draft, and it is meant to start in {_days(future.start - now)}.",
             command=str(command_about(future, snapshot, "future submit")),
-            weight=-future.start.timestamp(),
+            weight=(-future.start.timestamp(),),
         )
-    elif future.status == "APPROVED" and future.lock_at and timedelta(0) < future.lock_at - now < SOON:
+    elif (deadline := future.cancellable_until(now)) and deadline - now < SOON:
+        model = CALENDAR if future.calendar else Provisioning.STANDARD
+        price, length = hourly_price(future.shape, model, future.zone, snapshot), future.end - future.start
+        cost = f": {dollars(price * future.count * (length / timedelta(hours=1)))} at list prices" if price else ""
         yield Task(
             project=future.project,
             kind="deadline",
-            title=f"Confirm or cancel {future.name}",
-            why=f"It locks in {_days(future.lock_at - now)}. After that it cannot be cancelled.",
-            command=str(command_about(future, snapshot, "future show")),
-            weight=-future.lock_at.timestamp(),
+            title=f"Keep or cancel {future.name}",
+            why=f"After that it cannot be cancelled, and bills for {holding(future)} for {_days(length)}{cost}.",
+            command=str(command_about(future, snapshot, "future cancel")),
+            due=deadline,
+            weight=(-deadline.timestamp(),),
         )
 
 
-def _used_up(row: QuotaRow, snapshot: Snapshot) -> Iterator[Task]:
+def _used_up(row: QuotaRow, ledger: Ledger) -> Iterator[Task]:
     """Where idle reservations hold some of it, using those comes first."""
-    if row.gpu and row.limit and row.room == 0 and row.idle_reserved == 0:
-        gpu, spot = short_gpu(row.gpu), row.pool == "spot"
+    if not (row.gpu and row.limit and row.room == 0 and row.idle_reserved == 0):
+        return
+    snapshot, gpu, spot = ledger.snapshot, short_gpu(row.gpu), row.pool == "spot"
+    pool = ledger.charged(row.gpu, row.region, preemptible=spot)
+    if not any(each.state == "pending" and pool.is_subject_of(each) for each in snapshot.quota_requests):
         yield Task(
             project=row.project,
             kind="quota",
             title=f"Ask for more {gpu}{' Spot' * spot} quota in {row.region}",
             why=f"Running VMs take the whole limit of {counted(row.limit, 'GPU')}.",
             command=str(command_in(snapshot, "quota request", gpu, more=row.limit, region=row.region, spot=spot)),
-            weight=row.limit,
+            weight=(row.limit,),
+        )
+
+
+def _outside(vm: VmRow, snapshot: Snapshot) -> Iterator[Task]:
+    if vm.idle_reservation:
+        cost = f"for {dollars(vm.usd_per_hour * 24)} a day " if vm.usd_per_hour else ""
+        yield Task(
+            project=vm.project,
+            kind="outside",
+            title=f"See why {vm.name} is not in {vm.idle_reservation}",
+            why=f"It runs {cost}in {vm.zone}, while that reservation bills for a free slot much like it.",
+            command=str(command_in(snapshot, "why vm", vm.name, zone=vm.zone)),
+            weight=idle_weight(vm.usd_per_hour, vm.gpu_count),
         )
 
 

@@ -1,31 +1,14 @@
-"""The shapes of the report's grid, bars and timeline. Lengths are percentages."""
+"""The shapes of the report's bars and timeline. Lengths are percentages."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from gpuhound.model.answers.listings import QuotaRow
-from gpuhound.model.answers.report import Cell, Report
-from gpuhound.model.findings import Verdict
-from gpuhound.model.hardware import gpu_facts
 from gpuhound.model.resources import FutureReservation
-from gpuhound.model.shape import Provisioning
 
 MOST_TICKS = 6
 DAY = timedelta(days=1)
-
-
-class GridRow(NamedTuple):
-    region: str
-    cells: list[Cell | None]
-    """None where the region does not offer the GPU."""
-    folded: bool
-
-
-class Grid(NamedTuple):
-    name: str
-    gpus: list[str]
-    rows: list[GridRow]
 
 
 class Bar(NamedTuple):
@@ -46,33 +29,6 @@ class Timeline(NamedTuple):
     spans: list[Span]
     ticks: list[tuple[float, str]]
     past: int
-
-
-class Totals(NamedTuple):
-    regions: int
-    gpu_types: int
-    undecided: int
-    reserved_gpus: int
-    idle_gpus: int
-    idle_usd_per_day: float
-    unpriced: bool
-    """Some idle slots have no price."""
-
-
-def grids(cells: Sequence[Cell]) -> list[Grid]:
-    gpus = sorted({cell.gpu for cell in cells}, key=lambda gpu: (gpu_facts(gpu).memory_gb or 0, gpu))
-    return [_grid(model, gpus, cells) for model in (Provisioning.STANDARD, Provisioning.SPOT)]
-
-
-def _grid(model: Provisioning, gpus: list[str], cells: Iterable[Cell]) -> Grid:
-    """Regions where everything is blocked are folded away, unless that would be all of them."""
-    at = {(cell.region, cell.gpu): cell for cell in cells if cell.model is model}
-    may_work = {region for (region, _), cell in at.items() if cell.best.verdict is not Verdict.BLOCKED}
-    rows = [
-        GridRow(region, [at.get((region, gpu)) for gpu in gpus], folded=bool(may_work) and region not in may_work)
-        for region in sorted({region for region, _ in at})
-    ]
-    return Grid(model.lower(), gpus, sorted(rows, key=lambda row: row.folded))
 
 
 def bars(rows: Iterable[QuotaRow]) -> list[Bar]:
@@ -107,18 +63,3 @@ def timeline(rows: Sequence[FutureReservation], now: datetime) -> Timeline:
     ticks = [(at(day), f"{day.day} {day:%b}") for day in days]
     spans = [Span(row, at(row.start), at(row.end) - at(row.start)) for row in coming]
     return Timeline(spans, ticks, len(rows) - len(coming))
-
-
-def totals(report: Report) -> Totals:
-    standard = [cell for cell in report.cells if cell.model is Provisioning.STANDARD]
-    usable = [cell for cell in standard if cell.best.verdict.usable]
-    held = report.reservations
-    return Totals(
-        regions=len({cell.region for cell in usable}),
-        gpu_types=len({cell.gpu for cell in usable}),
-        undecided=sum(cell.best.verdict is Verdict.UNKNOWN for cell in standard),
-        reserved_gpus=sum(row.count * row.gpu_count for row in held),
-        idle_gpus=sum(row.free * row.gpu_count for row in held),
-        idle_usd_per_day=sum(row.idle_usd_per_day or 0 for row in held),
-        unpriced=any(row.free and row.idle_usd_per_day is None for row in held),
-    )

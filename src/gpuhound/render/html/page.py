@@ -1,8 +1,8 @@
-"""The report as one page. It has no script, and Jinja escapes all that a project supplies."""
+"""The report as one page. Jinja escapes all that a project supplies."""
 
-import re
+import base64
+import hashlib
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -11,49 +11,55 @@ import jinja2
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import VmTotals
 from gpuhound.model.answers.report import Report
-from gpuhound.model.shape import short_gpu
 from gpuhound.model.text.commands import Command, Remedy, gpuhound
 from gpuhound.model.text.times import age_text
 from gpuhound.model.text.words import counted, dollars, some
-from gpuhound.render.html import charts
+from gpuhound.render.html import charts, grid, holdings, text
 from gpuhound.render.text.layout import plain
 from gpuhound.render.text.vms import total_sentences
 
+TEMPLATES = Path(__file__).with_name("templates")
 SIGNS = {"reserved": "★", "fits": "✓", "unknown": "?", "blocked": "✕"}
 MEANINGS = {
-    "reserved": "at least one has a free slot",
+    "reserved": "a reservation has a free slot",
     "fits": "quota allows it; stock is not confirmed",
-    "unknown": "something could not be read",
+    "unknown": "could not be checked",
     "blocked": "it would fail",
 }
 
 
 def report_page(report: Report) -> str:
     pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: value if hasattr(value, "__html__") else plain(value),
     )
-    pages.filters |= {"gpu": _gpu, "counted": counted, "dollars": dollars, "some": some, "day": _day, "time": _time}
-    pages.filters["age"] = age_text
-    pages.filters["flags"] = re.compile(" (?=--)").split  # so that a command wraps only before a flag
+    pages.filters |= {"counted": counted, "dollars": dollars, "some": some, "age": age_text} | text.FILTERS
     pages.tests["command"] = lambda step: isinstance(step, Command)
+    several, script = "," in report.project, (TEMPLATES / "report.js").read_text("utf-8")
+    running = VmTotals.of(report.vms)
     pages.globals |= {
         "report": report,
-        "several": "," in report.project,
+        "several": several,
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         "signs": SIGNS,
         "meanings": MEANINGS,
-        "grids": charts.grids(report.cells),
-        "bars": charts.bars(report.quotas),
+        "grid": grid.grid(report.cells),
+        "groups": grid.groups,
+        # The unused limits of many projects run to thousands, and the grid shows what they allow.
+        "bars": charts.bars(row for row in report.quotas if row.usage != 0 or not several),
         "timeline": charts.timeline(report.futures, report.taken_at),
-        "totals": charts.totals(report),
-        "reservations": sorted(
-            report.reservations, key=lambda row: (not row.free, -(row.idle_usd_per_day or 0), row.name, row.project)
-        ),
-        "vm_totals": total_sentences(VmTotals.of(report.vms)),
+        "projects": holdings.by_project(report),
+        "reservations": holdings.most_idle_first(report.reservations),
+        "reserved": holdings.reserved(report.reservations),
+        "borrowed": holdings.reserved([row for row in report.reservations if row.project not in report.read]),
+        "running": running,
+        "vm_totals": total_sentences(running),
+        "prices_failed": any(each.code == codes.NO_PRICES for each in report.findings),
         "skipped": [each.message for each in report.findings if each.code == codes.PROJECT_SKIPPED],
         "problems": _problems(report),
         "listing": partial(_listing, report),
@@ -70,20 +76,6 @@ def _problems(report: Report) -> list[tuple[str, Remedy, Sequence[str]]]:
     return [(*problem, names) for problem, names in projects.items()]
 
 
-def _listing(report: Report, verb: str) -> str:
-    """The command that lists what the page leaves out."""
-    return str(gpuhound(verb, demo=report.demo, project=None if report.demo else ",".join(report.read)))
-
-
-def _gpu(name: str | None) -> str:
-    return short_gpu(name).upper().replace("-", " ") if name else "All GPUs"
-
-
-def _day(moment: datetime) -> str:
-    """In UTC, since the page is read elsewhere."""
-    utc = moment.astimezone(UTC)
-    return f"{utc.day} {utc:%b %Y}"
-
-
-def _time(moment: datetime) -> str:
-    return f"{_day(moment)}, {moment.astimezone(UTC):%H:%M} UTC"
+def _listing(report: Report, verb: str, project: str | None = None) -> Command:
+    """The command that lists what the page leaves out, for one project or for all of the report's."""
+    return gpuhound(verb, demo=report.demo, project=None if report.demo else project or ",".join(report.read))
