@@ -12,8 +12,8 @@ from fakecloud import Project
 from fakecloud.engine.table import Table
 
 HOUR = timedelta(hours=1)
-# The first round tries every place, however short the wait. A suspend is far longer than this.
-FIRST_ROUND = HOUR
+# Google's clock is known from the Date header, which counts whole seconds.
+CLOCK_ERROR = timedelta(seconds=1)
 # No request can say "only if it is unchanged", so a change this recent may be missed.
 JUST_NOW = timedelta(minutes=5)
 MAY_HOLD_WORK = timedelta(minutes=15)
@@ -98,7 +98,7 @@ class Create(Command):
     def deadline(self, run: Run) -> datetime | None:
         ends = [run.flags.get("until")]
         if run.applied and run.flags.get("wait"):
-            ends.append(run.applied + length(run.flags["wait"]) + FIRST_ROUND)
+            ends.append(run.applied + length(run.flags["wait"]) + CLOCK_ERROR)
         return min(filter(None, ends), default=None)
 
     def broken_by(self, run: Run, history: History) -> Iterator[str]:

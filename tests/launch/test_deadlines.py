@@ -5,8 +5,9 @@ from datetime import timedelta
 import pytest
 
 from fakecloud.clock import SkewedClock
+from gpuhound.changes.polling import poll
 from tests.launch.helpers import at_first, creates, places
-from tests.support import Cli
+from tests.support import NOW, Cli
 
 DAYS = 3 * 86400
 
@@ -52,3 +53,23 @@ def test_polling_outlasts_a_rate_limit(launch, cloud, l4):
     cloud.fail("compute.zoneOperations.get", "rate_limit")
     cloud.clock.after(900, cloud.faults.clear)
     assert launch().status == 0
+
+
+def test_the_first_round_also_ends_with_the_wait(launch, cloud, l4):
+    cloud.operation_seconds, times = 40, []
+    l4.set_stock("*", "l4", 0)
+    cloud.on_request = lambda each: times.append(cloud.clock.now()) if each.name.endswith("nsert") else None
+    result = launch("--wait 1m --keep", where="--zone us-central1-a,us-east4-a,us-west1-a")
+    assert (result.status, len(times)) == (1, 2) and times[-1] <= NOW + timedelta(minutes=1)
+    assert "longer --wait" in result.findings("plan-outdated")[0]["remedy"]
+
+
+def test_a_poll_that_a_suspend_interrupts_reads_once_more(cloud):
+    states = iter(["running", "done"])
+
+    def read(_):
+        cloud.clock.sleep(DAYS)  # the reply is from before the suspend
+        return next(states)
+
+    until = NOW + timedelta(minutes=30)
+    assert poll(cloud.clock, "running", read, pending="running".__eq__, until=until, pause=1) == "done"

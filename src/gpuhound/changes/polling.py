@@ -20,12 +20,15 @@ def poll(
     pause: float | Callable[[], float],
     ignore_errors: bool = False,
 ) -> T:
-    """The first state that is not `pending`, or the latest at `until`. `read` is given the state before.
+    """The first state that is not `pending`, or one that was read after `until`. `read` is given the state before.
 
+    A read that began earlier is never the last, since the machine may have been suspended in the middle of it.
     `pause` is the seconds before each read. With `ignore_errors`, a failed read keeps the state before.
     """
-    while pending(state) and clock.now() < until:
+    last = False
+    while pending(state) and not last:
         clock.sleep(pause() if callable(pause) else pause)
+        last = clock.now() >= until
         try:
             state = read(state)
         except CloudError:

@@ -25,7 +25,7 @@ PAUSE_AFTER_TROUBLE_SECONDS = 80.0
 STALE_PLAN = timedelta(seconds=30)
 # The last round begins this long before the wait ends, since nothing is sent after that.
 LAST_ROUND = timedelta(seconds=10)
-# The first round tries every place however short the wait, unless it stands still this long, as in a suspend.
+# A run with no wait has no deadline. It tries every place, unless it stands still this long, as in a suspend.
 STANDSTILL = timedelta(minutes=15)
 
 
@@ -196,12 +196,15 @@ class _Run:
         """A wait that has had its tries and then ends needs no explanation."""
         if self._log.attempts and not self._first_round:
             return None
+        if self._loop.wait:
+            message = "The wait ended before every place was tried, so nothing more was sent."
+            return error(codes.PLAN_OUTDATED, message, "Pass a longer --wait, or none to try each place once.")
         message = "The time limit ran out, perhaps while this machine slept, so nothing more was sent."
         return error(codes.PLAN_OUTDATED, message, "Run the command again if you still want it.")
 
     @property
     def _send_by(self) -> datetime:
-        latest = max(self._deadline, self._last_step + STANDSTILL) if self._first_round else self._deadline
+        latest = self._deadline if self._loop.wait else self._last_step + STANDSTILL
         return min(latest, self._change.send_by or latest)
 
     @property

@@ -102,7 +102,6 @@ def watch(source: Source, entry: Entry, operation: Operation, until: datetime) -
                 raise _unknown(entry, error.message) from None
         return latest
 
-    until = max(until, source.clock.now() + timedelta(seconds=pause))  # it is read at least once
     return poll(source.clock, operation, read, pending=lambda each: not each.done, until=until, pause=lambda: pause)
 
 

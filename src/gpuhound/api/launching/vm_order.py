@@ -18,6 +18,7 @@ from gpuhound.model.vm import VmSettings, VmSpec
 from gpuhound.services.compute import FLEX_START_RUN, vm_spec
 
 SHORTEST_QUEUE, LONGEST_QUEUE = timedelta(seconds=90), timedelta(hours=2)
+_ONE_ROUND = timedelta(minutes=2)
 _TIME_LIMITS = (timedelta(seconds=30), timedelta(days=120))
 
 
@@ -55,9 +56,9 @@ class Timing(Struct, frozen=True, kw_only=True):
         return error(codes.PLAN_OUTDATED, message, "Pass a later --until, or --for.")
 
     def useful_wait(self, now: datetime) -> timedelta | None:
-        """A VM that would stop within minutes is not worth waiting for."""
+        """A VM that would stop within minutes is not worth waiting for, beyond the time to try each place."""
         if self.wait and self.until:
-            return max(min(self.wait, self.until - now - FLEX_START_RUN[0]), timedelta(0))
+            return min(self.wait, max(self.until - now - FLEX_START_RUN[0], _ONE_ROUND))
         return self.wait
 
     def check(self, model: Provisioning, now: datetime) -> None:
