@@ -1,7 +1,9 @@
-"""Failed creates under scarce stock: `launch` beside a loop over zones. The model is in docs/launching.md."""
+"""Refused creates under scarce stock: `launch` beside a loop over zones. The model is in docs/benchmarks.md."""
 
 import random
+from collections.abc import Callable
 from statistics import mean
+from typing import NamedTuple
 
 import gpuhound
 from benchmarks.in_process import frozen_cloud
@@ -17,6 +19,8 @@ PROJECTS = 200
 CHANCE_OF_STOCK = 0.2
 REGIONS_WITH_QUOTA = 3
 PROJECT = "scarce"
+# Assumed seconds: a create that works, a stockout in an operation, any other refusal, and launch's own reads.
+CREATE, STOCKOUT, AT_ONCE, READS = 30, 15, 2, 3
 GPUS = {"nvidia-tesla-t4": ("n1-standard-4", "NVIDIA_T4_GPUS"), "nvidia-l4": ("g2-standard-4", "NVIDIA_L4_GPUS")}
 
 
@@ -37,7 +41,7 @@ def scene(cloud: FakeCloud, seed: int, *, everywhere: bool, hints: bool) -> tupl
 
 
 def by_launch(cloud: FakeCloud, gpu: str, zones: list[str]) -> list[str]:
-    """The outcome of each create."""
+    """The outcome in each zone that was asked."""
     action = gpuhound.launch(gpuhound.Session(PROJECT, clock=cloud.clock), "vm", gpu, regions="*")
     return [attempt.outcome for attempt in action.apply().attempts]
 
@@ -58,26 +62,55 @@ def by_loop(cloud: FakeCloud, gpu: str, zones: list[str]) -> list[str]:
     return outcomes
 
 
+class Counts(NamedTuple):
+    """Of one project. Requests are counted as fakecloud received them."""
+
+    got_vm: bool
+    refused: int
+    refused_regions: int
+    refused_zones: int
+    foreseeable: int
+
+    def seconds(self, region_refusal: float) -> float:
+        stockouts = self.refused - self.refused_regions - self.foreseeable
+        return CREATE + stockouts * STOCKOUT + self.foreseeable * AT_ONCE + self.refused_regions * region_refusal
+
+
+def _counts(cloud: FakeCloud, outcomes: list[str]) -> Counts:
+    creates = [each.name for each in cloud.requests if each.name.endswith((".insert", ".bulkInsert"))]
+    got_vm = "created" in outcomes
+    refused = creates[: len(creates) - got_vm]
+    foreseeable = sum(each not in ("created", "stockout") for each in outcomes)
+    regions = refused.count("compute.regionInstances.bulkInsert")
+    return Counts(got_vm, len(refused), regions, len(outcomes) - got_vm, foreseeable)
+
+
 def _row(cloud: FakeCloud, *, everywhere: bool, hints: bool) -> list[str]:
-    failed, foreseeable, got = [], [], []
-    for launcher in (by_loop, by_launch):
-        runs = [launcher(cloud, *scene(cloud, seed, everywhere=everywhere, hints=hints)) for seed in range(PROJECTS)]
-        failed.append(mean(sum(each != "created" for each in run) for run in runs))
-        foreseeable.append(mean(sum(each not in ("created", "stockout") for each in run) for run in runs))
-        got.append(sum("created" in run for run in runs))
+    def counted(launcher: Callable[[FakeCloud, str, list[str]], list[str]]) -> list[Counts]:
+        scenes = (scene(cloud, seed, everywhere=everywhere, hints=hints) for seed in range(PROJECTS))
+        return [_counts(cloud, launcher(cloud, *each)) for each in scenes]
+
+    def seconds(runs: list[Counts], region_refusal: float) -> float:
+        return mean(run.seconds(region_refusal) for run in runs if run.got_vm)
+
+    both = loop, launch = counted(by_loop), counted(by_launch)
+    refused = [mean(run.refused for run in runs) for runs in both]
+    times = [seconds(loop, 0), *(READS + seconds(launch, refusal) for refusal in (AT_ONCE, STOCKOUT))]
     return [
         "recorded limits" if everywhere else f"{REGIONS_WITH_QUOTA} regions",
         "on" if hints else "off",
-        *(f"{each:.2f}" for each in failed),
-        f"{failed[0] / failed[1]:.1f}x",
-        " / ".join(f"{each:.2f}" for each in foreseeable),
-        " / ".join(map(str, got)),
+        " / ".join(f"{each:.2f}" for each in refused),
+        f"{refused[0] / refused[1]:.1f}x",
+        f"{mean(run.refused_zones for run in launch):.2f}",
+        " / ".join(f"{mean(run.foreseeable for run in runs):.2f}" for runs in both),
+        " / ".join(str(sum(run.got_vm for run in runs)) for runs in both),
+        "{:.0f} / {:.0f} ({:.0f})".format(*times),
     ]
 
 
 def main() -> None:
-    print("| Quota | Hints | Failed: loop | Failed: `launch` | Ratio | Foreseeable: loop / `launch` | Got a VM |")
-    print("|---" * 7 + "|")
+    print("| Quota | Hints | Refused creates | Ratio | Zones in those of `launch` | Foreseeable | Got a VM | Seconds |")
+    print("|---" * 8 + "|")
     with frozen_cloud() as cloud:
         for everywhere in (False, True):
             for hints in (True, False):

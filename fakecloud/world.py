@@ -81,6 +81,7 @@ class ProjectState:
         self.unreachable_zones: set[str] = set()
         self.quota_warning_regions: set[str] = set()
         self.down_zones: set[str] = set()
+        self.overstated_zones: set[str] = set()
         self.preempting_zones: set[str] = set()
         self.zones_out_of_disks: set[str] = set()
         self.merges_scheduling = True

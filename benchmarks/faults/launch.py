@@ -43,6 +43,8 @@ class Launch(Create):
         scarce = queued or chance.random() < 0.2
         for zone in ZONES:
             project.set_stock(zone, "l4", 0 if scarce or chance.random() < 0.5 else None)
+        if chance.random() < 0.2:  # Google chooses it for a request to the region, and only then runs out
+            project.overstated_zones.add(chance.choice(ZONES))
         if scarce and chance.random() < 0.6:  # stock comes when nobody may be watching
             self.clock.after(chance.uniform(30, 400), lambda: project.set_stock(ZONES[0], "l4", None))
         return flags

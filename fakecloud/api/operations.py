@@ -9,7 +9,7 @@ from fakecloud.engine.records import Operation
 from fakecloud.errors import ApiError, Json, Refusal, not_found
 from fakecloud.project import Project
 from fakecloud.web.pages import Listing
-from fakecloud.web.routes import COMPUTE, ZONE, Call, Handler, route
+from fakecloud.web.routes import COMPUTE, REGION, ZONE, Call, Handler, route
 from fakecloud.world import Zonal
 
 LONGEST_WAIT = 120
@@ -18,13 +18,13 @@ LONGEST_REAL_WAIT = 2
 
 
 def render(project: Project, operation: Operation) -> Json:
-    zonal = operation.zone != "global"
-    place = f"{API}/projects/{project.id}/{'zones/' * zonal}{operation.zone}"
+    scope = "" if operation.zone == "global" else "region" if operation.zone in project.regions() else "zone"
+    place = f"{API}/projects/{project.id}/{scope and f'{scope}s/'}{operation.zone}"
     document: Json = {
         "kind": "compute#operation",
         "id": str(operation.id),
         "name": operation.name,
-        **({"zone": place} if zonal else {}),
+        **({scope: place} if scope else {}),
         "operationType": operation.kind,
         "targetLink": operation.target,
         "status": "DONE" if operation.ended else "RUNNING",
@@ -51,8 +51,8 @@ def mutation(name: str, method: str, template: str) -> Callable[[Callable[[Call]
 
     def register(act: Callable[[Call], Operation]) -> Handler:
         def handler(call: Call) -> Json:
-            if call.place.startswith("me-central2-") and not call.project.dammam_access:
-                message = f"Permission denied on 'locations/{call.zone}' (or it may not exist)."
+            if call.place.startswith("me-central2") and not call.project.dammam_access:
+                message = f"Permission denied on 'locations/{call.place}' (or it may not exist)."
                 raise ApiError(403, message, info={"reason": "LOCATION_POLICY_VIOLATED"})
             key = (name, call.place, call.request_id or "")
             operation = call.project.requested.get(key)
@@ -113,12 +113,14 @@ def _find(call: Call) -> Operation:
 
 
 @route("compute.globalOperations.get", "GET", COMPUTE + "/global/operations/{name}")
+@route("compute.regionOperations.get", "GET", REGION + "/operations/{name}")
 @route("compute.zoneOperations.get", "GET", ZONE + "/operations/{name}")
 def get(call: Call) -> Json:
     return render(call.project, _find(call))
 
 
 @route("compute.globalOperations.wait", "POST", COMPUTE + "/global/operations/{name}/wait")
+@route("compute.regionOperations.wait", "POST", REGION + "/operations/{name}/wait")
 @route("compute.zoneOperations.wait", "POST", ZONE + "/operations/{name}/wait")
 def wait(call: Call) -> Json:
     operation, clock = _find(call), call.world.clock
@@ -137,6 +139,7 @@ def _listing(call: Call) -> Listing[Operation]:
 
 
 @route("compute.globalOperations.list", "GET", COMPUTE + "/global/operations")
+@route("compute.regionOperations.list", "GET", REGION + "/operations")
 @route("compute.zoneOperations.list", "GET", ZONE + "/operations")
 def in_place(call: Call) -> Json:
     return _listing(call).page(call.query, call.path, call.place, call.project.operations.within(call.place))

@@ -61,8 +61,8 @@ class Call:
 
     @property
     def place(self) -> str:
-        """Its zone, or "global"."""
-        return self.zone if "zone" in self.parts else "global"
+        """Its zone, its region, or "global"."""
+        return self.zone if "zone" in self.parts else self.region if "region" in self.parts else "global"
 
     @cached_property
     def region(self) -> str:

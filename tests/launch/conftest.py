@@ -12,3 +12,9 @@ def l4(project):
 @pytest.fixture
 def launch(cli):
     return lambda flags="", gpu="l4", where="--region us-*": cli.json(f"launch vm --gpu {gpu} {where} --yes {flags}")
+
+
+@pytest.fixture
+def zone_by_zone(cloud):
+    """The caller may not read regional operations, so no region is asked at once."""
+    cloud.fail("compute.regionOperations.*", "permission")

@@ -14,6 +14,7 @@ DAYS = 3 * 86400
 
 @pytest.mark.parametrize("flags", ["", "--wait 1h --keep"])
 @pytest.mark.parametrize("during", ["instances.insert", "zoneOperations.get"])
+@pytest.mark.usefixtures("zone_by_zone")
 def test_a_suspend_in_the_first_round_ends_the_run(launch, cloud, l4, flags, during):
     cloud.operation_seconds = 5
     l4.set_stock("us-central1-a", "l4", 0)
@@ -35,8 +36,8 @@ def test_a_suspend_between_rounds_buys_nothing_on_waking(launch, cloud, l4, monk
 
 @pytest.mark.parametrize(("flags", "seconds"), [("", DAYS), ("--until 2027-01-04T12:05Z", 600)])
 def test_a_request_is_not_sent_again_after_its_time(launch, cloud, l4, flags, seconds):
-    cloud.fail("compute.instances.insert", 503, times=1)
-    at_first(cloud, "instances.insert", lambda: cloud.clock.sleep(seconds))
+    cloud.fail("compute.*nsert", 503, times=1)
+    at_first(cloud, "nsert", lambda: cloud.clock.sleep(seconds))
     result = launch(flags)
     assert (result.status, len(creates(cloud)), result.codes) == (1, 1, {"plan-outdated"})
 
@@ -50,7 +51,7 @@ def test_the_end_counts_from_googles_clock(cloud, l4):
 
 def test_polling_outlasts_a_rate_limit(launch, cloud, l4):
     cloud.operation_seconds = 5
-    cloud.fail("compute.zoneOperations.get", "rate_limit")
+    at_first(cloud, "nsert", lambda: cloud.fail("compute.*Operations.get", "rate_limit"))
     cloud.clock.after(900, cloud.faults.clear)
     assert launch().status == 0
 

@@ -112,7 +112,7 @@ def test_the_younger_of_two_duplicates_is_deleted_by_its_maker(launch, cloud, l4
 
 @pytest.mark.parametrize(("fate", "left"), [(vms.run, "us-east4-a"), (vms.delete, "us-central1-a")])
 def test_an_older_duplicate_that_is_still_starting_is_waited_for(launch, cloud, l4, fate, left):
-    at_first(cloud, "insert", lambda: l4.add_vm("vm", "us-east4-a", "g2-standard-4", status="STAGING"))
+    at_first(cloud, "nsert", lambda: l4.add_vm("vm", "us-east4-a", "g2-standard-4", status="STAGING"))
     cloud.clock.after(40, lambda: fate(l4.vms["us-east4-a", "vm"]))
     assert (launch().status, places(l4)) == (0, [("vm", left)])
 
@@ -139,7 +139,7 @@ def test_a_second_look_that_fails_is_made_up_for_by_the_next_run(launch, cloud, 
         l4.add_vm("vm", "us-east4-a", "g2-standard-4")
         cloud.fail("compute.instances.aggregatedList", 503)
 
-    at_first(cloud, "insert", rival_unseen)
+    at_first(cloud, "nsert", rival_unseen)
     result = launch(where=HERE)
     assert (result.status, result.codes) == (3, {"outcome-unknown"}) and "Created vm in us-west1-b" in result.text
     cloud.faults.clear()

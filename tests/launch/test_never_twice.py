@@ -4,14 +4,13 @@ import signal
 import subprocess
 import threading
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
 import gpuhound
 from benchmarks.faults.trial import Killed
 from gpuhound.changes.journal import Journal
-from tests.launch.helpers import creates, places, tried
+from tests.launch.helpers import creates, open_entries, places, tried
 from tests.support import GPUHOUND, NOW, sent
 
 COMMAND = [*GPUHOUND, "launch", "vm", "--gpu", "l4", "--region", "us-*", "--yes", "--format", "json"]
@@ -40,17 +39,13 @@ def stall_create(cloud, *, after):
     arrived = threading.Event()
 
     def hook(request):
-        if request.name.endswith("instances.insert") and not arrived.is_set():
+        if request.name.endswith("nsert") and not arrived.is_set():
             arrived.set()
             return "stall", after
         return None
 
     cloud.on_request = hook
     return arrived
-
-
-def open_entries():
-    return list(Path(os.environ["GPUHOUND_HOME"], "state").glob("*.json"))
 
 
 def stopped_in_the_queue(cloud, how):
@@ -67,12 +62,14 @@ def stopped_in_the_queue(cloud, how):
 
 
 @pytest.mark.parametrize("after", [False, True])
+@pytest.mark.usefixtures("zone_by_zone")
 def test_a_lost_reply_is_asked_again_under_the_same_id(launch, cloud, l4, after):
     cloud.fail("compute.instances.insert", "drop", times=5, after=after)
     assert tried(launch()) == [("us-central1-a", "created")]
     assert len({each.query["requestId"] for each in creates(cloud)}) == len(l4.vms) == 1
 
 
+@pytest.mark.usefixtures("zone_by_zone")
 def test_an_unknown_outcome_names_the_zone_and_a_rerun_settles_it(launch, cloud, l4):
     cloud.operation_seconds, cloud.list_pending = 500, False
     cloud.fail("compute.zoneOperations.*", 503)
@@ -151,7 +148,7 @@ def test_a_journal_of_format_1_is_settled(launch, cloud, session, l4):
     assert (launch().status, places(l4)) == (0, [("vm", "us-west1-b")])
 
 
-@pytest.mark.parametrize("text", ["", "{", FORMAT_1.replace(":1,", ":2,")])
+@pytest.mark.parametrize("text", ["", "{", FORMAT_1.replace(":1,", ":3,")])
 def test_a_journal_that_cannot_be_read_stops_the_launch(launch, cloud, session, l4, text):
     path = Journal(session.source(), "instances", "vm")._path
     path.parent.mkdir(parents=True)
@@ -174,7 +171,7 @@ def test_a_rerun_after_kill_9_in_mid_create_makes_one_vm(start, cloud, l4, after
     assert arrived.wait(60)
     first.kill()
     first.wait()
-    cloud.on_request = lambda each: cloud.clock.sleep(60) if each.name.endswith("zoneOperations.get") else None
+    cloud.on_request = lambda each: cloud.clock.sleep(60) if "/operations/operation-" in each.path else None
     second = start()
     assert (second.wait(60), places(l4)) == (0, [("vm", "us-central1-a")])
     assert len({each.query["requestId"] for each in creates(cloud)}) == 1
@@ -193,7 +190,7 @@ def test_two_runs_at_once_make_one_vm(start, cloud, l4):
     for process in runs:
         threading.Thread(target=watch, args=[process], daemon=True).start()
     assert arrived.acquire(timeout=60) and arrived.acquire(timeout=60)
-    cloud.on_request = lambda each: cloud.clock.sleep(60) if each.name.endswith("zoneOperations.get") else None
+    cloud.on_request = lambda each: cloud.clock.sleep(60) if "/operations/operation-" in each.path else None
     assert [json.load(each.stdout)["instances"][0]["zone"] for each in runs] == ["us-central1-a"] * 2
     assert ([each.wait() for each in runs], len(creates(cloud))) == ([0, 0], 1)
 
@@ -210,7 +207,7 @@ def test_ctrl_c_during_a_stalled_create_says_what_is_in_progress(start, cloud, l
     if stall_ends:
         cloud.release_stalls()
     said = " ".join(process.communicate(timeout=20)[1].split())
-    assert process.returncode == 130 and "vm in us-central1-a is in progress" in said
+    assert process.returncode == 130 and "vm in us-central1-a, us-central1-b or us-central1-c is in progress" in said
     assert len(open_entries()) == 1
 
 

@@ -10,6 +10,7 @@ PREEMPTED = [("us-central1-a", "preempted"), ("us-east4-a", "created")]
 
 
 @pytest.mark.parametrize("stock", [0, 2])
+@pytest.mark.usefixtures("zone_by_zone")
 def test_a_bulk_insert_without_enough_stock_moves_on(launch, cloud, l4, stock):
     cloud.operation_seconds = 10
     l4.set_stock("us-central1-a", "l4", stock)
@@ -36,6 +37,7 @@ def test_dammam_is_a_yes_only_for_a_project_that_uses_it(cli, project, in_use, v
     assert result.json["verdict"] == verdict and ("dammam-region-access" in result.text) != in_use
 
 
+@pytest.mark.usefixtures("zone_by_zone")
 def test_a_refusal_in_dammam_rules_out_only_that_place(launch, l4):
     l4.set_quota("NVIDIA_L4_GPUS", 9, "me-central2")
     l4.quota_warning_regions.add("us-west1")
@@ -68,12 +70,14 @@ def test_a_rerun_clears_away_a_vm_that_was_preempted_unseen(launch, cloud, l4):
 
 
 @pytest.mark.parametrize("status", [400, 404, 412])
+@pytest.mark.usefixtures("zone_by_zone")
 def test_an_unrecognised_refusal_is_tried_in_one_other_region(launch, cloud, l4, status):
     cloud.fail("compute.instances.insert", status, where="us-central1")
     assert [zone for zone, _ in tried(launch())] == ["us-central1-a", "us-east4-a"]
     assert places(l4) == [("vm", "us-east4-a")]
 
 
+@pytest.mark.usefixtures("zone_by_zone")
 def test_an_unrecognised_refusal_with_nowhere_else_to_go_is_an_error(session, cloud, l4):
     cloud.fail("compute.instances.insert", 412)
     with pytest.raises(gpuhound.GpuhoundError, match="request is invalid"):

@@ -1,4 +1,3 @@
-import re
 import shlex
 import shutil
 
@@ -7,7 +6,7 @@ import pytest
 from fakecloud import catalog
 from gpuhound.model.hardware import series_of
 from gpuhound.model.shape import Provisioning
-from tests.launch.helpers import creates, places
+from tests.launch.helpers import creates, meaning, places
 from tests.support import T4, needs_gcloud, sent, spawn
 
 MACHINES = {
@@ -52,27 +51,8 @@ def stocked(project, machine, model):
     return gpu, f"--machine-type {machine} --region * {FLAGS[model]}"
 
 
-def meaning(body):
-    """What a create asks for, without the spelling: full URLs, and defaults that are written out."""
-    defaults = {
-        "provisioningModel": "STANDARD",
-        "consumeReservationType": "ANY_RESERVATION",
-        "mode": "READ_WRITE",
-        "type": "PERSISTENT",
-        "networkTier": "PREMIUM",
-        "seconds": "0",
-    }
-    if isinstance(body, list):
-        return [meaning(each) for each in body]
-    if isinstance(body, dict):
-        kept = {key: meaning(value) for key, value in body.items() if defaults.get(key) != value}
-        return {key: value for key, value in kept.items() if value or key.startswith("gpu-vm")}
-    if isinstance(body, str) and not body.startswith("https://www.googleapis.com/auth/"):
-        body = re.sub(r"^(https?://[^/]+/compute/\w+/)?(projects/acme-ml/)?", "", body)
-        return re.sub(r"(zones/[^/]+/imageFamilyViews/|global/images/family/)", "family/", body).removesuffix(
-            "-v20261201"
-        )
-    return body
+def properties(request):
+    return request.body.get("instanceProperties", request.body)
 
 
 def by_both(cli, cloud, project, machine, model, vms):
@@ -100,6 +80,7 @@ def test_every_series_and_purchase_model_is_accepted_at_the_first_try(cli, cloud
 
 
 @needs_gcloud
+@pytest.mark.usefixtures("zone_by_zone")
 @pytest.mark.parametrize(
     ("machine", "model", "vms"),
     [("n1-standard-8", "SPOT", 2), ("a3-highgpu-1g", "FLEX_START", 1), ("a4-highgpu-8g", "RESERVATION_BOUND", 1)],
@@ -129,7 +110,7 @@ def test_the_options_reach_the_request(launch, cloud, l4, tmp_path):
         f"--image-family ours --no-address --service-account {account} --scopes cloud-platform --labels a=b,c=d "
         f"--metadata list=x,y --startup-script {shlex.quote(str(tmp_path / 'boot.sh'))} --until 2027-01-05T09:00"
     )
-    body = creates(cloud)[0].body
+    body = properties(creates(cloud)[0])
     assert body["disks"][0]["autoDelete"] and body["disks"][0]["initializeParams"]["diskSizeGb"] == "150"
     assert "accessConfigs" not in body["networkInterfaces"][0]
     assert result.json["instances"][0]["external_ip"] is None
@@ -144,10 +125,10 @@ def test_the_options_reach_the_request(launch, cloud, l4, tmp_path):
 def test_a_fallback_takes_the_subnet_of_its_region_and_skips_those_without(launch, cloud, l4, flags):
     for region in ("us-east4", "us-west1"):
         l4.add_subnet("lab", region, "ours")
-    l4.set_stock("us-east4-a", "l4", 0)
-    l4.hints = False
+    for zone in ("us-east4-a", "us-east4-c"):
+        l4.set_stock(zone, "l4", 0)
     assert launch(flags).status == 0
-    subnets = [each.body["networkInterfaces"][0]["subnetwork"] for each in creates(cloud)]
+    subnets = [properties(each)["networkInterfaces"][0]["subnetwork"] for each in creates(cloud)]
     assert subnets == [f"projects/acme-ml/regions/{region}/subnetworks/lab" for region in ("us-east4", "us-west1")]
 
 
@@ -158,7 +139,7 @@ def test_a_fallback_takes_the_subnet_of_its_region_and_skips_those_without(launc
 def test_old_gpus_get_the_proprietary_driver_and_the_users_script_stays(launch, cloud, project, gpu, flags, key):
     project.set_quota(f"NVIDIA_{gpu.upper()}_GPUS", 1)
     launch(flags, gpu)
-    items = {each["key"]: each["value"] for each in creates(cloud)[0].body.get("metadata", {}).get("items", ())}
+    items = {each["key"]: each["value"] for each in properties(creates(cloud)[0]).get("metadata", {}).get("items", ())}
     assert [name for name, value in items.items() if "nvidia-driver-580-server" in value] == [key] * bool(key)
     assert not flags or items["startup-script"] == "ls"
 
@@ -175,12 +156,12 @@ def templated(l4):
 def test_a_template_gives_machine_disk_and_region(launch, cloud, templated):
     (vm,) = launch("--template base", "t4").json["instances"]
     assert (vm["machine_type"], vm["gpu_count"], vm["zone"]) == ("n1-highmem-8", 2, "us-west1-a")
-    assert not {"disks", "networkInterfaces", "serviceAccounts", "metadata"} & set(creates(cloud)[0].body)
+    assert not {"disks", "networkInterfaces", "serviceAccounts", "metadata"} & set(properties(creates(cloud)[0]))
 
 
 def test_flags_beside_a_template_keep_the_rest_of_it(launch, cloud, templated):
     (vm,) = launch("--template base --no-address --metadata a=b").json["instances"]
-    body = creates(cloud)[0].body
+    body = properties(creates(cloud)[0])
     assert (vm["machine_type"], vm["gpu"]) == ("g2-standard-4", "nvidia-l4")
     assert body["networkInterfaces"] == [{"subnetwork": "regions/us-west1/subnetworks/lab"}]
     assert [each["key"] for each in body["metadata"]["items"]] == ["enable-oslogin", "a"]

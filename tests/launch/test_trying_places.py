@@ -25,6 +25,7 @@ def test_nothing_is_sent_without_a_yes(cli, cloud, l4, flags, how, status):
     assert changes(cloud) == []
 
 
+@pytest.mark.usefixtures("zone_by_zone")
 def test_a_stockout_goes_straight_to_the_zone_that_google_names(launch, l4):
     l4.set_stock("us-central1-a", "l4", 0)
     l4.set_stock("us-central1-b", "l4", 0)
@@ -41,6 +42,7 @@ def test_a_hint_outside_the_allowed_places_is_told_but_not_followed(launch, l4):
 
 
 @pytest.mark.parametrize("flags", ["", "--spot"])
+@pytest.mark.usefixtures("zone_by_zone")
 def test_without_hints_it_spreads_over_regions_and_tries_each_zone_once(launch, cloud, l4, flags):
     l4.set_stock("*", "l4", 0)
     zones = [zone for zone, _ in tried(launch(flags))]
@@ -64,6 +66,7 @@ def test_unknown_places_come_last(launch, l4):
 
 
 @pytest.mark.parametrize("direct", [False, True])
+@pytest.mark.usefixtures("zone_by_zone")
 def test_a_quota_error_drops_the_region_and_a_global_one_ends_the_run(session, l4, direct):
     l4.direct_errors = direct
     regional, capped = (gpuhound.launch(session, name, "l4", regions="us-*") for name in ("one", "two"))
@@ -74,6 +77,7 @@ def test_a_quota_error_drops_the_region_and_a_global_one_ends_the_run(session, l
     assert (outcome.done, len(outcome.attempts), outcome.findings[0].metric) == (False, 1, "GPUS_ALL_REGIONS")
 
 
+@pytest.mark.usefixtures("zone_by_zone")
 def test_a_forbidden_region_is_dropped_for_good(launch, l4):
     l4.denied_locations.add("us-central1")
     l4.set_stock("*", "l4", 0)
@@ -84,6 +88,7 @@ def test_a_forbidden_region_is_dropped_for_good(launch, l4):
 @pytest.mark.parametrize(
     ("fault", "text", "regions"), [(400, "request is invalid", 2), ("permission", "instances.create", 1), (418, "", 2)]
 )
+@pytest.mark.usefixtures("zone_by_zone")
 def test_what_would_fail_anywhere_stops_once_that_is_known(launch, cloud, l4, fault, text, regions):
     cloud.fail("compute.instances.insert", fault)
     result = launch("--wait 6h --keep")

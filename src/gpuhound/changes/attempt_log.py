@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from gpuhound.changes import sending
+from gpuhound.changes.attempt_order import Candidate, concerned
 from gpuhound.changes.interface import Change
 from gpuhound.cloud.source import Source
 from gpuhound.model import codes
@@ -14,10 +15,10 @@ from gpuhound.model.answers.plans import Attempt, Event, Outcome
 from gpuhound.model.errors import GpuhoundError, UndecidedError
 from gpuhound.model.failure_finding import failure_finding
 from gpuhound.model.failures import Cause, Failure
-from gpuhound.model.findings import Finding, Option, unique, warning, with_remedy
+from gpuhound.model.findings import Finding, unique, warning, with_remedy
 from gpuhound.model.remedies import meaning
 from gpuhound.model.text.times import duration_text
-from gpuhound.model.text.words import counted, some
+from gpuhound.model.text.words import counted, either, some
 
 UNKNOWN = "unknown"
 
@@ -37,38 +38,48 @@ class AttemptLog:
         self._change = change
         self._source = change.source
         self._reasons: dict[tuple[Cause, str | None], Finding] = {}
+        self._reasons_before = self._reasons
         self._rounds = 0
         self._began = self._source.clock.now()
         self.attempts: list[Attempt] = []
 
-    def trying(self, option: Option) -> None:
-        self._began = self._source.clock.now()
-        self.attempts.append(Attempt(option.zone, UNKNOWN, option.machine_type))
-        tell(self._source, f"Trying {option.zone}: {option.shape}")
+    def trying(self, candidate: Candidate) -> None:
+        self._began, option = self._source.clock.now(), candidate.option
+        self.attempts += (Attempt(zone, UNKNOWN, option.machine_type) for zone in candidate.zones)
+        tell(self._source, f"Trying {either(candidate.zones)}: {option.shape}")
 
-    def ended(self, result: Outcome | Failure, *, own: bool) -> None:
-        """`own` is false for an outcome that is about someone else's."""
+    def ended(self, result: Outcome | Failure, made_in: str | None) -> None:
+        """`made_in` is None for an outcome that is about someone else's. A zone that Google passed over is left out."""
+        asked, self.attempts = self._open, [each for each in self.attempts if each.outcome != UNKNOWN]
+        zones, machine_type = tuple(each.zone for each in asked), asked[0].machine_type
         if isinstance(result, Outcome):
-            outcome = self._change.done_verb if own else Cause.ALREADY_EXISTS.value
-            self.attempts[-1] = replace(self.attempts[-1], outcome=outcome)
+            taken = [zone for zone in zones if any(vm.zone == zone for vm in result.instances)] or zones
+            outcome = self._change.done_verb if made_in else Cause.ALREADY_EXISTS.value
+            self.attempts += (Attempt(zone, outcome, machine_type) for zone in ([made_in] if made_in else taken))
             return
         if sending.too_late(result):
-            self.attempts.pop()
             return
-        self.attempts[-1] = replace(self.attempts[-1], outcome=result.cause.value, message=result.message)
-        self._reasons[result.cause, result.metric] = self._finding(result)
+        outcome = result.cause.value
+        self.attempts += (Attempt(zone, outcome, machine_type, result.message) for zone in concerned(zones, result))
+        self._reasons_before = self._reasons
+        self._reasons = self._reasons | {(result.cause, result.metric): self._finding(result)}
         hint = f"; Google suggests {some(result.zones_available)}" if result.zones_available else ""
         took = duration_text(self._source.clock.now() - self._began)
         tell(self._source, f"  {' '.join(filter(None, [result.cause.value, result.metric]))} after {took}{hint}")
 
-    def left_open(self, zone: str) -> None:
-        if not self._in_doubt:
-            self.attempts.append(Attempt(zone, UNKNOWN))
+    def falling_back(self) -> None:
+        """What each zone answers takes the place of the region's refusal."""
+        self._reasons = self._reasons_before
+        tell(self._source, "  Asking one zone at a time instead")
 
-    def settled(self, result: Outcome | Failure, *, own: bool) -> None:
+    def left_open(self, zones: Iterable[str]) -> None:
+        if not self._open:
+            self.attempts += (Attempt(zone, UNKNOWN) for zone in zones)
+
+    def settled(self, result: Outcome | Failure, made_in: str | None) -> None:
         """What came of the open request. It counts as an attempt only if this run sent it."""
-        if self._in_doubt:
-            self.ended(result, own=own)
+        if self._open:
+            self.ended(result, made_in)
 
     def round_ended(self, wait: timedelta, left: timedelta, trouble: GpuhoundError | None) -> None:
         self._rounds += 1
@@ -89,8 +100,9 @@ class AttemptLog:
         return Outcome(project=self._source.project, done=False, message=message, findings=unique(findings))
 
     @property
-    def _in_doubt(self) -> bool:
-        return bool(self.attempts) and self.attempts[-1].outcome == UNKNOWN
+    def _open(self) -> list[Attempt]:
+        """One for each zone of the request whose result is not known yet."""
+        return [each for each in self.attempts if each.outcome == UNKNOWN]
 
     def _finding(self, failure: Failure) -> Finding:
         finding = failure_finding(failure, self._source.project)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.failures import Cause, Failure
@@ -36,6 +37,27 @@ class Candidate(Struct, frozen=True):
     bound_until: datetime | None = None
     """The end of the reservation that it would end with."""
     slots: Slots | None = None
+    lately_out_of_stock: bool = False
+    region_zones: tuple[str, ...] = ()
+    """All the zones of its region, if one request can ask it together with its like in others of them."""
+    others: tuple["Candidate", ...] = ()
+    """Those that are asked together with it."""
+
+    @property
+    def members(self) -> tuple["Candidate", ...]:
+        return replace(self, others=()), *self.others
+
+    @property
+    def zones(self) -> tuple[str, ...]:
+        return tuple(sorted(each.option.zone for each in self.members))
+
+    def goes_with(self, other: "Candidate") -> bool:
+        """Whether either would be as welcome as the other, so that Google may choose."""
+        one, another = (
+            (each.region_zones, each.option.shape, each.option.provisioning_model, each.option.verdict)
+            for each in (self, other)
+        )
+        return bool(self.region_zones) and one == another
 
     @property
     def purchase(self) -> Hashable:
@@ -48,11 +70,18 @@ def another_place_may_work(failure: Failure) -> bool:
     return failure.cause in _ANOTHER_PLACE_MAY_WORK and not failure.everywhere
 
 
+def concerned(zones: tuple[str, ...], failure: Failure) -> tuple[str, ...]:
+    """Of the zones that one request asked, those that its failure is about."""
+    return (failure.zone,) if failure.zone and failure.zone in zones else zones
+
+
 class AttemptOrder:
     def __init__(self, *, spread: bool) -> None:
         """`spread` leaves a region after a stockout; without it the given order, by price, stands."""
         self._spread = spread
         self._never: set[_Where] = set()
+        self._zone_by_zone: set[str | None] = set()
+        """The regions that are no longer asked at once, or None for all."""
         self.start_round([])
 
     def start_round(self, candidates: Iterable[Candidate]) -> None:
@@ -69,7 +98,16 @@ class AttemptOrder:
             return None
         best = min(self._left, key=self._promise)
         self._left.remove(best)
-        return best
+        if self._zone_by_zone & {region_of(best.option.zone), None}:
+            return best
+        others = tuple(filter(best.goes_with, self._left))
+        self._left = [each for each in self._left if not best.goes_with(each)]
+        return replace(best, others=others)
+
+    def fall_back(self, candidate: Candidate, failure: Failure) -> None:
+        """Its zones are asked again, one at a time. So are all others, unless the refusal is about the place."""
+        self._zone_by_zone.add(region_of(candidate.option.zone) if another_place_may_work(failure) else None)
+        self._left[:0] = candidate.members
 
     @property
     def exhausted(self) -> bool:
@@ -82,7 +120,10 @@ class AttemptOrder:
     def ruled_out(self, candidates: list[Candidate]) -> bool:
         return bool(candidates) and all(self._excluded(each.option, self._never) for each in candidates)
 
-    def learn(self, option: Option, failure: Failure) -> None:
+    def learn(self, candidate: Candidate, failure: Failure) -> None:
+        failed = concerned(candidate.zones, failure)
+        self._left[:0] = (each for each in candidate.members if each.option.zone not in failed)
+        option = candidate.option
         region = region_of(option.zone)
         match failure.cause:
             case Cause.STOCKOUT | Cause.PREEMPTED:
@@ -109,11 +150,12 @@ class AttemptOrder:
     def _drop_excluded(self) -> None:
         self._left = [each for each in self._left if not self._excluded(each.option, self._never | self._not_now)]
 
-    def _promise(self, candidate: Candidate) -> tuple[int, int, bool, bool, int]:
+    def _promise(self, candidate: Candidate) -> tuple[int, ...]:
         option = candidate.option
         hinted = (option.zone, option.gpu) in self._hinted
         failures = self._failures[region_of(option.zone), option.gpu]
-        return option.verdict.rank, candidate.preference, not hinted, not option.reserved_vms, failures
+        stock = not hinted, not option.reserved_vms, candidate.lately_out_of_stock, failures
+        return option.verdict.rank, candidate.preference, *stock
 
     @staticmethod
     def _excluded(option: Option, places: set[_Where]) -> bool:

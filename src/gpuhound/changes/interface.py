@@ -60,7 +60,7 @@ class Change(ABC, Generic[R]):
 
     def requested(self, entry: Entry) -> list[R]:
         """Whatever has the names in the request now, whoever made it."""
-        return self.read(entry.zone)
+        return [item for found in each(self.read, entry.zones) for item in found]
 
     def size(self, entry: Entry) -> int:
         """How many the request is for."""
@@ -68,7 +68,8 @@ class Change(ABC, Generic[R]):
 
     def made_by(self, entry: Entry, operation: Operation) -> tuple[list[R], list[R]]:
         """Those of the requested names that the operation made, and those that it did not."""
-        ids = Pending(lambda: operations.targets(self.source.compute, entry.zone, operation))
+        entry = entry.narrowed(operation)
+        ids = Pending(lambda: operations.targets(self.source.compute, entry.zones, operation))
         found, own = self.requested(entry), ids.result()
         return [item for item in found if item.id in own], [item for item in found if item.id not in own]
 
@@ -85,20 +86,20 @@ class Change(ABC, Generic[R]):
 
     def undo(self, own: list[R]) -> bool:
         """Deletes what our own request made. False if it stays: it may be in use, or Google refused."""
-        calls = [call for item in own if (call := self.delete_call(item))]
+        calls = [(item.zone, call) for item in own if (call := self.delete_call(item))]
         if not calls or any(map(self.may_be_in_use, own)):
             return False
 
-        def delete(call: Call) -> bool:
+        def delete(zone: str, call: Call) -> bool:
             try:
-                sending.delete(self.source, own[0].zone, call)
+                sending.delete(self.source, zone, call)
             except ApiError as refusal:
                 if refusal.failure.transient:
                     raise
                 return False
             return True
 
-        return False not in list(each(delete, calls))
+        return False not in list(each(lambda pair: delete(*pair), calls))
 
     @property
     def send_by(self) -> datetime | None:

@@ -9,12 +9,17 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from gpuhound.cloud.client import store
+from gpuhound.cloud.compute.operations import Operation
 from gpuhound.cloud.source import Source
 from gpuhound.model.answers.plans import Call, Event
 from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.failures import Failure
+from gpuhound.model.places import region_of
 from gpuhound.model.text.times import Moment
+from gpuhound.model.text.words import either
 from gpuhound.model.vm import Slots
 
 LOCK_PATIENCE_SECONDS = 120
@@ -22,8 +27,10 @@ LIST_LAG = timedelta(minutes=10)
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
+    """2 only with `among`. A release that would look for such a request in the wrong place stops at the version."""
     zone: str
+    """Where its operation is: with `among`, a region."""
     call: Call
     request_id: str
     sent_at: Moment
@@ -31,6 +38,28 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     """Equal for two runs of the same command."""
     operation: str | None = None
     slots: Slots | None = None
+    among: tuple[str, ...] = ()
+    """The zones that Google may choose from, for a request to a region."""
+
+    @property
+    def zones(self) -> tuple[str, ...]:
+        """Where it may have made something."""
+        return self.among or (self.zone,)
+
+    @property
+    def where(self) -> str:
+        return either(self.zones)
+
+    def in_region(self, zones: tuple[str, ...]) -> "Entry":
+        return replace(self, version=2, zone=region_of(zones[0]), among=zones)
+
+    def narrowed(self, operation: Operation) -> "Entry":
+        """To the zones that Google chose, once its operation names them."""
+        return replace(self, among=operation.zones) if self.among and operation.zones else self
+
+    def located(self, failure: Failure) -> Failure:
+        """What fails after Google has chosen a zone says nothing of the region's other zones."""
+        return replace(failure, zone=self.among[0]) if len(self.among) == 1 else failure
 
 
 def intent(**choices: object) -> str:

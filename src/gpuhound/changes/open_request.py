@@ -39,23 +39,23 @@ class OpenRequest:
 
     def send(self, candidate: Candidate, queue_for: timedelta, not_after: datetime) -> Outcome | Failure:
         entry = sending.new_entry(self._source, candidate.option.zone, candidate.call, self._change.intent)
-        entry = replace(entry, slots=candidate.slots)
+        entry = entry.in_region(candidate.zones) if candidate.others else replace(entry, slots=candidate.slots)
         self._change.journal.write(entry)
         self.entry, self._candidate = entry, candidate
-        with self._in_doubt(f"The result of the request for {self._change.name} in {entry.zone} is unknown."):
+        with self._in_doubt(f"The result of the request for {self._change.name} in {entry.where} is unknown."):
             ended = self._await(entry, sending.deliver(self._source, entry, not_after), queue_for)
         return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=True))
 
     def settle(self, entry: Entry, queue_for: timedelta, not_after: datetime) -> Outcome | Failure:
         """Sees the request on record to its end, whether this run sent it or an earlier one."""
         change, self.entry = self._change, entry
-        tell(self._source, f"Checking an earlier request in {entry.zone}")
-        with self._in_doubt(f"Could not look for {change.name} in {entry.zone}."):
+        tell(self._source, f"Checking an earlier request in {entry.where}")
+        with self._in_doubt(f"Could not look for {change.name} in {entry.where}."):
             sent = sending.recover(self._source, entry, not_after, still_wanted=entry.intent == change.intent)
             if sent is None:  # with no operation, nothing shows whose they are
                 if not (found := change.requested(entry)):
                     return self._close(_NOTHING_THERE)
-                elsewhere = [each for each in change.same_name(found).items if each.zone != entry.zone]
+                elsewhere = [each for each in change.same_name(found).items if each.zone not in entry.zones]
                 return self._close(change.already_there([*found, *elsewhere]))
             ended = self._await(entry, sent, queue_for)
         return self._close(ended if isinstance(ended, Failure) else self._read_back(entry, ended, sure=False))
@@ -75,9 +75,9 @@ class OpenRequest:
         if entry is None:
             return f"No request is in progress, and nothing was {self._change.done_verb}."
         if self.withdraw():
-            return f"The queued request for {name} in {entry.zone} was withdrawn."
+            return f"The queued request for {name} in {entry.where} was withdrawn."
         return (
-            f"A request to {self._change.verb} {name} in {entry.zone} is in progress, and may yet succeed and bill. "
+            f"A request to {self._change.verb} {name} in {entry.where} is in progress, and may yet succeed and bill. "
             "Run the same command again to see how it ended."
         )
 
@@ -92,8 +92,10 @@ class OpenRequest:
     def _read_back(self, entry: Entry, operation: Operation, *, sure: bool) -> Outcome | Failure:
         """`sure` is for a success just seen, which a read that finds nothing is not enough to overturn."""
         change, clock, size = self._change, self._source.clock, self._change.size(entry)
+        narrowed = entry.narrowed(operation)
+        where = narrowed.where
         caught_up = min(operation.end_time or clock.now(), clock.now()) + _READS_LAG
-        with self._in_doubt(f"Google {change.done_verb} {change.name} in {entry.zone}, but it could not be read back."):
+        with self._in_doubt(f"Google {change.done_verb} {change.name} in {where}, but it could not be read back."):
             own, others = poll(
                 clock,
                 change.made_by(entry, operation),
@@ -103,17 +105,18 @@ class OpenRequest:
                 pause=_POLL_SECONDS,
             )
             if sure and len(own) + len(others) < size:
-                message = f"Google reports success in {entry.zone}, but {len(own)} of {size} are there."
-                raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
+                message = f"Google reports success in {where}, but {len(own)} of {size} are there."
+                raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {where}.")
             if not own:
-                return change.already_there(others) if others else _DELETED_SINCE
+                return change.already_there(others) if others else narrowed.located(_DELETED_SINCE)
             whole = self._candidate if len(own) == size else None
             result = change.verify(whole, own) if whole else change.recovered(entry, own)
             if isinstance(result, Outcome):
                 result = leave_one(change, own, result)
-        if isinstance(result, Outcome):
-            self.made_in = entry.zone
-            change.journal.note_made_in(entry.zone)
+        if isinstance(result, Failure):
+            return narrowed.located(result)
+        self.made_in = own[0].zone
+        change.journal.note_made_in(self.made_in)
         return result
 
     def _close(self, result: Outcome | Failure) -> Outcome | Failure:

@@ -27,6 +27,8 @@ STALE_PLAN = timedelta(seconds=30)
 LAST_ROUND = timedelta(seconds=10)
 # A run with no wait has no deadline. It tries every place, unless it stands still this long, as in a suspend.
 STANDSTILL = timedelta(minutes=15)
+# A region that answers with one of these has understood the request.
+_ABOUT_STOCK = (Cause.STOCKOUT, Cause.PREEMPTED, Cause.VM_LOST)
 
 
 @dataclass
@@ -43,6 +45,12 @@ class RetryLoop:
 
     def __post_init__(self) -> None:
         self.planned_at = self.change.source.clock.now()
+
+    def first(self) -> Candidate | None:
+        """What the first request would ask."""
+        order = AttemptOrder(spread=self.spread)
+        order.start_round(self.planned)
+        return order.next()
 
     def run(self) -> Outcome:
         run = _Run(self)  # its time counts from here, not from when it gets the lock
@@ -81,7 +89,7 @@ class _Run:
             if self._request.withdraw():
                 doubt = UndecidedError(f"{doubt.message} It was still queued, and was withdrawn.", "Try again.")
             elif self._request.entry:
-                self._log.left_open(self._request.entry.zone)
+                self._log.left_open(self._request.entry.zones)
             outcome = undecided(self._change.source.project, doubt)
         except KeyboardInterrupt:
             raise KeyboardInterrupt(self._request.on_interrupt()) from None
@@ -118,7 +126,7 @@ class _Run:
         while (entry := self._change.journal.read()) and entry.request_id not in seen:
             seen.add(entry.request_id)
             settled = self._request.settle(entry, self._left, self._send_by)
-            self._log.settled(settled, own=bool(self._request.made_in))
+            self._log.settled(settled, self._request.made_in)
             if isinstance(settled, Outcome):
                 return settled
         if seen or not self._first_round or self._clock.now() - self._loop.planned_at >= STALE_PLAN:
@@ -150,19 +158,13 @@ class _Run:
         waited = min(self._clock.now() - began, 2 * (self._clock.slept - slept))
         self._last_step += waited
         send_by, self._last_step = self._send_by, began + waited
-        self._log.trying(candidate.option)
+        self._log.trying(candidate)
         result = ready if isinstance(ready, Failure) else self._request.send(ready, queue_for, send_by)
-        self._log.ended(result, own=bool(self._request.made_in))
+        self._log.ended(result, self._request.made_in)
         return result
 
     def _heed(self, candidate: Candidate, failure: Failure) -> Outcome | None:
         """None to go on to the next place."""
-        if failure.everywhere:
-            return self._give_up()
-        if self._change.another_place_may_work(failure):
-            self._understood = True
-            self._order.learn(candidate.option, failure)
-            return None
         if sending.too_late(failure):
             self._held_back = True
             return self._change.look()
@@ -171,10 +173,20 @@ class _Run:
             return there and replace(there, findings=(*there.findings, gave_way))
         if (failure.unexplained or failure.cause is Cause.ALREADY_EXISTS) and (there := self._change.look()):
             return there
+        if candidate.others and failure.cause not in _ABOUT_STOCK:
+            self._order.fall_back(candidate, failure)
+            self._log.falling_back()
+            return None
+        if failure.everywhere:
+            return self._give_up()
+        if self._change.another_place_may_work(failure):
+            self._understood = True
+            self._order.learn(candidate, failure)
+            return None
         if failure.cause is Cause.SERVER and self._loop.wait:
             return None
         if failure.unexplained and not self._order.repeats(failure):
-            self._order.learn(candidate.option, failure)
+            self._order.learn(candidate, failure)
             if self._understood or not self._order.exhausted:
                 return None
         raise sending.refusal(self._change.source, failure)

@@ -198,5 +198,5 @@ def refusal(source: Source, failure: Failure, advice: str = "") -> ApiError:
 
 
 def _unknown(entry: Entry, problem: str) -> UndecidedError:
-    message = f"Could not find out the result of the request in {entry.zone}. {problem}"
-    return UndecidedError(message, f"{RUN_AGAIN} Or look in {entry.zone}.")
+    message = f"Could not find out the result of the request in {entry.where}. {problem}"
+    return UndecidedError(message, f"{RUN_AGAIN} Or look in {entry.where}.")

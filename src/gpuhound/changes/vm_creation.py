@@ -29,10 +29,12 @@ class CreatesVms(Change[VmDetail]):
         ended = sending.finish(self.source, entry, operation)
         if not (failure := ended.failure):
             return ended
+        entry = entry.narrowed(ended)
         if failure.unexplained:  # a bulk insert that falls short leaves the cause to the operations of its VMs
-            causes = (part.failure for part in operations.parts(self.source.compute, entry.zone, ended))
+            causes = (part.failure for part in operations.parts(self.source.compute, entry.zones, ended))
             failure = next((cause for cause in causes if cause and not cause.unexplained), failure)
-        may_leave_vms = self.size(entry) > 1 or failure.unexplained or failure.cause is Cause.PREEMPTED
+        failure = entry.located(failure)
+        may_leave_vms = ended.bulk or failure.unexplained or failure.cause is Cause.PREEMPTED
         return failure if not may_leave_vms or self._cleared(entry, ended, failure) else ended
 
     def _cleared(self, entry: Entry, operation: Operation, failure: Failure) -> bool:
@@ -52,5 +54,5 @@ class CreatesVms(Change[VmDetail]):
             if clock.now() - ended > UNNOTICED:
                 return False
             clock.sleep(pause)
-        message = f"Google reports failure in {entry.zone}, but {len(left)} of {self.size(entry)} VMs are there."
-        raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.zone}.")
+        message = f"Google reports failure in {entry.where}, but {len(left)} of {self.size(entry)} VMs are there."
+        raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.where}.")

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from gpuhound.cloud import gke, vertex_quota
 from gpuhound.cloud.cloud_quotas import READ_PERMISSION, CloudQuotas
-from gpuhound.cloud.compute import catalog, compute_quota, futures, instances
+from gpuhound.cloud.compute import catalog, compute_quota, futures, history, instances
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.compute.reservations import list_reservations
 from gpuhound.cloud.environment_reads import ENVIRONMENT_READS
 from gpuhound.cloud.interface import Read, Scope, whole
 from gpuhound.model.hardware import ATTACHED_GPUS
+from gpuhound.model.history import REGIONAL_OPERATIONS, STOCKOUTS
 from gpuhound.model.places import GLOBAL
 from gpuhound.model.resources import FutureReservation, MachineType, Reservation, Vm
 from gpuhound.model.snapshot import Part, Snapshot, listed_twin
@@ -156,6 +157,22 @@ READS = (
         store=lambda snapshot, _, booked: replace(snapshot, future_reservations=_completed(snapshot, booked)),
     ),
     Read(Part.VMS, "compute", "compute.instances.list", fetch=_fetch_vms, keys=_vm_lists, store=_store_vms),
+    Read(
+        STOCKOUTS,
+        "compute",
+        "compute.globalOperations.list",
+        fetch=lambda scope, _: history.recent_stockouts(scope.compute),
+        keys=whole,
+        secondary=True,
+    ),
+    Read(
+        REGIONAL_OPERATIONS,
+        "compute",
+        "compute.regionOperations.list",
+        fetch=lambda scope, _: history.can_follow_regional(scope.compute),
+        keys=whole,
+        secondary=True,
+    ),
     *ENVIRONMENT_READS,
     *gke.READS,
     *vertex_quota.READS,

@@ -19,6 +19,10 @@ def is_zone(place: str) -> bool:
     return place.count("-") > 1
 
 
+def is_ai_zone(zone: str) -> bool:
+    return "-ai" in zone
+
+
 def is_glob(text: str) -> bool:
     return any(char in text for char in "*?[")
 

@@ -30,8 +30,10 @@ from gpuhound.model.workload import Setting, Workload, kind_of
 class Pipeline:
     """For one project at one moment: it reads again only for what it has not read yet."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, also: Needs | None = None) -> None:
+        """`also` is read in every wave."""
         self.source = source
+        self._also = also or Needs()
         self._snapshots: list[tuple[Needs, Snapshot]] = []
         self._templates: dict[tuple[str, str | None], Pending[Workload]] = {}
 
@@ -54,7 +56,7 @@ class Pipeline:
             has_machines = all(name in read.machine_types or snapshot.machine(name) for name in needs.machine_types)
             if has_machines and read.covers(replace(needs, machine_types=())):
                 return snapshot
-        self._snapshots.append((needs, self.source.survey(needs)))
+        self._snapshots.append((needs, self.source.survey(needs | self._also)))
         return self._snapshots[-1][1]
 
     def assess(self, workload: Workload) -> Assessment:

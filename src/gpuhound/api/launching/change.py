@@ -20,10 +20,10 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome
 from gpuhound.model.errors import CloudError
 from gpuhound.model.failures import Cause, Failure
-from gpuhound.model.findings import Finding, Option, note, warning
+from gpuhound.model.findings import Finding, Option, error, note, warning
 from gpuhound.model.text.times import duration_text
-from gpuhound.model.text.words import some
-from gpuhound.model.vm import Slots, VmDetail
+from gpuhound.model.text.words import either, some
+from gpuhound.model.vm import Slots, VmDetail, VmSpec
 
 MOST_SINGLE_READS = 16
 _POLL_SECONDS = 5
@@ -49,6 +49,13 @@ def _pattern(names: tuple[str, ...]) -> str:
     return names[0] if len(names) == 1 else f"{names[0].rpartition('-')[0]}-[0-9]+"
 
 
+def _misplaced(allowed: tuple[str, ...], own: list[VmDetail]) -> str | None:
+    zones = sorted({vm.zone for vm in own})
+    if len(zones) == 1 and zones[0] in allowed:
+        return None
+    return f"The request was for {either(allowed)}, but Google chose {some(zones)}."
+
+
 class VmChange(CreatesVms):
     collection = "instances"
     stockout_advice = "Allow more places or GPUs, or keep trying with --wait."
@@ -58,7 +65,13 @@ class VmChange(CreatesVms):
         self.order = order
 
     def call(self, option: Option, queue_for: timedelta) -> Call:
-        return vm_requests.create_call(self.source.compute, self.order.spec(option, self.source.clock.now(), queue_for))
+        return vm_requests.create_call(self.source.compute, self._spec(option, queue_for))
+
+    def call_for(self, candidate: Candidate, queue_for: timedelta) -> Call:
+        if not candidate.others:
+            return self.call(candidate.option, queue_for)
+        spec = self._spec(candidate.option, queue_for)
+        return vm_requests.regional_call(self.source.compute, spec, candidate.zones, candidate.region_zones)
 
     def search(self) -> Listed[VmDetail]:
         return search_names(self.source, self.order.names)
@@ -67,7 +80,8 @@ class VmChange(CreatesVms):
         return _read_names(self.source, zone, self.order.names)
 
     def requested(self, entry: Entry) -> list[VmDetail]:
-        return _read_names(self.source, entry.zone, vm_requests.requested_names(entry.call))
+        names = vm_requests.requested_names(entry.call)
+        return [vm for found in each(lambda zone: _read_names(self.source, zone, names), entry.zones) for vm in found]
 
     def size(self, entry: Entry) -> int:
         return len(vm_requests.requested_names(entry.call))
@@ -90,7 +104,7 @@ class VmChange(CreatesVms):
         if candidate.slots and not vm_slots.still_free(self.source.compute, option.zone, candidate.slots):
             message = f"{option.reservation} in {option.zone} no longer has room, so nothing was sent."
             return Failure(cause=Cause.RESERVATION_FULL, message=message)
-        return replace(candidate, call=self.call(option, queue_for))
+        return replace(candidate, call=self.call_for(candidate, queue_for))
 
     def follow(self, entry: Entry, operation: Operation, queue_for: timedelta) -> Operation | Failure:
         if queued := vm_requests.queued_vm(entry.call):
@@ -98,14 +112,17 @@ class VmChange(CreatesVms):
         return super().follow(entry, operation, queue_for)
 
     def verify(self, candidate: Candidate, own: list[VmDetail]) -> Outcome | Failure:
-        if undone := self._undo_outside(candidate.slots, own):
+        if undone := self._undo_outside(candidate.slots, own) or self._undo_misplaced(candidate.zones, own):
             return undone
         outcome = vm_outcomes.created(self.source.project, self.order, candidate.option, own)
+        if fault := _misplaced(candidate.zones, own):
+            kept = error(codes.LOCATION_POLICY, fault, "Delete it and launch again, with a single --zone.")
+            outcome = replace(outcome, done=False, findings=(*outcome.findings, kept))
         start = (own[0].started_at or self.source.clock.now()).astimezone(UTC)
         return replace(outcome, ends_at=self.order.limit.end(start, candidate.bound_until))
 
     def recovered(self, entry: Entry, own: list[VmDetail]) -> Outcome | Failure:
-        if undone := self._undo_outside(slots := entry.slots, own):
+        if undone := self._undo_outside(slots := entry.slots, own) or self._undo_misplaced(entry.zones, own):
             return undone
         project = self.source.project
         outside = vm_outcomes.outside_slots(project, own, slots.count, slots.reservations[0].name) if slots else []
@@ -121,6 +138,9 @@ class VmChange(CreatesVms):
             return False
         sending.apply(self.source, vm.zone, vm_requests.delete_call(self.source.compute, vm))
         return True
+
+    def _spec(self, option: Option, queue_for: timedelta) -> VmSpec:
+        return self.order.spec(option, self.source.clock.now(), queue_for)
 
     def _queue_deadline(self, entry: Entry, valid_for: timedelta, queue_for: timedelta) -> datetime:
         """An earlier run's request keeps its place in the queue only as far as this run would have asked for it."""
@@ -157,6 +177,11 @@ class VmChange(CreatesVms):
             return None
         message = f"Another VM took the slot in {slots.reservations[0].name} first. The new VM was deleted."
         return Failure(cause=Cause.RESERVATION_FULL, message=message)
+
+    def _undo_misplaced(self, zones: tuple[str, ...], own: list[VmDetail]) -> Failure | None:
+        if not ((fault := _misplaced(zones, own)) and self.undo(own)):
+            return None
+        return Failure(cause=Cause.LOCATION_POLICY, message=f"{fault} What it created was deleted.")
 
     def _compared(self, vms: list[VmDetail], *findings: Finding, own: bool) -> Outcome:
         settings, first, faults, notes = self.order.settings, vms[0], [], list(findings)

@@ -38,6 +38,9 @@ def facts(order: VmOrder, candidates: Sequence[Candidate], now: datetime) -> dic
         **_access(like, options),
         **_end(order, model, bound if end == bound else None),
         "Cost": _cost(options, estimate(order, candidates, now)) if options else None,
+        "Out of stock in the past hour": some(
+            list(dict.fromkeys(each.option.zone for each in candidates if each.lately_out_of_stock))
+        ),
         "Keeps trying": f"for {duration_text(wait)}, {scope(order)}" if wait else None,
     }
     return {name: text for name, text in reported.items() if text}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gpuhound.api.common import searching
 from gpuhound.api.common.pipeline import Pipeline
-from gpuhound.api.launching import launch_terms, pinning, vm_settings, vm_slots
+from gpuhound.api.launching import launch_terms, pinning, vm_regions, vm_settings, vm_slots
 from gpuhound.api.launching.change import VmChange, search_names
 from gpuhound.api.launching.vm_order import Timing, VmOrder
 from gpuhound.changes import journal
@@ -25,6 +25,8 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Plan
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Finding, unique, warning
+from gpuhound.model.history import REGIONAL_OPERATIONS, STOCKOUTS, lately_out_of_stock
+from gpuhound.model.needs import Needs
 from gpuhound.model.search import Search
 from gpuhound.model.text.names import resource_name
 from gpuhound.model.text.patterns import split_count
@@ -32,6 +34,8 @@ from gpuhound.model.text.words import some
 from gpuhound.model.vm import VmDetail, VmSettings
 from gpuhound.model.workload import Purpose
 from gpuhound.services.compute import vm_names
+
+_OPERATIONS = Needs.of(STOCKOUTS, optional=True) | Needs.of(REGIONAL_OPERATIONS, optional=True)
 
 
 def plan_launch(
@@ -58,7 +62,7 @@ def plan_launch(
         until=timing.until,
     )
 
-    pipeline = Pipeline(source)
+    pipeline = Pipeline(source, _OPERATIONS)
     first_look = Pending(lambda: Listed[VmDetail]([]) if source.saved else search_names(source, names))
     setup = vm_settings.resolve(source, settings, search)
     search, chosen = pipeline.with_only_choices(setup.search)
@@ -84,6 +88,7 @@ class _Launch:
         self._source = dataclasses.replace(change.source, refresh=False)  # the catalogue is dear to list
         self._chosen = chosen
         self._wait = change.order.timing.useful_wait(change.source.clock.now())
+        self._by_price = change.order.search.order == "price"
         self._assess(pipeline)
 
     def action(self, first_look: Pending[Listed[VmDetail]]) -> Action:
@@ -110,6 +115,10 @@ class _Launch:
         source, order, candidates = self._source, self._order, self._candidates()
         options = tuple(candidate.option for candidate in candidates)
         findings, now = launch_terms.cautions(order, self._answer, options), source.clock.now()
+        loop = RetryLoop(
+            self._change, candidates, self._fresh, wait=self._wait, spread=not self._by_price, obstacles=self._obstacles
+        )
+        first = loop.first()
         plan = Plan(
             project=source.project,
             title=f"Launch {some(order.names)} in {source.project}",
@@ -117,7 +126,7 @@ class _Launch:
             cost=launch_terms.estimate(order, candidates, now).cost,
             ends_at=launch_terms.ends_at(order, candidates, now),
             options=options,
-            requests=tuple(candidate.call for candidate in candidates[:1]),
+            requests=(self._change.call_for(first, self._queue_for),) if first else (),
             findings=unique(
                 [
                     *warnings,
@@ -127,10 +136,6 @@ class _Launch:
                     *(self._advice() if options else self._obstacles()),
                 ]
             ),
-        )
-        spread = order.search.order != "price"
-        loop = RetryLoop(
-            self._change, candidates, self._fresh, wait=self._wait, spread=spread, obstacles=self._obstacles
         )
         return Action(plan, loop.run)
 
@@ -153,22 +158,30 @@ class _Launch:
         self._options = options
 
     def _fresh(self) -> list[Candidate]:
-        self._assess(Pipeline(self._source))
+        self._assess(Pipeline(self._source, _OPERATIONS))
         return self._candidates()
 
+    @property
+    def _queue_for(self) -> timedelta:
+        return self._wait if self._wait and len(self._options) == 1 else timedelta(0)
+
     def _candidates(self) -> list[Candidate]:
-        linger = self._wait if self._wait and len(self._options) == 1 else timedelta(0)
+        order, snapshot = self._order, self._snapshot
         candidates = (
             Candidate(
                 option,
-                self._change.call(option, linger),
-                self._order.preference(option),
-                launch_terms.bound_until(option, self._snapshot),
-                vm_slots.needed(option, self._order.search.like, self._snapshot),
+                self._change.call(option, self._queue_for),
+                order.preference(option),
+                launch_terms.bound_until(option, snapshot),
+                vm_slots.needed(option, order.search.like, snapshot),
+                not (self._by_price or option.reserved_vms) and lately_out_of_stock(option, snapshot),
+                vm_regions.region_zones(option, order, snapshot),
             )
             for option in self._options
         )
-        return sorted(candidates, key=lambda each: (each.option.verdict.rank, each.preference))
+        return sorted(
+            candidates, key=lambda each: (each.option.verdict.rank, each.preference, each.lately_out_of_stock)
+        )
 
     def _advice(self) -> list[Finding]:
         return list(advice(self._order.search, self._answer, self._snapshot))

@@ -21,7 +21,7 @@ _STOPPED = ("STOPPING", "STOPPED", "TERMINATED", "SUSPENDING", "SUSPENDED", "PEN
 def created(project: str, order: VmOrder, option: Option, vms: list[VmDetail]) -> Outcome:
     done, findings = _state([vm for vm in vms if vm.status not in _STARTING], codes.VM_NOT_RUNNING)
     findings += outside_slots(project, vms, option.reserved_vms, option.reservation or "")
-    message = f"Created {some([vm.name for vm in vms])} in {option.zone}: {option.shape}."
+    message = f"Created {some([vm.name for vm in vms])} in {vms[0].zone}: {option.shape}."
     return _outcome(project, order, vms, done, message, findings)
 
 

@@ -1,5 +1,6 @@
 """The requests that create and delete VMs."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -41,19 +42,19 @@ _SCOPE_ALIASES = {
 def create_call(compute: Compute, spec: VmSpec) -> Call:
     """instances.insert for one VM; for several, a bulk insert that makes all or none."""
     url = compute.url(f"zones/{spec.zone}/instances")
-    template = {"sourceInstanceTemplate": spec.settings.template} if spec.settings.template else {}
-    if len(spec.names) == 1:
-        body = {"name": spec.names[0], **_properties(spec, zonal=True)}
-        if spec.queue_for is not None:
-            body["params"] = {"requestValidForDuration": {"seconds": str(int(spec.queue_for.total_seconds()))}}
-        return Call("POST", url, template, body)
-    bulk = {
-        "count": str(len(spec.names)),
-        "minCount": str(len(spec.names)),
-        "perInstanceProperties": {name: {} for name in spec.names},
-        "instanceProperties": _properties(spec, zonal=False),
-    }
-    return Call("POST", f"{url}/bulkInsert", body=bulk | template)
+    if len(spec.names) > 1:
+        return Call("POST", f"{url}/bulkInsert", body=_bulk(spec))
+    body = {"name": spec.names[0], **_properties(spec, zonal=True)}
+    if spec.queue_for is not None:
+        body["params"] = {"requestValidForDuration": {"seconds": str(int(spec.queue_for.total_seconds()))}}
+    return Call("POST", url, _template(spec), body)
+
+
+def regional_call(compute: Compute, spec: VmSpec, allowed: Sequence[str], region_zones: Sequence[str]) -> Call:
+    """A bulk insert that makes all or none, in whichever one of the allowed zones Google chooses."""
+    locations = {f"zones/{zone}": {"preference": "ALLOW" if zone in allowed else "DENY"} for zone in region_zones}
+    policy = {"locationPolicy": {"locations": locations, "targetShape": "ANY_SINGLE_ZONE"}}
+    return Call("POST", compute.url(f"regions/{region_of(spec.zone)}/instances/bulkInsert"), body=_bulk(spec) | policy)
 
 
 def requested_names(call: Call) -> tuple[str, ...]:
@@ -72,6 +73,20 @@ def queued_vm(call: Call) -> tuple[str, timedelta] | None:
 def delete_call(compute: Compute, vm: Vm) -> Call:
     """By id, so that it cannot reach a VM that has taken the name since."""
     return Call("DELETE", compute.url(f"zones/{vm.zone}/instances/{vm.id}"))
+
+
+def _template(spec: VmSpec) -> dict[str, str]:
+    return {"sourceInstanceTemplate": spec.settings.template} if spec.settings.template else {}
+
+
+def _bulk(spec: VmSpec) -> dict[str, Any]:
+    return {
+        "count": str(len(spec.names)),
+        "minCount": str(len(spec.names)),
+        "perInstanceProperties": {name: {} for name in spec.names},
+        "instanceProperties": _properties(spec, zonal=False),
+        **_template(spec),
+    }
 
 
 def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from gpuhound.engine.interface import Unread, ZoneCase, check
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import gpu_facts
-from gpuhound.model.places import Places, is_glob, region_of
+from gpuhound.model.places import Places, is_ai_zone, is_glob, region_of
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.snapshot import CATALOG, Part, Snapshot
@@ -58,7 +58,7 @@ def zone_offers_it(case: ZoneCase) -> list[Finding]:
 
 
 def _zone_findings(zone: str, snapshot: Snapshot) -> Iterator[Finding]:
-    is_ai = "-ai" in zone
+    is_ai = is_ai_zone(zone)
     if zone in snapshot.zones:
         if not snapshot.zones[zone]:
             yield error(codes.ZONE_DOWN, f"{zone} is down.", "Use another zone.", setting=Setting.ZONE)

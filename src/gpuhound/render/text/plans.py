@@ -20,7 +20,7 @@ _PURPOSES = {
 
 def plan_lines(plan: Plan, screen: Screen, *, with_requests: bool) -> Lines:
     room = None if screen.everything else SHORT_LIST
-    places = ["Places, tried one at a time:", *option_lines(plan.options, screen, room)] if plan.options else []
+    places = ["Places, in the order they are tried:", *option_lines(plan.options, screen, room)] if plan.options else []
     return blocks(
         [*provenance(plan, screen), *map(bold, wrapped(plan.title, screen)), *facts(plan.facts, screen)],
         places,

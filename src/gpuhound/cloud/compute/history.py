@@ -1,0 +1,65 @@
+"""What the project's operations say before anything is sent: where stock was short, and whether they can be read."""
+
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from gpuhound.cloud.client.wave import Pending, each
+from gpuhound.cloud.client.wire import Wire, failure_from_error
+from gpuhound.cloud.compute.operations import path_in, read_operation
+from gpuhound.cloud.compute.project import Compute, field_mask
+from gpuhound.model.answers.plans import Call
+from gpuhound.model.failures import Cause
+from gpuhound.model.history import RECENT, Stockout
+from gpuhound.model.shape import last_segment
+
+_STOCKOUT_STATUS = 503
+# Google writes times in Pacific time. With this offset the filter keeps enough whether it compares times or text.
+_PACIFIC = timezone(timedelta(hours=-8))
+_ANY_ZONE, _ANY_REGION = "us-central1-a", "us-central1"
+
+
+class _Failed(Wire):
+    end_time: datetime | None = None
+    error: dict[str, Any] = {}
+
+
+class _Scope(Wire):
+    operations: list[_Failed] = []
+
+
+class _Page(Wire):
+    items: dict[str, _Scope] = {}
+
+
+def recent_stockouts(compute: Compute) -> list[Stockout]:
+    """From one page, since they only order the zones. A stockout that names no machine type is left out."""
+    since = (compute.transport.clock.now() - RECENT).astimezone(_PACIFIC).isoformat(timespec="seconds")
+    params = {
+        "filter": f'(httpErrorStatusCode = {_STOCKOUT_STATUS}) AND (insertTime > "{since}")',
+        "fields": f"items/*/operations({field_mask(_Failed)})",
+        "maxResults": "500",
+        "prettyPrint": "false",
+    }
+    page = compute.send(Call("GET", compute.url("aggregated/operations"), params), _Page)
+    failures = (
+        (last_segment(scope), failure_from_error(operation.error, _STOCKOUT_STATUS), operation.end_time)
+        for scope, content in page.items.items()
+        for operation in content.operations
+    )
+    return [
+        Stockout(zone, failure.machine_type, failure.gpu, ended)
+        for zone, failure, ended in failures
+        if failure.cause is Cause.STOCKOUT and failure.machine_type and ended
+    ]
+
+
+def can_follow_regional(compute: Compute) -> bool:
+    """Raises unless the caller may make the reads that show how a request to a region ended."""
+
+    def first_of(place: str) -> object:
+        return compute.send(Call("GET", compute.url(path_in(place)), {"maxResults": "1", "fields": "kind"}), Wire)
+
+    one = Pending(lambda: read_operation(compute, _ANY_REGION, "none"))
+    list(each(first_of, (_ANY_REGION, _ANY_ZONE)))
+    one.result()
+    return True
