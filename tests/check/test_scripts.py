@@ -283,6 +283,21 @@ def test_labels_and_tags_have_to_be_valid(check, flag, status):
     assert check(f"{create('a')} {flag}").status == status
 
 
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("gcloud compute networks delete default", 1),
+        (f"gcloud compute reservations delete pool --zone {ZONE}", 1),
+        ("gcloud compute networks delete default --project other", 0),
+        ("gcloud compute reservations delete pool --zone us-central1-b", 0),
+        ("gcloud compute networks delete default; gcloud compute networks create default", 0),
+    ],
+)
+def test_what_an_earlier_line_deletes_is_missing(check, project, line, status):
+    project.add_reservation("pool", ZONE, "g2-standard-8", specific=True)
+    assert check(line, f"{create('a')} --reservation-affinity=specific --reservation=pool").status == status
+
+
 def test_one_command_cannot_use_a_name_twice(check):
     assert check(create("a a")).codes == {"already-exists"}
 

@@ -8,7 +8,9 @@ from gpuhound.dialects.interface import Item
 from gpuhound.dialects.script.commands import Command
 from gpuhound.dialects.syntax.common import placeholder_in
 from gpuhound.dialects.syntax.shell.state import Invocation
+from gpuhound.model import codes
 from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Finding, error
 from gpuhound.model.setup import place_in
 from gpuhound.model.shape import last_segment
 from gpuhound.model.workload import Setting, Workload
@@ -24,16 +26,17 @@ def stored_by(command: Command) -> Mapping[str, str]:
     if verb == "delete":
         if command.flags.last("--async"):  # it may still be there when the next command runs
             return {}
-        vms = (f"{_vms_in(command)}{zone or ''} {name}" for zone, name in _deleted_vms(command))
-        return dict.fromkeys((*keys, *(f"{key} freed" for key in keys), *vms), _DELETED)
+        vms = (f"{_project_mark(command)}{zone or ''} {name}" for zone, name in _deleted_vms(command))
+        marks = (f"{key} {mark}" for key in keys for mark in ("freed", _project_mark(command)))
+        return dict.fromkeys((*keys, *marks, *vms), _DELETED)
     families = (f"images {flag.value}" for flag in command.flags.every("--family") if keys)
     return dict.fromkeys((*keys, *families), _MADE)
 
 
-def _vms_in(command: Command) -> str:
-    """The start of the key of each VM that is deleted from the command's project."""
+def _project_mark(command: Command) -> str:
+    """Ends the key of what is deleted from the command's project, and starts that of each such VM."""
     project = command.flags.last("--project")
-    return f"VMs of {project.value if project else ''}: "
+    return f"project {project.value if project else ''}: "
 
 
 def _deleted_vms(command: Command) -> list[tuple[str | None, str]]:
@@ -47,7 +50,7 @@ def _deleted_vms(command: Command) -> list[tuple[str | None, str]]:
 
 def _deleted_first(run: Invocation, command: Command, workload: Workload) -> Iterator[tuple[str | None, str]]:
     """One that only may have been deleted counts if its name is taken again, as in "delete it if it exists"."""
-    start = _vms_in(command)
+    start = _project_mark(command)
     for key in (key for key in run.state.stored if key.startswith(start)):
         zone, _, name = key.removeprefix(start).partition(" ")
         if run.stored(key) == _DELETED or name in workload.names:
@@ -59,9 +62,12 @@ def _resources(command: Command) -> tuple[str, list[str]]:
     path = command.path
     if not (at := next((index for index, word in enumerate(path[:6]) if word in ("create", "delete")), 0)):
         return "", []
-    kind, places = path[at - 1], command.flags.every("--zone", "--project")
-    place = "".join(sorted(f" {flag.value}" for flag in places)) if kind in _ZONAL else ""
-    return path[at], [f"{kind} {last_segment(name)}{place}" for name in path[at + 1 :] if not placeholder_in(name)]
+    return path[at], [_key(command, path[at - 1], name) for name in path[at + 1 :] if not placeholder_in(name)]
+
+
+def _key(command: Command, kind: str, name: str) -> str:
+    places = command.flags.every("--zone", "--project") if kind in _ZONAL else ()
+    return f"{kind} {last_segment(name)}" + "".join(sorted(f" {flag.value}" for flag in places))
 
 
 def in_context(found: Sequence[Found], script: str) -> list[Item]:
@@ -79,6 +85,7 @@ def in_context(found: Sequence[Found], script: str) -> list[Item]:
         if workload := item.workload:
             planned, deleted = frozenset(_planned(run, workload, keys)), tuple(_deleted_first(run, command, workload))
             item = replace(item, workload=replace(workload, planned=planned, deleted_first=deleted))
+            item = replace(item, findings=(*item.findings, *_missing(run, command, workload)))
             templates = makers.get(f"{_TEMPLATES} {last_segment(workload.template or '')}", [])
             item = _from_template(item, run, [each for _, each in templates if not item.excludes(each)])
         for key in keys:
@@ -87,10 +94,10 @@ def in_context(found: Sequence[Found], script: str) -> list[Item]:
     return items
 
 
-def _planned(run: Invocation, workload: Workload, keys: Sequence[str]) -> Iterator[Setting]:
-    """Scripts mostly make such things only where they are missing, so one that may have been made counts."""
+def _used(workload: Workload) -> dict[Setting, list[tuple[str, str]]]:
+    """The kind and name of what each setting refers to."""
     setup = workload.vm_setup
-    used = {
+    return {
         Setting.NETWORK: [
             *(("networks", nic.network or "default") for nic in setup.nics if nic.network or not nic.subnet),
             *(("subnets", nic.subnet) for nic in setup.nics if nic.subnet),
@@ -99,7 +106,22 @@ def _planned(run: Invocation, workload: Workload, keys: Sequence[str]) -> Iterat
         Setting.EXISTING_DISKS: [("disks", disk.source) for disk in setup.existing_disks],
         Setting.ACCOUNT: [("service-accounts", (setup.service_account or "").partition("@")[0])],
     }
-    for setting, resources in used.items():
+
+
+def _missing(run: Invocation, command: Command, workload: Workload) -> Iterator[Finding]:
+    """What the project still shows, and the script has surely deleted. A path may lead to another project."""
+    used = [each for each in _used(workload)[Setting.NETWORK] if each[0] == "networks"]
+    used += [(_TEMPLATES, workload.template or ""), ("reservations", str(workload.reservation or ""))]
+    for kind, name in used:
+        key = _key(command, kind, name)
+        if "/" not in name and run.stored(key) == run.stored(f"{key} {_project_mark(command)}") == _DELETED:
+            message = f"An earlier line deletes {name}, which this command needs."
+            yield error(codes.NOT_FOUND, message, "Delete it later, or create it again first.")
+
+
+def _planned(run: Invocation, workload: Workload, keys: Sequence[str]) -> Iterator[Setting]:
+    """Scripts mostly make such things only where they are missing, so one that may have been made counts."""
+    for setting, resources in _used(workload).items():
         if any(run.stored(f"{kind} {last_segment(name)}") not in (None, _DELETED) for kind, name in resources):
             yield setting
     if keys and all(run.stored(f"{key} freed") is not None and run.stored(key) != _MADE for key in keys):
