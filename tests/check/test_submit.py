@@ -158,3 +158,23 @@ def test_a_slot_that_is_taken_at_the_prompt_stops_the_job(session, cloud, projec
     action = gpuhound.submit(session, "train", json.dumps(job()).encode(), location=REGION)
     occupy(project)
     assert (action.apply().findings[0].code, changes(cloud)) == ("plan-outdated", [])
+
+
+def test_a_job_is_not_sent_again_after_a_suspend(submit, cloud, project):
+    def suspend(request):
+        if request.name.endswith("jobs.create"):
+            cloud.clock.sleep(3600)
+            return 503
+        return None
+
+    t4_pool(project)
+    cloud.on_request = suspend
+    assert (submit(job()).status, len(changes(cloud))) == (3, 1)
+
+
+def test_a_job_with_no_room_for_a_label_is_still_told_from_its_namesakes(submit, cloud, project):
+    t4_pool(project)
+    full = job(labels={LABEL: "true"} | {f"key-{number}": "" for number in range(63)})
+    cloud.fail("*.jobs.create", "drop", after=True)
+    assert (submit(full).status, sent(cloud, "jobs.create")[0].body["labels"]) == (0, full["labels"])
+    assert submit(full).codes == {"already-exists"}

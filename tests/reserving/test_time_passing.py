@@ -143,3 +143,23 @@ def test_a_repeated_request_does_not_reach_a_draft_that_took_the_name(cli, cloud
     made = replace_when_sent(cloud, project.future_reservations, lambda: add_draft(project), 503)
     assert cli("future delete f --yes").status == 3
     assert list(project.future_reservations) == made
+
+
+@pytest.mark.parametrize("change", ["keep", "shrink", "delete"])
+def test_what_was_read_again_before_a_suspend_is_not_acted_on(session, cloud, project, change):
+    project.add_reservation("pool", ZONE, "g2-standard-4", 8, delete_at=NOW + 30 * DAY)
+    action, naps = CHANGES[change](session), [3600]
+    cloud.on_request = lambda _: cloud.clock.sleep(naps.pop()) if naps else None
+    assert_outdated(action, cloud)
+
+
+def test_a_quota_request_is_not_sent_again_after_a_suspend(cli, cloud, project):
+    def suspend(request):
+        if request.name.endswith("quotaPreferences.create"):
+            cloud.clock.sleep(3600)
+            return 503
+        return None
+
+    cloud.on_request = suspend
+    assert cli("quota request l4 --more 1000 --region us-central1 --email me@example.com --yes").status == 3
+    assert len(changes(cloud)) == 1

@@ -155,7 +155,7 @@ def create(
         _require_terms(booking, vm_count(vms), present(source))
         return plan_create(source, name, Search(gpus=(gpu,) if gpu else (), like=like), begins, ends)
 
-    return with_provenance(session, rechecked(plan))
+    return with_provenance(session, rechecked(source, plan))
 
 
 def submit(session: Session, name: str, *, zone: Names = ()) -> Action:
@@ -188,7 +188,7 @@ def _change(
         require_certain(future, places, snapshot.gap(Part.FUTURE_RESERVATIONS))
         return plan(source, future, snapshot)
 
-    return with_provenance(session, rechecked(read_and_plan))
+    return with_provenance(session, rechecked(source, read_and_plan))
 
 
 def _mode(gpu: str | None, shape: Shape, chosen: Mode | None) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable
+from datetime import datetime
 
 from gpuhound.changes import sending
 from gpuhound.changes.action import Action, no_op, refused
@@ -29,7 +30,9 @@ _ELIGIBILITY = "Free trials and new projects cannot ask; link a paid billing acc
 def plan_request(source: Source, wish: Wish, snapshot: Snapshot, needs: Needs, *, email: str, reason: str) -> Action:
     """`needs` is what `snapshot` was read for. A figure below the limit would lower it, so limits are read again."""
     unused = [snapshot]
-    return rechecked(lambda: _plan(source, wish, unused.pop() if unused else source.survey(needs), email, reason))
+    return rechecked(
+        source, lambda: _plan(source, wish, unused.pop() if unused else source.survey(needs), email, reason)
+    )
 
 
 def _plan(source: Source, wish: Wish, snapshot: Snapshot, email: str, reason: str) -> Action:
@@ -53,7 +56,7 @@ def _plan(source: Source, wish: Wish, snapshot: Snapshot, email: str, reason: st
 
     def run() -> Outcome:
         with sending.on_interrupt(f"A request may have been filed: see `{_follow(source.project)}`."):
-            return _file_all(api, source.project, zip(wanted, plan.requests, strict=True))
+            return _file_all(source, api, zip(wanted, plan.requests, strict=True))
 
     return Action(plan, run, {f"the need for {increase.subject}": increase.target for increase in wanted})
 
@@ -82,11 +85,12 @@ def _without_filing(source: Source, wish: Wish, reasons: list[Finding]) -> Outco
     )
 
 
-def _file_all(api: CloudQuotas, project: str, filings: Iterable[tuple[Increase, Call]]) -> Outcome:
+def _file_all(source: Source, api: CloudQuotas, filings: Iterable[tuple[Increase, Call]]) -> Outcome:
+    project, not_after = source.project, source.clock.now() + sending.CHANGE_WITHIN
     filed: list[QuotaRequest] = []
     for increase, call in filings:
         try:
-            filed.append(_file(api, increase, call))
+            filed.append(_file(api, increase, call, not_after))
         except ApiError as failure:
             kind = UndecidedError if failure.maybe_applied else CloudError
             before = f" Filed before it: {', '.join(each.metric for each in filed)}." if filed else ""
@@ -112,9 +116,9 @@ def _call(api: CloudQuotas, increase: Increase, email: str, reason: str) -> Call
     )
 
 
-def _file(api: CloudQuotas, increase: Increase, call: Call) -> QuotaRequest:
+def _file(api: CloudQuotas, increase: Increase, call: Call, not_after: datetime) -> QuotaRequest:
     try:
-        return api.file(call)
+        return api.file(call, not_after)
     except ApiError as failure:
         # A retry after a lost reply is refused as a duplicate, or for its stale etag.
         if failure.maybe_applied or failure.failure.status == 409:

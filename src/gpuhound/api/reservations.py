@@ -203,7 +203,7 @@ def _change(
 ) -> Action:
     zones = split_list(zone)  # read twice, and an iterator would be empty the second time
     return with_provenance(
-        session, rechecked(lambda: plan(source, *reservation_in_context(source, name, zones, to_change=True)))
+        session, rechecked(source, lambda: plan(source, *reservation_in_context(source, name, zones, to_change=True)))
     )
 
 

@@ -1,6 +1,7 @@
 """The request that creates a Batch job, and telling the job that it made from another of that name."""
 
 import contextlib
+import copy
 import uuid
 from datetime import datetime
 
@@ -16,10 +17,21 @@ from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.findings import error
 from gpuhound.model.text.commands import gcloud, gpuhound
+from gpuhound.model.vm import MOST_LABELS
 
 LABEL = "gpuhound-request"
 """Batch does not say which request made a job, so the job carries that itself."""
 _RUN_AGAIN = "Run the same command again: it finds the job if it exists, and never makes a second."
+
+
+def _bearer(job: Job) -> Job:
+    """What carries the label: the job, or its first runnable if the job has no room for one more."""
+    match job:
+        case {"labels": {**labels}, "taskGroups": [{"taskSpec": {"runnables": [dict() as first, *_]}}, *_]} if (
+            len(labels) >= MOST_LABELS and LABEL not in labels
+        ):
+            return first
+    return job
 
 
 class JobRequest:
@@ -40,8 +52,10 @@ class JobRequest:
         return earlier is not None and self._source.clock.now() - earlier.sent_at < sending.ARRIVAL
 
     def call(self, body: Job) -> Call:
-        labels = body.get("labels") or {}
-        marked = body | {"labels": labels | {LABEL: self._mark}} if isinstance(labels, dict) else body
+        marked = copy.deepcopy(body)
+        bearer = _bearer(marked)
+        if isinstance(labels := bearer.get("labels") or {}, dict):
+            bearer["labels"] = labels | {LABEL: self._mark}
         return self._batch.create_call(self._name, marked, self._request_id)
 
     def existing(self) -> Outcome | None:
@@ -56,8 +70,9 @@ class JobRequest:
             return None
         return None if job is None else self._whose(job, "was submitted by an earlier run")
 
-    def send(self, body: Job, not_after: datetime | None = None) -> Outcome:
+    def send(self, body: Job, deadline: datetime | None = None) -> Outcome:
         call, now = self.call(body), self._source.clock.now()
+        not_after = min(filter(None, [deadline, now + sending.CHANGE_WITHIN]))
         interrupted = (
             f"A request to submit {self._name} in {self._region} is in progress, and may yet succeed. {_RUN_AGAIN}"
         )
@@ -89,7 +104,7 @@ class JobRequest:
         raise failure
 
     def _whose(self, job: Job, how: str) -> Outcome:
-        mark, earlier = job.get("labels", {}).get(LABEL), self._unsettled()
+        mark, earlier = _bearer(job).get("labels", {}).get(LABEL), self._unsettled()
         details = f"created {job.get('createTime', 'earlier')}, now {job.get('status', {}).get('state', 'unknown')}"
         self._journal.clear()  # with the name taken, no request can make anything more
         if mark == self._mark:

@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from gpuhound.changes.action import Action
+from gpuhound.changes.sending import CHANGE_WITHIN
+from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, error, unique
 
 
-def rechecked(make_plan: Callable[[], Action]) -> Action:
+def rechecked(source: Source, make_plan: Callable[[], Action]) -> Action:
     """An action that plans again when it is applied, and goes on only if the new plan rests on nothing new."""
     shown = make_plan()
     if shown.plan.changes_nothing:
@@ -24,6 +26,7 @@ def rechecked(make_plan: Callable[[], Action]) -> Action:
         return Outcome(project=shown.plan.project, done=done, message=message, findings=findings)
 
     def run() -> Outcome:
+        began = source.clock.now()
         try:
             latest = make_plan()
         except InputError as problem:  # it is gone, or its time has passed
@@ -37,6 +40,8 @@ def rechecked(make_plan: Callable[[], Action]) -> Action:
             if shown.basis.get(name) != value
         ]:
             return outdated(f"Since the plan was made: {'; '.join(changes)}.")
+        if source.clock.now() - began > CHANGE_WITHIN:
+            return outdated("Reading it again took too long, perhaps because this machine slept.")
         return latest.apply(commit=True)
 
     return replace(shown, _run=run)

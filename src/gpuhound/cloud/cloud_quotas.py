@@ -194,5 +194,6 @@ class CloudQuotas:
         preference_id = f"gh-{subject}".lower().replace("_", "-").replace("nvidia-", "")[:63]
         return Call("POST", f"{self._base}/quotaPreferences", {"quotaPreferenceId": preference_id}, body)
 
-    def file(self, call: Call) -> QuotaRequest:
-        return self._transport.send(call, Preference, project=self._project, permission=_UPDATE).request()
+    def file(self, call: Call, not_after: datetime) -> QuotaRequest:
+        filed = self._transport.send(call, Preference, project=self._project, permission=_UPDATE, not_after=not_after)
+        return filed.request()

@@ -12,6 +12,7 @@ from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import PREFERRED_IMAGE, Disk, ReservationRef, Workload
 
 DEFAULT_BOOT_DISK_GB = 100
+MOST_LABELS = 64
 MOST_METADATA_BYTES = 256 * 1024
 _OWNERS = {
     "goog-gke-node": "GKE",

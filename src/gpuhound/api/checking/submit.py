@@ -114,7 +114,7 @@ def plan_submit(
             basis["the verdict"] = answer.verdict.value
         return Action(plan, lambda: send_when_free(state, held_back) if held_back else send(state), basis)
 
-    return rechecked(make_plan)
+    return rechecked(source, make_plan)
 
 
 def _to_act(item: Item) -> Item:

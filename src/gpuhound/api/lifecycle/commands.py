@@ -58,7 +58,7 @@ def stop(
     source, places = session.source(), Places.parse(zones=zone)
     discard = discard_local_ssd if discard_local_ssd or keep_local_ssd else None
     return with_provenance(
-        session, rechecked(lambda: plan_stop(source, vm_named(source, name, places, certain=True), discard))
+        session, rechecked(source, lambda: plan_stop(source, vm_named(source, name, places, certain=True), discard))
     )
 
 
@@ -74,7 +74,7 @@ def delete(
         vm = vm_named(source, name, places, certain=True)
         return plan_delete(source, vm, keep_disks=keep_disks, all_disks=all_disks)
 
-    return with_provenance(session, rechecked(plan))
+    return with_provenance(session, rechecked(source, plan))
 
 
 def ssh(session: Session, name: str, *, zone: Names = (), arguments: Iterable[str] = ()) -> Connection:
