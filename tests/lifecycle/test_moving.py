@@ -7,7 +7,7 @@ import pytest
 
 import gpuhound
 from benchmarks.faults.trial import Killed
-from fakecloud.engine import slots, vms
+from fakecloud.engine import slots, snapshots, vms
 from tests.support import changes, sent
 
 MOVE = "--move-to us-central1"
@@ -306,6 +306,9 @@ def test_it_can_be_moved_again_and_back(cli, start, stranded, project):
         cli("stop trainer --yes")
     assert sorted(vm.name for vm in project.vms) == ["trainer", "trainer-old", "trainer-old-2"]
     assert len({each.disk for each in itertools.chain(*(vm.disks for vm in project.vms))}) == len(project.disks) == 6
+    project.set_stock("*", "l4", None)
+    assert start().status == 0
+    assert "start-barred" in cli.json("start trainer-old --yes").codes
 
 
 def test_a_name_of_full_length_is_moved(cli, project):
@@ -316,3 +319,29 @@ def test_a_name_of_full_length_is_moved(cli, project):
     project.set_stock("us-central1-a", "l4", 0)
     project.global_dns = True
     assert len(cli.json(f"start {name} {MOVE} --yes").json["leftovers"]) == 2
+
+
+def test_deleting_the_original_alone_names_the_snapshots_that_go_on_billing(cli, start, stranded, project):
+    start(MOVE)
+    left = cli.json("delete trainer-old --yes").json["leftovers"]
+    assert {each["name"] for each in left} == {"data", *(each.name for each in project.snapshots)}
+
+
+def test_a_backup_that_has_taken_over_the_labels_is_not_deleted(cli, start, stranded, project):
+    start(MOVE)
+    disk = project.vms["trainer"].disks[1].disk
+    backup = snapshots.read(project, "backup", {"sourceDisk": disk.path, "labels": disk.body["labels"]})
+    snapshots.take(backup)
+    snapshots.finish(backup)
+    assert cli("delete trainer-old --all-disks --yes").status == 0
+    assert [each.name for each in project.snapshots] == ["backup"]
+
+
+def test_a_copy_does_not_start_beside_an_original_that_was_started_at_the_prompt(cli, session, start, cloud, stranded):
+    start(MOVE)
+    cli("stop trainer --yes")
+    action = gpuhound.start(session, "trainer")
+    vms.run(stranded)
+    cloud.clock.sleep(60)
+    outcome = action.apply()
+    assert (outcome.done, outcome.findings[0].code) == (False, "start-barred")

@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Iterable
 from datetime import timedelta
 
-from gpuhound.api.lifecycle.traces import LABELS, NAME, SOURCE, Traces, labels_for, read_traces, run_of
+from gpuhound.api.lifecycle.traces import LABELS, NAME, SOURCE, Traces, labels_for, read_traces, snapshot_name
 from gpuhound.api.lifecycle.waiting import settled_vm
 from gpuhound.changes import sending
 from gpuhound.changes.attempt_log import tell
@@ -15,7 +15,6 @@ from gpuhound.changes.polling import poll
 from gpuhound.cloud.client import store
 from gpuhound.cloud.compute import instances, storage, vm_changes, vm_copy
 from gpuhound.cloud.compute.storage import Stored
-from gpuhound.cloud.compute.vm_changes import Json
 from gpuhound.cloud.compute.vm_definition import Definition
 from gpuhound.cloud.source import Source
 from gpuhound.model.answers.plans import Call
@@ -28,12 +27,6 @@ from gpuhound.model.vm import VmDetail
 # Google promises no time for a snapshot or a restore, and a large disk can take hours.
 _SLOW = timedelta(hours=12)
 _POLL_SECONDS = 10
-
-
-def snapshot_name(original: VmDetail, disk: Json) -> str:
-    """Another name once the disk may have changed, so that no outdated snapshot is taken for a fresh one."""
-    state = store.digest(disk["id"], run_of(original), disk.get("lastAttachTimestamp"))
-    return f"{disk['name'][:47]}-move-{state[:10]}"
 
 
 class Move:

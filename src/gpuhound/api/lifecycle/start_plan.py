@@ -11,10 +11,9 @@ from gpuhound.api.common.planning import present
 from gpuhound.api.common.projects import check_places
 from gpuhound.api.lifecycle import outcomes
 from gpuhound.api.lifecycle.leftovers import with_leftovers
-from gpuhound.api.lifecycle.move import snapshot_name
 from gpuhound.api.lifecycle.start_change import StartChange
 from gpuhound.api.lifecycle.start_order import StartOrder
-from gpuhound.api.lifecycle.traces import Traces, labels_for, read_traces
+from gpuhound.api.lifecycle.traces import Traces, labels_for, read_traces, snapshot_name
 from gpuhound.api.lifecycle.waiting import settled_vm
 from gpuhound.changes.action import Action, Estimate, blockers, no_op, refused
 from gpuhound.changes.attempt_order import Candidate
@@ -182,9 +181,9 @@ class _Start:
     def _twins(self, traces: Traces) -> Iterator[Finding]:
         """An original and its copy have the same identity and the same work, so they do not run at once."""
         vm, project = self._vm, self._source.project
-        twins = [each for each in traces.originals if vm in traces.copies_of(each)]
+        twins = [each for each in traces.twins_of(vm) if each not in traces.copies_of(vm)]  # that ends its move
         if (before := traces.names_before.get(vm.id, traces.name)) != traces.name:
-            twins += read_traces(self._source, before, moving=False).copies_of(vm)
+            twins += read_traces(self._source, before, moving=False).twins_of(vm)
         for twin in (each for each in twins if each.holds_hardware):
             message = f"One of {vm.name} and {twin.name} is a copy of the other, and {twin.name} is running."
             yield error(codes.START_BARRED, message, gpuhound("stop", twin.name, zone=twin.zone, project=project))
@@ -194,7 +193,11 @@ class _Start:
             yield error(codes.ALREADY_EXISTS, message, "Rename one of them.")
 
     def _fresh(self) -> list[Candidate]:
-        self._assess(Pipeline(self._source), self._change.move.traces() if self._definition else self._traces)
+        if self._definition:
+            self._traces = self._change.move.traces()
+        elif self._traces.stored:  # its original may have been started since
+            self._traces = read_traces(self._source, self._order.name, moving=False)
+        self._assess(Pipeline(self._source), self._traces)
         return self._candidates()
 
     def _candidates(self) -> list[Candidate]:

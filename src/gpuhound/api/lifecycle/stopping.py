@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from gpuhound.api.lifecycle import outcomes
 from gpuhound.api.lifecycle.leftovers import delete_command, monthly, priced
-from gpuhound.api.lifecycle.traces import NAME, SOURCE
+from gpuhound.api.lifecycle.traces import SOURCE, snapshots_of_moves
 from gpuhound.api.lifecycle.waiting import settled_vm
 from gpuhound.changes import sending
 from gpuhound.changes.action import Action, no_op, refused
+from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.compute import instances, storage, vm_changes, vm_requests
 from gpuhound.cloud.compute.storage import Stored
 from gpuhound.cloud.source import Source
@@ -34,7 +35,7 @@ def plan_stop(source: Source, vm: VmDetail, discard_local_ssd: bool | None) -> A
         raise InputError(
             f"{vm.name} has local SSD, so nothing was sent.", f"Pass <--discard-local-ssd> to lose its data{keep}."
         )
-    elif not (discard_local_ssd or can_keep):
+    elif discard_local_ssd is False and not can_keep:
         message = f"Google cannot save the local SSD of {vm.shape.machine_type}."
         cause = error(codes.LOCAL_SSD, message, "Copy what you need from it, then pass --discard-local-ssd.")
         return refused(source, f"{vm.name} was not stopped.", [cause])
@@ -72,14 +73,12 @@ def plan_delete(source: Source, vm: VmDetail, *, keep_disks: bool, all_disks: bo
     going = [disk for disk in vm.disks if disk.auto_delete and not keep_disks]
     spared = [disk for disk in vm.disks if disk.auto_delete and keep_disks]
     staying = [disk for disk in vm.disks if disk not in going]
+    listing = Pending(lambda: [] if source.saved and not all_disks else snapshots_of_moves(source, needed=all_disks))
     stored = [] if source.saved or not staying else storage.disks_of(compute, vm)
     stored = [each for each in stored if each.name in {disk.name for disk in staying}]
-    extra: list[Stored] = []
-    if all_disks:
-        snapshots = storage.snapshots_with(source.live("disks and their snapshots"), NAME)
-        extra = [each for each in stored if len(each.users) <= 1]
-        going += [disk for disk in staying if disk.name in {each.name for each in extra}]
-        extra += [each for each in snapshots if each.labels.get(SOURCE) == vm.id]
+    stored += [each for each in listing.result() if each.labels.get(SOURCE) == vm.id]
+    extra = [each for each in stored if all_disks and len(each.users) <= 1]
+    going += [disk for disk in staying if disk.name in {each.name for each in extra if each.kind == "disk"}]
     kept = [each for each in stored if each not in extra]
     facts = {
         "VM": f"{vm.shape}, {status_text(vm.status)}",
@@ -87,6 +86,7 @@ def plan_delete(source: Source, vm: VmDetail, *, keep_disks: bool, all_disks: bo
         "Local SSD": "is erased" * vm.has_local_ssd,
         "Snapshots deleted": ", ".join(each.name for each in extra if each.kind == "snapshot"),
         "Disks kept": _listed([disk for disk in vm.disks if disk not in going]),
+        "Snapshots kept": ", ".join(each.name for each in kept if each.kind == "snapshot"),
     }
     sparing = [vm_changes.auto_delete_call(compute, vm, disk.device, False) for disk in spared]
     delete = vm_requests.delete_call(compute, vm)
@@ -128,7 +128,7 @@ def _deleted(source: Source, vm: VmDetail, extra: list[Stored], kept: list[Store
             message = f"The {item.kind} {item.name} may be left: {problem.message}"
             findings.append(warning(codes.LEFT_BEHIND, message, delete_command(source.project, item)))
     for item, left in zip(kept, priced(source, kept), strict=True):
-        message = f"The disk {item.name} is kept, and bills: {monthly((left,))}."
+        message = f"The {item.kind} {item.name} is kept, and bills: {monthly((left,))}."
         findings.append(note(codes.LEFT_BEHIND, message, delete_command(source.project, item)))
     return Outcome(
         project=source.project,

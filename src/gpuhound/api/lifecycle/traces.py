@@ -9,6 +9,7 @@ from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.compute import instances, storage
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.compute.storage import Stored
+from gpuhound.cloud.compute.vm_changes import Json
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.failures import ApiError, Cause
@@ -19,6 +20,7 @@ from gpuhound.model.vm import VmDetail
 # On the snapshots and the new disks for good, and on the copy until it has all its settings.
 NAME, SOURCE, RUN = LABELS = ("gpuhound-vm", "gpuhound-source", "gpuhound-source-run")
 _STEM = 55
+_SNAPSHOT_NAME = r".+-move-[0-9a-f]{10}"
 
 
 def run_of(vm: VmDetail) -> str:
@@ -28,6 +30,26 @@ def run_of(vm: VmDetail) -> str:
 
 def labels_for(name: str, original: VmDetail) -> dict[str, str]:
     return {NAME: name, SOURCE: original.id, RUN: run_of(original)}
+
+
+def snapshot_name(original: VmDetail, disk: Json) -> str:
+    """Another name once the disk may have changed, so that no outdated snapshot is taken for a fresh one."""
+    state = store.digest(disk["id"], run_of(original), disk.get("lastAttachTimestamp"))
+    return f"{disk['name'][:47]}-move-{state[:10]}"
+
+
+def snapshots_of_moves(source: Source, *, needed: bool) -> list[Stored]:
+    """A backup tool may copy a disk's labels to its own snapshots, so the name has to be ours too.
+
+    Unless they are `needed`, the caller need not be able to list snapshots.
+    """
+    try:
+        labelled = storage.snapshots_with(source.live("disks and their snapshots"), NAME)
+    except ApiError as refusal:
+        if needed or refusal.failure.cause is not Cause.PERMISSION:
+            raise
+        return []
+    return [each for each in labelled if re.fullmatch(_SNAPSHOT_NAME, each.name)]
 
 
 @dataclass(frozen=True)
@@ -57,6 +79,19 @@ class Traces:
         used = {each.zone for each in self.made_from(original) if self.name in each.users}
         others = (vm for vm in self.named if vm.id != original.id)
         return [vm for vm in others if vm.labels.get(SOURCE) == original.id or vm.zone in used]
+
+    def twins_of(self, vm: VmDetail) -> list[VmDetail]:
+        """Its originals and its copies, over any number of moves."""
+
+        def copied(original: VmDetail, other: VmDetail) -> bool:
+            on_its_disks = (each.zone == other.zone and other.name in each.users for each in self.made_from(original))
+            return other.labels.get(SOURCE) == original.id or any(on_its_disks)
+
+        line = [vm]
+        for known in line:  # it grows on the way
+            ids = {each.id for each in line}
+            line += [each for each in self.vms if each.id not in ids and (copied(each, known) or copied(known, each))]
+        return line[1:]
 
     def unfinished(self, original: VmDetail) -> bool:
         made = self.made_from(original)
@@ -91,18 +126,7 @@ class Traces:
 
 
 def read_traces(source: Source, name: str, *, moving: bool) -> Traces:
-    """Whoever only starts a VM need not be able to list snapshots."""
-    compute = source.compute
-
-    def snapshots() -> list[Stored]:
-        try:
-            return storage.snapshots_with(compute, NAME)
-        except ApiError as refusal:
-            if moving or refusal.failure.cause is not Cause.PERMISSION:
-                raise
-            return []
-
-    listing = Pending(snapshots)
+    compute, listing = source.compute, Pending(lambda: snapshots_of_moves(source, needed=moving))
     vms = instances.vms_named(compute, f"{name[:_STEM]}({name[_STEM:]}|-old.*)")
     every = listing.result()
     stored, gaps = [each for each in every if each.labels[NAME] == name], [vms.unreachable]
