@@ -73,3 +73,12 @@ def test_every_key_is_an_option():
         return {each.name for each in command.params}.union(*(names(command.get_command(context, n)) for n in inner))
 
     assert set(DEFAULTS) <= names(root)
+
+
+def test_no_printed_command_brings_back_a_default_that_was_turned_off(cli):
+    advice = cli.json("find l4 --vms 2 --no-spot --address --ignore-default regions").findings("alternative")
+    commands = [each["remedy"] for each in advice if each["remedy"].startswith("gpuhound find")]
+    assert commands
+    for command in commands:
+        taken = cli.json(command.removeprefix("gpuhound")).text.partition("Defaults: ")[2]
+        assert not any(key in taken for key in ("spot", "no_address", "regions")), command

@@ -72,7 +72,9 @@ class Session:
         self._reads = tuple(reads)
         self._ids = ProjectIds(self.transport)
         self._prices = Prices(self.transport, self._report, wanted=prices, refresh=refresh)
-        self.limits = team_settings().limits
+        team = team_settings()
+        self._team_defaults = frozenset(key for key, value in team.defaults.items() if value)
+        self.limits = team.limits
         """The [limits] of gpuhound.toml."""
         if self.limits.max_price:
             self.want_prices()
@@ -124,6 +126,7 @@ class Session:
             self._owners,
             self._refresh,
             self.limits,
+            self._team_defaults,
         )
 
     def workbench(self, region: str | None, workspace: str | None = None) -> tuple[Source, str | None]:

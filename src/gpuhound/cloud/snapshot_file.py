@@ -32,7 +32,11 @@ def _is_snapshot(data: bytes) -> bool:
 
 
 def save_snapshot(snapshot: Snapshot, path: Path) -> None:
-    content = msgspec.Raw(msgspec.json.encode(replace(snapshot, team_limits=msgspec.UNSET), order="deterministic"))
+    content = msgspec.Raw(
+        msgspec.json.encode(
+            replace(snapshot, team_limits=msgspec.UNSET, team_defaults=msgspec.UNSET), order="deterministic"
+        )
+    )
     Output("snapshot", _is_snapshot).write(path, msgspec.json.encode(_Envelope(FORMAT, VERSION, content)) + b"\n")
 
 

@@ -35,6 +35,7 @@ class Source:
     owners: tuple[str, ...] = ()
     refresh: bool = False
     limits: Limits = NO_LIMITS
+    team_defaults: frozenset[str] = frozenset()
 
     @property
     def clock(self) -> Clock:
@@ -78,13 +79,20 @@ class Source:
         owners = tuple(owner for owner in dict.fromkeys(ids.get(name, name) for name in named) if owner != self.project)
         if saved := self.saved:
             missing = (self._not_saved(owner) for owner in owners if owner not in saved.owners)
-            return replace(saved, gaps=(*saved.gaps, *missing), team_limits=self.limits)
+            return replace(
+                saved, gaps=(*saved.gaps, *missing), team_limits=self.limits, team_defaults=self.team_defaults
+            )
         prices = Pending(self.prices)
         snapshot = survey(Scope(self.transport, self.project, replace(needs, owners=owners), self.refresh), self.reads)
         if snapshot.project_number:
             self.ids.note(snapshot.project_number, self.project)
         return replace(
-            snapshot, project_number=self.number, project_ids=ids, prices=prices.result(), team_limits=self.limits
+            snapshot,
+            project_number=self.number,
+            project_ids=ids,
+            prices=prices.result(),
+            team_limits=self.limits,
+            team_defaults=self.team_defaults,
         )
 
     def _not_saved(self, owner: str) -> Gap:

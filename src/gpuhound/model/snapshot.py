@@ -119,6 +119,8 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
     demo: bool = False
     team_limits: Limits | msgspec.UnsetType = msgspec.UNSET
     """Those of whoever asks. They are never saved."""
+    team_defaults: frozenset[str] | msgspec.UnsetType = msgspec.UNSET
+    """Likewise, the keys of the defaults that a printed command would take."""
     parts: frozenset[str] = _FIRST_PARTS
     """What was read, or tried. Nothing is known of any other part."""
     zones: dict[str, bool] = {}

@@ -7,28 +7,27 @@ from gpuhound.model.scope import command_in
 from gpuhound.model.search import ANY_GPU, Search, default_order
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.snapshot import Snapshot
-from gpuhound.model.text.commands import Command
+from gpuhound.model.text.commands import Command, gpuhound
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.vm import VmSettings
 from gpuhound.model.workload import Workload
 
 WEEK = timedelta(days=7)
+_ONE_CHOICE = (("region", "zone"), ("spot", "flex_start"), ("network", "subnet"))
 
 
 def find_command(search: Search, snapshot: Snapshot, emit: str | None = None) -> Command:
     flags = _constraints(search) | service_of(search.like).flags | ({"emit": emit} if emit else {})
     gpus = (each for each in search.gpus if each != ANY_GPU)
-    return command_in(snapshot, "find", *gpus, **flags, reservation_project=snapshot.owners)
+    return command_in(snapshot, "find", *gpus, **_and_no_more(snapshot, **flags, reservation_project=snapshot.owners))
 
 
 def launch_command(
     search: Search, snapshot: Snapshot, name: str, settings: VmSettings, run_for: timedelta | None
 ) -> Command:
     """For a search with one GPU, and with those of the settings that `find` takes."""
-    return command_in(
+    flags = _and_no_more(
         snapshot,
-        "launch",
-        name,
         gpu=search.gpus[0],
         **_constraints(search),
         for_=run_for and duration_text(run_for),
@@ -42,6 +41,15 @@ def launch_command(
         labels=tuple(map("=".join, settings.labels.items())),
         reservation_project=snapshot.owners,
     )
+    return command_in(snapshot, "launch", name, **flags)
+
+
+def _and_no_more(snapshot: Snapshot, **flags: object) -> dict[str, object]:
+    """Keeps a default of gpuhound.toml from taking the place of a flag that is not wanted."""
+    replaced = {flag for group in _ONE_CHOICE if any(map(flags.get, group)) for flag in group}
+    unwanted = (flag for flag, value in flags.items() if not (value or flag in replaced or flag in ("for_", "sort")))
+    keys = (key for flag in unwanted for key in (flag, f"{flag}s") if key in (snapshot.team_defaults or ()))
+    return flags | {"ignore_default": tuple(keys)}
 
 
 def _constraints(search: Search) -> dict[str, object]:
@@ -64,8 +72,7 @@ def _constraints(search: Search) -> dict[str, object]:
 
 def slots_command(workload: Workload, snapshot: Snapshot, length: timedelta = WEEK) -> Command:
     """Lists the calendar-mode windows in the places that the workload may run in."""
-    return command_in(
-        snapshot,
+    return gpuhound(
         "future slots",
         short_gpu(workload.shape.gpu or "GPU"),
         duration=duration_text(length),
@@ -73,4 +80,5 @@ def slots_command(workload: Workload, snapshot: Snapshot, length: timedelta = WE
         region=workload.places.regions,
         zone=workload.places.zones,
         workspace_region=service_of(workload).flags.get("workspace_region"),
+        project="PROJECT" if snapshot.demo else snapshot.project,  # only Google knows of windows
     )
