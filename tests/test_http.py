@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from gpuhound import Session
+from gpuhound import Session, launch
 from gpuhound.cloud.client import wave
 from gpuhound.model.answers.plans import Call
 from tests.support import NOW, PROJECT, sent
@@ -28,7 +28,7 @@ def test_a_viewer_reads_cloud_quotas_with_no_quota_project(cli, cloud, project):
     project.set_family_quota("NVIDIA_H100", 8)
     cloud.unusable_quota_projects.add(PROJECT)
     assert cli("find h100").status == 0
-    assert payers(cloud) == {("compute", None), ("cloudquotas", None)}
+    assert {payer for api, payer in payers(cloud) if api in ("compute", "cloudquotas")} == {None}
 
 
 def test_a_bare_token_gets_a_quota_project_when_google_asks_for_one(cli, cloud, project):
@@ -38,6 +38,17 @@ def test_a_bare_token_gets_a_quota_project_when_google_asks_for_one(cli, cloud, 
     cloud.unusable_quota_projects.add(PROJECT)
     result = cli.json("quota requests")
     assert f"Ask for serviceusage.services.use on {PROJECT}" in result.json["error"]["remedy"]
+
+
+@pytest.mark.parametrize("demanded", [True, False])
+def test_organization_policy_alone_is_given_a_quota_project_as_gcloud_does(session, cloud, project, demanded):
+    project.set_quota("NVIDIA_L4_GPUS", 1)
+    cloud.quota_project_apis = {"orgpolicy"} if demanded else set()
+    cloud.unusable_quota_projects.add(PROJECT)
+    for _ in range(2):
+        launch(session, "vm", gpu="l4", zones="us-central1-a")
+    assert {api for api, payer in payers(cloud) if payer} == {"orgpolicy"}
+    assert (200 in {request.status for request in sent(cloud, "getEffectivePolicy")}) != demanded
 
 
 def test_a_chosen_quota_project_is_the_one_to_correct(cli, cloud, project, monkeypatch):

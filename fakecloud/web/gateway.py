@@ -33,6 +33,7 @@ class Gateway(World):
         self.on_request: Hook | None = None
         self.tokens: Collection[str] | None = None
         self.user_adc_tokens: set[str] = set()
+        self.quota_project_apis: set[str] = set()
         self.unusable_quota_projects: set[str] = set()
         self.limits = RateLimits(self.clock)
         self.keep_replies = False
@@ -128,7 +129,7 @@ class Gateway(World):
         if scheme.lower() != "bearer" or not token or (self.tokens is not None and token not in self.tokens):
             raise errors.unauthenticated()
         payer = headers.get("x-goog-user-project")
-        if not payer and token in self.user_adc_tokens and api != "compute":
+        if not payer and (api in self.quota_project_apis or (token in self.user_adc_tokens and api != "compute")):
             message = (
                 "Your application is authenticating by using local Application Default Credentials. The "
                 f"{api}.googleapis.com API requires a quota project, which is not set by default."

@@ -140,7 +140,7 @@ class Transport:
     def _retrying(self, sending: _Sending[T], tries: int) -> T:
         attempt, host = partial(self._try, sending), _host(sending.call)
         pacer = self._pacers.setdefault((host, self._pauses), Pacer(host, self.clock.local, self._report, self._pauses))
-        spent, renewed, asked_to_pay = 0, False, False
+        spent, renewed, payer_changed = 0, False, False
         while True:
             try:
                 return pacer.run(attempt) if tries > 1 else attempt()
@@ -151,8 +151,8 @@ class Transport:
                     renewed = True
                     if self.credentials.token(rejected=token).secret != token.secret:
                         continue
-                if not (sending.payer or asked_to_pay) and self._quota_project.learn(error.failure):
-                    asked_to_pay = True
+                if not payer_changed and self._quota_project.learn(error.failure, sending.call.url, sending.payer):
+                    payer_changed = True
                     continue
                 if cause not in (Cause.SERVER, Cause.NETWORK) or spent >= tries:
                     raise
@@ -186,7 +186,7 @@ class Transport:
         if call.url.startswith(f"{compute}/projects/"):
             headers["X-Goog-Api-Version"] = COMPUTE_API_VERSION
         elif not call.url.startswith(f"{compute.removesuffix('v1')}beta/"):
-            sending.payer = self._quota_project.choose(token, sending.project)
+            sending.payer = self._quota_project.choose(token, call.url, sending.project)
             headers |= {"X-Goog-User-Project": sending.payer} if sending.payer else {}
         started, sent, reply = time.monotonic(), self.clock.local.now(), None
         try:
