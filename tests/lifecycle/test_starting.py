@@ -126,6 +126,15 @@ def test_the_old_limit_is_put_back_if_it_does_not_start(start, stranded):
     assert (start("--keep").status, stranded.scheduling["maxRunDuration"]) == (1, {"seconds": "3600"})
 
 
+def test_a_limit_that_a_colleague_sets_meanwhile_is_not_put_back(start, cloud, stranded):
+    limited(stranded, maxRunDuration={"seconds": "3600"})
+    theirs = {"seconds": "7200"}
+    cloud.on_request = lambda request: (
+        limited(stranded, maxRunDuration=theirs) if request.name.endswith("instances.start") else None
+    )
+    assert (start("--keep").status, stranded.scheduling["maxRunDuration"]) == (1, theirs)
+
+
 def test_a_vm_that_google_has_barred_is_not_tried(start, cloud, trainer):
     trainer.body["startRestricted"] = True
     assert ("start-barred" in start().codes, changes(cloud)) == (True, [])

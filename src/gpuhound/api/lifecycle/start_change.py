@@ -52,6 +52,7 @@ class StartChange(CreatesVms):
         self._begun = unfinished
         """A move may have left something."""
         self._old_scheduling: Json | None = None
+        self._new_limit = order.limit_for(original)
         self._lent: set[str] = set()
 
     def search(self) -> Listed[VmDetail]:
@@ -202,6 +203,7 @@ class StartChange(CreatesVms):
             now = self._unchanged_since(vm)
             if not now or (self._begun and now.name != self.name):
                 return _CHANGED
+            self._new_limit = now.limit
             if now.limit != self.order.limit_for(now):
                 raise UndecidedError(f"Google did not give {vm.name} the new time limit, so it was not started.")
         return vm_changes.start_call(compute, vm)
@@ -253,8 +255,8 @@ class StartChange(CreatesVms):
             return self._left_unfinished(outcome, warning(codes.OUTCOME_UNKNOWN, problem.message, problem.next_step))
 
     def _restore_limit(self) -> list[Finding]:
-        """Of an original that was given a new limit, and then did not start."""
-        if not (self._old_scheduling and (vm := self._original())) or vm.holds_hardware:
+        """Of an original that was given a new limit, and then did not start. A colleague's later limit stands."""
+        if not (self._old_scheduling and (vm := self._original())) or vm.holds_hardware or vm.limit != self._new_limit:
             return []
         until = self.original.limit and self.original.limit.until
         if until and until < self.source.clock.now() + timedelta(minutes=1):
