@@ -118,3 +118,9 @@ def test_a_setting_that_emit_cannot_choose_is_a_warning_beside_the_command(cli, 
     result = cli.json("find l4 --emit gcloud --no-address")
     (warning,) = result.findings("org-policy")
     assert fits(result) and "--boot-disk-kms-key" in warning["remedy"] and "--no-address" in result.json["emitted"]
+
+
+def test_a_missing_template_blocks_launch_as_it_does_check(launch, check):
+    path = "projects/acme-ml/global/instanceTemplates/gone"
+    checked = blocked_by(check(f"--source-instance-template={path}"), "not-found")
+    assert blocked_by(launch("--template gone"), "not-found") == checked

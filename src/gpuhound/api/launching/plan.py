@@ -18,13 +18,14 @@ from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.retry_loop import RetryLoop
 from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.compute.project import Listed
+from gpuhound.cloud.compute.templates import NoTemplateError
 from gpuhound.cloud.source import Source
 from gpuhound.engine.search.alternatives import advice
 from gpuhound.engine.search.search import find
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Plan
 from gpuhound.model.errors import CloudError, UndecidedError
-from gpuhound.model.findings import Finding, unique, warning
+from gpuhound.model.findings import Finding, error, unique, warning
 from gpuhound.model.history import REGIONAL_OPERATIONS, STOCKOUTS, lately_out_of_stock
 from gpuhound.model.needs import Needs
 from gpuhound.model.search import Search
@@ -64,7 +65,12 @@ def plan_launch(
 
     pipeline = Pipeline(source, _OPERATIONS)
     first_look = Pending(lambda: Listed[VmDetail]([]) if source.saved else search_names(source, names))
-    setup = vm_settings.resolve(source, settings, search)
+    try:
+        setup = vm_settings.resolve(source, settings, search)
+    except NoTemplateError as missing:
+        return refused(
+            source, f"{name} cannot be created.", [error(codes.NOT_FOUND, missing.with_flags, missing.next_step)]
+        )
     search, chosen = pipeline.with_only_choices(setup.search)
     snapshot = pipeline.read_for(search)
     pinned = pinning.pinned(search, snapshot)
