@@ -6,6 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from gpuhound.cli.options import Filter
 from gpuhound.model.errors import InputError
 from gpuhound.model.places import split_list
 from gpuhound.model.team import TeamSettings
@@ -29,7 +30,9 @@ def take_defaults(
     context: click.Context, arguments: dict[str, Any], team: TeamSettings, ignored: Iterable[str]
 ) -> dict[str, Any]:
     """Changes `arguments`, and returns the defaults that took effect."""
-    params = (each for each in context.command.params if isinstance(each, click.Option))
+    params = (
+        each for each in context.command.params if isinstance(each, click.Option) and not isinstance(each, Filter)
+    )
     options = {"subnets" if each.name == "subnet" else str(each.name): each for each in params}
     given = {
         key: arguments.get(str(option.name))

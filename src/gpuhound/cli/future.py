@@ -27,7 +27,7 @@ def future() -> None:
 @options.without("--reservation-project")
 @future.command("list")
 @options.only_gpu
-@options.places
+@options.only_places
 @options.runs(*options.LIST_FORMATS, "ics", several_projects=True)
 def list_(run: Run, **filters: Any) -> int:
     """List requests and their state (the default).

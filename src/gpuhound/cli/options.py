@@ -31,10 +31,21 @@ def complete_gpu(ctx: click.Context, param: click.Parameter, typed: str) -> list
     return sorted(name for name in names if name.startswith(typed.lower()))
 
 
+def pattern(operand: str | None, gpu: str | None) -> str | None:
+    """Other commands take --gpu, so people type it here too."""
+    if operand and gpu:
+        raise click.UsageError("Give PATTERN or --gpu, not both.")
+    return operand or gpu
+
+
 def _gigabytes(typed: object) -> int:
     if not (size := re.fullmatch(r"([0-9]{1,6})\s*(?:g|gi?b)?\+?", str(typed).strip(), re.IGNORECASE)):
         raise ValueError(f"{typed!r} is not a whole number of GB, such as 48.")
     return int(size[1])
+
+
+class Filter(click.Option):
+    """Narrows a list of what the project has. It takes no default, which could hide something that bills."""
 
 
 class DefaultGroup(guesses.Group):
@@ -132,13 +143,21 @@ changes = stacked(
     runs(),
 )
 commit = click.option("--commit", is_flag=True, help="With --yes, agree to what cannot be undone.")
-regions = click.option(
-    "--region", "--location", "regions", metavar="R", multiple=True, help="Names or globs, such as us or 'us-east*'."
+_regions = functools.partial(
+    click.option,
+    "--region",
+    "--location",
+    "regions",
+    metavar="R",
+    multiple=True,
+    help="Names or globs, such as us or 'us-east*'.",
 )
-places = stacked(
-    regions,
-    click.option("--zone", "zones", metavar="Z", multiple=True, help="Names or globs; repeat it, or use commas."),
+_zones = functools.partial(
+    click.option, "--zone", "zones", metavar="Z", multiple=True, help="Names or globs; repeat it, or use commas."
 )
+places = stacked(_regions(), _zones())
+only_regions = _regions(cls=Filter)
+only_places = stacked(only_regions, _zones(cls=Filter))
 which_zone = click.option("--zone", metavar="Z", multiple=True, help="Needed only if the name is in two zones.")
 location = click.option("--location", "--region", metavar="REGION", help="The job's region.")
 vms = click.option("--vms", type=int, default=1, metavar="N", help="How many VMs. Default: 1.")

@@ -30,12 +30,13 @@ def quota() -> None:
 
 @quota.command("list")
 @click.argument("pattern", required=False, shell_complete=options.complete_gpu)
+@click.option("--gpu", hidden=True)
 @click.option(
     "--all", "everything", is_flag=True, help="Also zero limits, committed quota and regions that lack the GPU."
 )
 @options.places
 @options.runs(*options.LIST_FORMATS, "prometheus", several_projects=True)
-def limits(run: Run, pattern: str | None, everything: bool, **places: Any) -> int:
+def limits(run: Run, pattern: str | None, gpu: str | None, everything: bool, **places: Any) -> int:
     """Show limit, usage and free quota (the default).
 
     \b
@@ -43,7 +44,9 @@ def limits(run: Run, pattern: str | None, everything: bool, **places: Any) -> in
       gpuhound quota t4 --all --demo
     """
     run.screen = run.screen._replace(everything=everything)
-    return run.show_list(gpuhound.quota.limits(run.session, pattern, everything=everything, **places), "quotas")
+    return run.show_list(
+        gpuhound.quota.limits(run.session, options.pattern(pattern, gpu), everything=everything, **places), "quotas"
+    )
 
 
 @options.without("--prices")

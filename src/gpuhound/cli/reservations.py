@@ -29,7 +29,7 @@ def reservations() -> None:
 @reservations.command("list")
 @click.option("--idle", is_flag=True, help="Only those with a free slot.")
 @options.only_gpu
-@options.places
+@options.only_places
 @options.runs(*options.LIST_FORMATS, "prometheus", several_projects=True)
 def list_(run: Run, **filters: Any) -> int:
     """List every zone's, idle ones first (the default).

@@ -15,22 +15,23 @@ if TYPE_CHECKING:
 
 @click.command(short_help="List GPU VMs, and what they cost.")
 @click.argument("pattern", required=False, shell_complete=options.complete_gpu)
-@options.places
+@click.option("--gpu", hidden=True)
+@options.only_places
 @options.runs(*options.LIST_FORMATS, "prometheus", several_projects=True)
-def vms(run: Run, pattern: str | None, **places: Any) -> int:
-    """List the VMs that have GPUs, or those that PATTERN names, the most expensive first.
+def vms(run: Run, pattern: str | None, gpu: str | None, **places: Any) -> int:
+    """List the VMs that have GPUs, or the GPUs that PATTERN names, the most expensive first.
 
     \b
     Examples:
       gpuhound vms --demo
       gpuhound vms h100 --all-projects --prices
     """
-    return run.show_list(gpuhound.vms(run.session, pattern, **places), "instances")
+    return run.show_list(gpuhound.vms(run.session, options.pattern(pattern, gpu), **places), "instances")
 
 
 @options.without("--prices")
 @click.command(short_help="List queued and failed GPU jobs in Batch.")
-@options.regions
+@options.only_regions
 @click.option("--since", metavar="DURATION", default="7d", help="How far back to list failed jobs. Default: 7d.")
 @click.option("--all", "everything", is_flag=True, help="Every job of each cause, not only the newest.")
 @options.runs(*options.LIST_FORMATS, several_projects=True)
