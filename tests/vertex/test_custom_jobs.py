@@ -228,7 +228,7 @@ def test_what_is_said_of_several_pools_is_said_once_and_without_computes_prices(
     check(job(pool(), pool()))
     said = cli(f"check --region {REGION} --prices", check.path).text
     assert "not enough Vertex AI L4 quota" in said and said.count("[vertex-not-shared]") == 1
-    assert "Change the workload to match" in said
+    assert "changes the workload to match it" in said
     assert {each["usd_per_hour"] for each in check(job(), "--prices").json["options"]} == {None}
 
 

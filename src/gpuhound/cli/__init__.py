@@ -63,6 +63,8 @@ def cli() -> None:
       gpuhound check job.json --location us-central1 --fix
       gpuhound launch trainer --gpu l4 --region 'us-*' --for 8h
 
+    A team's defaults and limits go into gpuhound.toml, under [defaults] and [limits].
+
     Exit status: 0 yes, 1 no, 2 bad input, 3 unknown, 4 could not run.
     """
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gpuhound.model.answers.listings import Checked
 
 
-@click.command(short_help="Tell whether a job or command will use its reservation.")
+@click.command(short_help="Tell whether a job, script or Terraform plan will get GPUs.")
 @click.argument(
     "words",
     nargs=-1,
@@ -54,6 +54,8 @@ def check(run: Run, words: tuple[str, ...], require_reserved: bool, fail_on: tup
     else:
         answer = gpuhound.check_command(run.session, words, stdin=run.read_input, **how)
     status = run.show(answer, lambda: _lines(run, answer, fatal), answer.verdict)
+    if how["fix"] and not answer.fixes and run.output == "table":
+        run.tell(wrapped(f"--fix changed nothing in {answer.source}.", run.screen))
     if fatal and (found := sorted({each.code for _, each in findings_by_address(answer) if each.code in fatal})):
         run.tell(wrapped(f"Failed, because --fail-on names {', '.join(found)}.", run.screen))
         return 1
@@ -69,7 +71,10 @@ def _known_codes(given: tuple[str, ...]) -> tuple[str, ...]:
 
     for code in (named := split_list(given)):
         if code not in DECLARED:
-            raise InputError(f"No finding has the code {code!r}.{did_you_mean(code, DECLARED)}", "See docs/codes.md.")
+            raise InputError(
+                f"No finding has the code {code!r}.{did_you_mean(code, DECLARED)}",
+                "A finding ends with its code, in square brackets.",
+            )
     return named
 
 

@@ -182,6 +182,7 @@ class Run:
                 self._bar.length = event.total
                 self._bar.update(max(0, (event.done or 0) - self._bar.pos))
                 if self._bar.pos >= event.total:
+                    self._bar.render_progress()  # full, even if there were fewer steps than expected
                     self._end_bar()
 
     def _end_bar(self) -> None:

@@ -10,7 +10,14 @@ from gpuhound.engine.lookup import consumers
 from gpuhound.engine.report.listings import unread
 from gpuhound.engine.reservations.claims import has_slot, why_not_ready
 from gpuhound.engine.reservations.match import all_differences
-from gpuhound.engine.reservations.near_misses import is_near, missed, nearest_reservations, paying_twice, would_take
+from gpuhound.engine.reservations.near_misses import (
+    consuming,
+    is_near,
+    missed,
+    nearest_reservations,
+    paying_twice,
+    would_take,
+)
 from gpuhound.engine.stopped import start_findings
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Explanation
@@ -20,7 +27,6 @@ from gpuhound.model.findings import Finding, Verdict, note, unique, with_remedy,
 from gpuhound.model.places import Places
 from gpuhound.model.remedies import meaning
 from gpuhound.model.resources import Reservation, Vm
-from gpuhound.model.scope import settings_command
 from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.words import counted, some, status_text
 from gpuhound.model.workload import Setting, Workload
@@ -108,7 +114,7 @@ def for_existing_vm(findings: Iterable[Finding], workload: Workload, snapshot: S
 
     def reworded(finding: Finding) -> Finding:
         if held := reservation_to_match(finding, workload, snapshot):
-            finding = with_remedy(finding, f"Change the VM or recreate it: see `{settings_command(held, snapshot)}`.")
+            finding = with_remedy(finding, consuming(held, snapshot))
         return replace(finding, edits=())
 
     return unique(map(reworded, findings))

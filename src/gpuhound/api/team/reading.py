@@ -130,7 +130,10 @@ def parse_team_settings(data: bytes, file: str) -> TeamSettings:
     for name, table in document.items():
         with at(name):
             if name not in _TABLES or not isinstance(table, dict):
-                raise InputError("The file takes only the tables [defaults] and [limits], and keys under them.")
+                misplaced = "Put it under a line [defaults]." if _FLAG_NAMES.get(name, name) in DEFAULTS else ""
+                raise InputError(
+                    "The file takes only the tables [defaults] and [limits], and keys under them.", misplaced
+                )
         for written, value in table.items():
             with at(name, written):
                 key = _key(name, written)

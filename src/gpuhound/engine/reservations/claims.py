@@ -128,11 +128,15 @@ def availability(
         yield Finding(codes.RESERVATION_FULL, level, message, remedy, usage=reservation.in_use, **facts)
 
 
+def reshaping(reservation: Reservation) -> str:
+    return f"--use-reservation {reservation.name} changes the workload to match it."
+
+
 def mismatches(
     workload: Workload, reservation: Reservation, snapshot: Snapshot, severity: Severity
 ) -> Iterator[Finding]:
     found = all_differences(workload, reservation)
-    remedy = f"Change the workload to match; --use-reservation {reservation.name} does."
+    remedy = reshaping(reservation)
     service = service_of(workload)
     yield from (unusable := service.unusable(workload, reservation, snapshot, severity))
     elsewhere = service.home_region not in (None, region_of(reservation.zone))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gpuhound.engine.interface import service_of
-from gpuhound.engine.reservations.claims import availability, has_slot, is_shared_with, mismatches
+from gpuhound.engine.reservations.claims import availability, has_slot, is_shared_with, mismatches, reshaping
 from gpuhound.engine.reservations.match import all_differences, naming_edits, shape_differences
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, warning
@@ -78,7 +78,7 @@ def missed(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> 
         yield warning(
             codes.RESERVATION_NOT_NAMED,
             f"{name} is specific: only a workload that names it consumes it. Name it if it is yours to use.",
-            "" if fits else f"--use-reservation {name} changes the workload to match it.",
+            "" if fits else reshaping(reservation),
             edits=tuple(naming_edits(workload, reservation, snapshot.project)) if fits else (),
             **facts,
         )
@@ -102,8 +102,12 @@ def near_miss(workload: Workload, snapshot: Snapshot, *, will_run: bool) -> Iter
             yield from missed(workload, reservation, snapshot)
 
 
+def consuming(reservation: Reservation, snapshot: Snapshot) -> str:
+    return f"Give it the settings that consume {reservation.name}: `{settings_command(reservation, snapshot)}`."
+
+
 def paying_twice(reservation: Reservation, snapshot: Snapshot) -> Finding:
     name = reservation.name
     message = f"You pay twice: it runs outside {name}, which bills while it sits idle."
-    remedy = f"`{settings_command(reservation, snapshot)}` gives the settings that consume it."
+    remedy = consuming(reservation, snapshot)
     return warning(codes.PAYING_TWICE, message, remedy, reservation=name)

@@ -107,4 +107,5 @@ def _creating(search: Search, answer: Assessment, best: Option, snapshot: Snapsh
     limit = snapshot.team_limits.max_duration if snapshot.team_limits else None
     run_for = min(RUN_FOR, limit or RUN_FOR) if limit or like.model is Provisioning.FLEX_START else None
     command = launch_command(search, snapshot, new.name, new.settings, run_for)
-    return NextStep.of(f"create {what} in {places}", command)
+    unasked = f", if {named.name} is yours to use" if named and not like.reservation else ""
+    return NextStep.of(f"create {what} in {places}{unasked}", command)

@@ -1,5 +1,6 @@
 """Machines with fewer GPUs, which a search passes over because they are sold only as Spot or flex-start."""
 
+import math
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -16,6 +17,8 @@ from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import dollars
 
+_MODELS = (Provisioning.SPOT, Provisioning.FLEX_START)
+
 
 def smaller_machines(search: Search, snapshot: Snapshot) -> Iterator[Finding]:
     like = search.like
@@ -31,17 +34,23 @@ def smaller_machines(search: Search, snapshot: Snapshot) -> Iterator[Finding]:
         machine = snapshot.machine(shape.machine_type)
         zones = [zone for zone in machine.zones if like.places.allows(zone)] if machine else []
         if larger and zones and not is_sold(shape.machine_type, like):
-            ways = (_priced(shape, model, zones, snapshot) for model in (Provisioning.SPOT, Provisioning.FLEX_START))
+            prices = {model: _prices(shape, model, zones, snapshot) for model in _MODELS}
+            affordable = [model for model in _MODELS if min(prices[model], default=0) <= (search.max_price or math.inf)]
+            if not affordable:
+                continue
+            ways = (_priced(model, prices[model]) for model in _MODELS)
             name = short_gpu(gpu)
             message = f"{shape.gpu_count} x {name} ({shape.machine_type}) is sold only as {' or '.join(ways)}."
-            command = find_command(
-                replace(flex, gpus=(f"{name}:{shape.gpu_count}",), gpu_memory=None, order="room"), snapshot
-            )
+            smaller = replace(search, gpus=(f"{name}:{shape.gpu_count}",), gpu_memory=None, order="room")
+            command = find_command(replace(smaller, like=replace(like, model=affordable[-1])), snapshot)
             yield note(codes.SMALLER_MACHINE, message, command)
 
 
-def _priced(shape: Shape, model: Provisioning, zones: list[str], snapshot: Snapshot) -> str:
-    prices = list(filter(None, (hourly_price(shape, model, zone, snapshot) for zone in zones)))
+def _prices(shape: Shape, model: Provisioning, zones: list[str], snapshot: Snapshot) -> list[float]:
+    return list(filter(None, (hourly_price(shape, model, zone, snapshot) for zone in zones)))
+
+
+def _priced(model: Provisioning, prices: list[float]) -> str:
     if not prices:
         return model.label
     return f"{model.label} ({'from ' * (min(prices) < max(prices))}{dollars(min(prices))} an hour)"

@@ -50,16 +50,20 @@ def _listed(workloads: Sequence[WorkloadAnswer], screen: Screen) -> Iterator[Lin
 
     for _, run in groupby(workloads, outcome):
         first, *others = run
-        if len(others) < MOST_ALIKE:
+        if others and all(each.address == first.address for each in others):
+            yield _workload_lines(first, screen, times=len(others) + 1)
+        elif len(others) < MOST_ALIKE:
             yield from (_workload_lines(each, screen) for each in (first, *others))
         else:
             same = f"The same goes for {some([each.address for each in others])}. --format json lists them."
             yield _workload_lines(first, screen) + wrapped(same, screen)
 
 
-def _workload_lines(workload: WorkloadAnswer, screen: Screen) -> Lines:
+def _workload_lines(workload: WorkloadAnswer, screen: Screen, times: int = 1) -> Lines:
+    """`times` is for a line in a loop."""
     zones = some(sorted({each.zone for each in _taken(workload)}))
     asked = f": {counted(workload.vms, 'VM')} of {_shapes(workload)} in {zones}" if zones else ""
+    asked += f", {times} times" * (times > 1)
     lead = f"{coloured(workload.verdict)} "
     return wrapped(f"{workload.address}{asked}", screen, lead=lead) + finding_lines(workload.deciding_findings, screen)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gpuhound.model.findings import Option
 from gpuhound.model.places import region_of
-from gpuhound.render.text.layout import Lines, Screen, fits, flat_table
+from gpuhound.render.text.layout import Lines, Screen, fits, flat_table, wrapped
 from gpuhound.render.text.options import SIZE_HEAD, gpus_text, price_text, sizes
 
 
@@ -31,7 +31,9 @@ def comparison_lines(options: Sequence[Option], screen: Screen) -> Lines:
         ]
 
     whole = cells(machine=True)
-    return flat_table(head, whole if fits(head, whole, screen) else cells(machine=False), screen.width) if whole else []
+    lines = flat_table(head, whole if fits(head, whole, screen) else cells(machine=False), screen.width)
+    key = wrapped("+N is the number of other regions.", screen) if any("+" in str(row[-1]) for row in whole) else []
+    return lines + key if whole else []
 
 
 def _where(best: Option, others: list[Option]) -> str:

@@ -25,6 +25,11 @@ REASONS = {
     codes.RESERVATION_NOT_READY: "the reservation is not ready",
     codes.RESERVATION_FULL: "the reservation has too few free slots",
     codes.BATCH_QUOTA_PRECHECK: "Batch would keep the job queued forever",
+    codes.OVER_PRICE: "the price is not within --max-price",
+    codes.LOCATION_POLICY: "the project may not use the location",
+    codes.ORG_POLICY: "an organization policy forbids it",
+    codes.TEAM_POLICY: "it is outside the limits of gpuhound.toml",
+    codes.ZONE_DOWN: "the zone is down",
 }
 
 
@@ -61,6 +66,8 @@ def _why_blocked(answer: Assessment) -> str:
     if reason := next((text for code, text in REASONS.items() if code in everywhere), None):
         return reason
     if codes.QUOTA_SHORT not in everywhere:
+        if any({each.code for each in errors} == {codes.OVER_PRICE} for errors in by_zone):
+            return "nothing that fits is within --max-price"
         return "it would fail or never start"
     short = [each for errors in by_zone for each in errors if each.code == codes.QUOTA_SHORT]
     names = {quota_name(each.metric, each.family) for each in short}

@@ -2,6 +2,7 @@
 
 from gpuhound.model.answers.listings import FutureDetail, ReservationDetail
 from gpuhound.model.resources import FutureReservation, consumed_by, holding
+from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.times import local_and_utc
 from gpuhound.model.text.words import counted, dollars
 from gpuhound.render.text.findings import finding_lines, provenance
@@ -25,7 +26,15 @@ def reservation_lines(answer: ReservationDetail, screen: Screen) -> Lines:
         "Idle cost": f"{dollars(cost)} a day at list prices" if cost else None,
     }
     title = [*provenance(answer, screen), bold(f"{held.name} in {held.zone} ({held.project})")]
-    settings = []
+    launch = gpuhound(
+        "launch",
+        "gpu-vm",
+        use_reservation=held.ref_from(answer.project),
+        zone=held.zone,
+        demo=answer.demo,
+        project=None if answer.demo else answer.project,
+    )
+    settings = [[bold("With gpuhound:"), *command(str(launch), screen, 2)]] if held.shape.gpu else []
     for dialect, label in (("gcloud", "With gcloud"), ("batch", "In a Batch job"), ("wb", "In Workbench")):
         text = answer.settings.get(dialect, "This cannot ask for the reservation's shape.")
         lines = [f"  {plain(line)}" for line in text.splitlines()] if dialect == "batch" else command(text, screen, 2)

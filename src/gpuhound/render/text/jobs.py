@@ -25,11 +25,12 @@ def _group(rows: list[JobRow], many_projects: bool, screen: Screen) -> Lines:
     title = f"{counted(len(rows), kind)} in {place}" + (f" [{first.cause}]" if first.cause else "")
     cells = [(row.name, row.machine_type, minute(row.created_at)) for row in shown]
     left = len(rows) - len(shown)
+    why = gpuhound("why job", first.name, location=first.region, project=first.project)
     return [
         *map(bold, wrapped(title, screen)),
         *wrapped(first.reason, screen, 2),
         *remedy(Command(first.command) if first.command else first.remedy, screen),
         *flat_table(["NAME", "MACHINE", "SUBMITTED"], cells, screen.width, 2),
         *(wrapped(f"({left} more; --all lists them.)", screen, 2) if left else []),
-        *remedy(gpuhound("why job", first.name, location=first.region, project=first.project), screen),
+        *remedy(f"For every cause: `{why}`.", screen),
     ]

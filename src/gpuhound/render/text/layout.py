@@ -18,6 +18,7 @@ from gpuhound.model.text.commands import Command, Remedy
 Lines = list[str]
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _CODE = re.compile("`[^`]+`")
+_ENDS_IN_COMMAND = re.compile(r"(.*:) `((?:gpuhound|gcloud) [^`]+)`\.")
 _COLOURS = {
     "green": ("reserved", "fits", "ok", "granted"),
     "yellow": (
@@ -95,6 +96,8 @@ def command(text: str, screen: Screen, indent: int = 0) -> Lines:
 def remedy(step: Remedy, screen: Screen, indent: int = 2) -> Lines:
     if isinstance(step, Command):
         return command(str(step), screen, indent)
+    if ending := _ENDS_IN_COMMAND.fullmatch(step):  # on a line of its own, it can be copied whole
+        return wrapped(ending[1], screen, indent) + command(ending[2], screen, max(indent, 2))
     return wrapped(step, screen, indent) if step else []
 
 
@@ -146,8 +149,8 @@ def _widths(columns: list[tuple[str, ...]], room: int) -> list[int]:
 
 
 def _pieces(cell: str) -> list[str]:
-    """A cell may break after a space, or between the words of a list; never in a name, a number or `8 x l4`."""
-    return re.split(r"(?<= )(?<! x )(?!x )|(?<=,)(?=[a-z]{4})", cell)
+    """A cell may break after a space, or between the words of a list; never in a name, `4 VMs` or `8 x l4`."""
+    return re.split(r"(?<= )(?<! x )(?!x |VMs?$|min$|\$/H$)|(?<=,)(?=[a-z]{4})", cell)
 
 
 def _filled(pieces: Iterable[str], width: int) -> Lines:

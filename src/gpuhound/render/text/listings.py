@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from gpuhound.model.answers.listings import (
     FutureRow,
     GpuRow,
@@ -21,6 +23,7 @@ from gpuhound.model.text.words import counted, dollars, some
 from gpuhound.render.text.findings import finding_lines, provenance
 from gpuhound.render.text.jobs import job_lines
 from gpuhound.render.text.layout import (
+    UNWRAPPED,
     Lines,
     Screen,
     coloured,
@@ -32,8 +35,9 @@ from gpuhound.render.text.layout import (
     table,
     wrapped,
 )
-from gpuhound.render.text.vms import vm_lines
+from gpuhound.render.text.vms import price_hint, vm_lines
 
+MOST_QUOTA_ROWS = 40
 _MODEL_WORDS = {Provisioning.FLEX_START: "flex", Provisioning.RESERVATION_BOUND: "booked"}
 
 
@@ -68,17 +72,29 @@ def _zones(listing: Listing[ZoneRow], screen: Screen) -> Lines:
     return flat_table(["GPU", "ZONE", "MOST PER VM", "STATE"], cells, screen.width)
 
 
+def _unused_together(rows: list[QuotaRow], screen: Screen) -> list[list[QuotaRow]]:
+    """Default limits fill a hundred rows, among which those in use would be lost. A pipe gets every row."""
+    several = len({row.gpu for row in rows if row.gpu}) > 2
+    if not (several and len(rows) > MOST_QUOTA_ROWS) or screen.everything or screen.width == UNWRAPPED:
+        return [[row] for row in rows]
+    groups: dict[QuotaRow, list[QuotaRow]] = {}
+    for row in rows:
+        groups.setdefault(replace(row, region="") if row.usage == 0 else row, []).append(row)
+    return list(groups.values())
+
+
 def _quotas(listing: Listing[QuotaRow], screen: Screen) -> Lines:
     def number(value: int | None, unlimited: bool = False) -> object:
         return value if value is not None else "unlimited" if unlimited else "?"
 
     many_projects = len({row.project for row in listing.rows}) > 1
     known = [row for row in listing.rows if screen.everything or row.limit is not None or row.unlimited]
+    alike = _unused_together(known, screen)
     cells = [
         (
             row.project if many_projects else None,
             short_gpu(row.gpu) if row.gpu else "all GPUs",
-            row.region,
+            f"{len(others) + 1} regions" if others else row.region,
             row.pool,
             number(row.limit, row.unlimited),
             number(row.usage),
@@ -86,11 +102,13 @@ def _quotas(listing: Listing[QuotaRow], screen: Screen) -> Lines:
             number(row.room, row.unlimited),
             row.usd_per_gpu_hour and f"{row.usd_per_gpu_hour:.2f}",
         )
-        for row in known
+        for row, *others in alike
     ]
     lines = flat_table(
         ["PROJECT", "GPU", "REGION", "POOL", "LIMIT", "USED", "IDLE", "ROOM", "GPU $/H"], cells, screen.width
     )
+    if len(alike) < len(known):
+        lines += wrapped("Regions with the same unused limit share a row. Name a GPU to list them.", screen)
     if any(row.idle_reserved for row in known):
         lines += wrapped("IDLE is the part of USED that reservations hold with no VM on it.", screen)
     if any(row.usd_per_gpu_hour for row in known):
@@ -154,6 +172,8 @@ def _reservations(listing: Listing[ReservationRow], screen: Screen) -> Lines:
     if total := sum(row.idle_usd_per_day or 0 for row in rows):
         unpriced = any(row.free and row.idle_usd_per_day is None for row in rows)
         lines += ["", *wrapped(f"Idle slots cost {'over ' * unpriced}{dollars(total)} a day at list prices.", screen)]
+    elif gpus := sum(row.free * row.gpu_count for row in rows):
+        lines += ["", *wrapped(" ".join([f"Idle slots hold {counted(gpus, 'GPU')}.", *price_hint(listing)]), screen)]
     return lines
 
 
@@ -202,13 +222,15 @@ def _probes(listing: Listing[Probe], screen: Screen) -> Lines:
             f"{row.check}: {row.detail}" if row.detail else row.check, screen, lead=coloured(f"{row.state:8}")
         )
         lines += remedy(Command(row.command) if row.command else row.remedy, screen)
-    return lines
+    amiss = [row.check for row in listing.rows if row.state not in ("ok", "unseen")]
+    answer = f"Needs attention: {some(amiss)}." if amiss else "Nothing is wrong in what could be checked."
+    return [*wrapped(answer, screen), "", *lines]
 
 
 _VIEWS: dict[str, tuple[Callable[[Listing[Any], Screen], Lines], str]] = {
     "types": (_types, "No GPU types."),
     "zones": (_zones, "No zones. None offers that GPU."),
-    "quotas": (_quotas, "No quota. --all shows the zeros."),
+    "quotas": (_quotas, "No quota. --all shows the zeros, and `find GPU` says what to ask for."),
     "quota_requests": (_quota_requests, "No quota requests."),
     "reservations": (_reservations, "No reservations."),
     "future_reservations": (_futures, "No future reservations."),

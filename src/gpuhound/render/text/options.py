@@ -29,29 +29,30 @@ def option_lines(options: Sequence[Option], screen: Screen, room: int | None = N
         folded.setdefault((option.verdict, *place, _causes(option, screen), *_figures(option)), []).append(option)
     rows = list(folded.values())
     many_projects = len({option.project for option in options}) > 1
-    candidates = rows if room is None else rows[: max(room, FEWEST_ROWS)]
+    most = len(rows) if room is None else min(len(rows), max(room, FEWEST_ROWS))
+    # Each count is laid out anew, so that a row which is left out does not widen the columns.
+    layouts = (_first_rows(rows, count, screen, many_projects) for count in range(most, FEWEST_ROWS, -1))
+    fitting = (lines for lines in layouts if room is None or len(lines) <= room)
+    return next(fitting, None) or _first_rows(rows, FEWEST_ROWS, screen, many_projects)
+
+
+def _first_rows(rows: list[list[Option]], count: int, screen: Screen, many_projects: bool) -> Lines:
+    shown = rows[:count]
 
     def cells(*, sized: bool) -> list[tuple[object, ...]]:
         return [
             (row[0].verdict, row[0].project if many_projects else None, _zones(row), *_figures(row[0], sized=sized))
-            for row in candidates
+            for row in shown
         ]
 
     sized = fits(_HEAD, cells(sized=True), screen)
     lines, *body = table(_HEAD, cells(sized=sized), screen.width)
-    key: Lines = []
-    shown = 0
-    for row, text in zip(candidates, body, strict=True):
-        text += _details(row[0], screen)
-        more_line = shown + 1 < len(rows)
-        longer_key = key if sized else list(dict.fromkeys(key + _size_lines(row[0], screen)))
-        if room is not None and shown >= FEWEST_ROWS and len(lines + text + longer_key) + more_line > room:
-            break
-        lines, key = lines + text, longer_key
-        shown += 1
-    if left := sum(map(len, rows[shown:])):
+    for row, text in zip(shown, body, strict=True):
+        lines += text + _details(row[0], screen)
+    if left := sum(map(len, rows[count:])):
         lines += wrapped(f"... and {counted(left, 'more zone')} (`find --all` lists them)", screen)
-    return lines + key
+    key = dict.fromkeys(line for row in shown if not sized for line in _size_lines(row[0], screen))
+    return [*lines, *key]
 
 
 def deciding(option: Option) -> list[Finding]:

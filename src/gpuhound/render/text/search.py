@@ -37,6 +37,8 @@ def find_lines(answer: Found, screen: Screen) -> Lines:
     if answer.verdict.usable:
         notes = _blocked_in_brief(answer, causes, screen, compared=compared) + notes
         causes = [cause for cause in causes if cause[0][0].verdict is not Verdict.BLOCKED]
+    # A zone that lacks the hardware is no news beside one that could be unblocked.
+    causes = [cause for cause in causes if cause[0][1].code != codes.NOT_OFFERED] or causes
     room = screen.height - len(top) - len(notes) - len(last) - 2 - bool(last)
     places = comparison_lines(listed, screen) if compared else option_lines(listed, screen, room)
     reasons = _cause_lines(causes, screen, room - min(len(places), LINES_FOR_PLACES), told)
@@ -60,6 +62,7 @@ def _blocked_in_brief(answer: Found, causes: list[Cause], screen: Screen, *, com
     else:
         what = f"in {counted(len({option.zone for option, _ in blocked}), 'other zone')}"
     found = [code for code, _ in Counter(finding.code for _, finding in blocked).most_common()]
+    found.sort(key=lambda code: code != codes.OVER_PRICE)  # the one that the user can lift at once
     quota, *other_quotas = {quota_name(each.metric, each.family) for _, each in blocked if each.metric} or {"quota"}
     words = REASONS | {codes.QUOTA_SHORT: f"not enough {'quota' if other_quotas else quota}"}
     text = f"{what}: {', or '.join(words.get(code, code) for code in found[:2])} (see --all)."
@@ -92,13 +95,12 @@ def _causes(options: tuple[Option, ...]) -> list[Cause]:
 
 
 def _cause_lines(causes: list[Cause], screen: Screen, room: int | None, told: tuple[str, ...] | None) -> Lines:
-    """Each cause once, as far as `room` goes; the others are named."""
+    """Each cause once, as far as `room` goes; the others are counted."""
     lines: Lines = []
     for shown, cause in enumerate(causes):
         text = _described(cause, screen, told)
         if room is not None and shown and len(lines) + len(text) + (shown + 1 < len(causes)) > room:
-            others = dict.fromkeys(each[0][1].metric or each[0][1].code for each in causes[shown:])
-            return lines + wrapped(f"Also blocked by (--all): {some(list(others), 1)}", screen)
+            return lines + wrapped(f"... and {counted(len(causes) - shown, 'more cause')} (see --all)", screen)
         lines += text
     return lines
 

@@ -1,11 +1,14 @@
 """The list of VMs as text, and the sentences that the report shares with it."""
 
+from typing import Any
+
+from gpuhound.model import codes
 from gpuhound.model.answers.listings import Listing, VmRow, VmTotals
 from gpuhound.model.shape import short_gpu
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.times import age_text
 from gpuhound.model.text.words import counted, dollars, some
-from gpuhound.render.text.layout import Lines, Screen, blocks, local_times, minute, table, wrapped
+from gpuhound.render.text.layout import Lines, Screen, blocks, local_times, minute, remedy, table, wrapped
 
 
 def vm_lines(listing: Listing[VmRow], screen: Screen) -> Lines:
@@ -27,8 +30,16 @@ def vm_lines(listing: Listing[VmRow], screen: Screen) -> Lines:
         details = [row.machine_type, row.provisioning_model.label, *(_running(row) if row.active else _stopped(row))]
         lines += text + wrapped(", ".join(filter(None, details)), screen, 2)
     timed = any(row.ends_at or row.stopped_at for row in rows)
-    ending = [*total_sentences(VmTotals.of(rows)), *_paying_twice(listing)]
-    return blocks(lines + local_times(screen) * timed, [line for text in ending for line in wrapped(text, screen)])
+    totals = VmTotals.of(rows)
+    unpriced = not (totals.usd_per_hour or totals.disks_usd_per_month)
+    ending = [*total_sentences(totals), *price_hint(listing) * unpriced, *_paying_twice(listing)]
+    return blocks(lines + local_times(screen) * timed, [line for text in ending for line in remedy(text, screen, 0)])
+
+
+def price_hint(listing: Listing[Any]) -> list[str]:
+    """For a list that has no prices."""
+    in_vain = listing.snapshot_taken_at or any(each.code == codes.NO_PRICES for each in listing.findings)
+    return [] if in_vain else ["--prices shows what they cost."]
 
 
 def total_sentences(totals: VmTotals) -> list[str]:
@@ -70,4 +81,4 @@ def _paying_twice(listing: Listing[VmRow]) -> list[str]:
         return []
     project = None if listing.demo else row.project
     why = gpuhound("why vm", row.name, zone=row.zone, demo=listing.demo, project=project)
-    return [f"{row.name} runs outside {row.idle_reservation}, which bills for a free slot. `{why}` tells why."]
+    return [f"{row.name} runs outside {row.idle_reservation}, which bills for a free slot. To see why: `{why}`."]

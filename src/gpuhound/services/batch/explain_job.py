@@ -12,6 +12,7 @@ from gpuhound.model.answers.listings import Explanation
 from gpuhound.model.failure_finding import failure_finding
 from gpuhound.model.failures import Cause, Failure, classify
 from gpuhound.model.findings import Assessment, Finding, Severity, Verdict, note, unique, with_remedy, worst_verdict
+from gpuhound.model.places import region_of
 from gpuhound.model.resources import Reservation
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.snapshot import Snapshot
@@ -70,6 +71,8 @@ def explain_job(job: SubmittedJob, answer: Assessment | None, project: str, snap
     if not failures and job.events:
         informative = [event for event in job.events if re.search(r"CODE_|exit code", event)] or job.events
         now.append(note(codes.BATCH_EVENT, f"Batch says: {informative[-1]}"))
+    if snapshot:
+        now = _with_quota_holder(now, job, snapshot)
     findings = unique(_for_submitted(finding, job, project, snapshot) for finding in now)
     verdict = answer.verdict if answer and job.state != "FAILED" else Verdict.UNKNOWN
     is_blocked = worst_verdict(findings) is Verdict.BLOCKED
@@ -126,6 +129,21 @@ def _with_event(now: list[Finding], failure: Failure, project: str, *, checked: 
         return [*now, note(codes.BATCH_EVENT, f"That quota does not hold it back now. {event}")]
     confirmed = replace(cause, severity=Severity.ERROR, message=f"{cause.message} {event}")
     return [confirmed if each is cause else each for each in now]
+
+
+def _with_quota_holder(now: list[Finding], job: SubmittedJob, snapshot: Snapshot) -> list[Finding]:
+    """More quota is not the only way out, where an idle reservation that the job passes by holds some."""
+    missed = filter(None, (reservation_to_match(each, job.workload, snapshot) for each in now))
+    gpu = None if job.workload.model.preemptible else job.workload.shape.gpu
+    own = (each for each in missed if each.project == snapshot.project and region_of(each.zone) == job.region)
+    if not (held := next((each for each in own if gpu and each.free and each.shape.gpu == gpu), None)):
+        return now
+    return [
+        replace(each, message=f"Idle reservation {held.name} holds quota, and the job cannot use it. {each.message}")
+        if each.code == codes.QUOTA_SHORT and each.region == job.region and "GPU" in (each.metric or "")
+        else each
+        for each in now
+    ]
 
 
 def _for_submitted(finding: Finding, job: SubmittedJob, project: str, snapshot: Snapshot | None) -> Finding:
