@@ -1,7 +1,6 @@
 """Batch jobs that have been submitted: finding one, and explaining those that are stuck or have failed."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
@@ -69,7 +68,7 @@ def job_named(source: Source, name: str, location: str | None) -> SubmittedJob:
 
 def explain_jobs(source: Source, submitted: Sequence[SubmittedJob]) -> Iterator[tuple[SubmittedJob, Explanation]]:
     """Each job with its template applied, and why it is as it is. The project is read once for all of them."""
-    pipeline = Pipeline(dataclasses.replace(source, limits=NO_LIMITS))  # Batch knows nothing of them
+    pipeline = Pipeline(replace(source, limits=NO_LIMITS))  # Batch knows nothing of them
     kinds = [_kind(job.workload) for job in submitted]
     distinct = {kind: job.workload for kind, job in zip(kinds, submitted, strict=True) if job.state in TROUBLED}
 

@@ -1,11 +1,12 @@
 """A read-only check of the set-up, and of what gpuhound assumes about Google's replies."""
 
-import dataclasses
 import platform
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
 from importlib.metadata import version
+
+from msgspec.structs import replace
 
 from gpuhound.api.overview import read_everything
 from gpuhound.api.session import Session
@@ -42,7 +43,7 @@ def doctor(session: Session) -> Listing[Probe]:
     ]
     if any(probe.state == "failed" for probe in probes):
         return _cut_short(probes)
-    source = dataclasses.replace(session.source(), refresh=True)
+    source = replace(session.source(), refresh=True)
     survey = Pending(partial(read_everything, source))
     others = list(each(lambda check: _tried(*check), _other_reads(source).items()))
     try:

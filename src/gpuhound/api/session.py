@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from gpuhound.api.common.prices import Prices
 from gpuhound.api.common.projects import OneOfProjects, SharedReads, bare, left_out, no_answer
@@ -150,7 +150,7 @@ class Session:
 
         def attempt(project: str) -> T | GpuhoundError:
             try:
-                return read(OneOfProjects(**vars(self.source(project)), common=common))
+                return read(OneOfProjects(**asdict(self.source(project)), common=common))
             except (CloudError, InputError) as error:
                 return bare(error)
             finally:

@@ -47,13 +47,14 @@ def find(run: Run, gpus: tuple[str, ...], gpu: tuple[str, ...], everything: bool
 
     settings, gpus = take_settings(wanted), gpus + gpu
     screen = run.screen._replace(everything=everything)
+    session = run.session  # before the rest is imported
     if not emit:
-        answer = gpuhound.find(run.session, gpus, settings=settings, **wanted)
+        answer = gpuhound.find(session, gpus, settings=settings, **wanted)
         return run.show(answer, lambda: find_lines(answer, screen), answer.verdict)
     from gpuhound.render.text.emitted import emitted_notes
     from gpuhound.render.text.layout import plain
 
-    written = gpuhound.emit(run.session, gpus, emit, settings=settings, **wanted)
+    written = gpuhound.emit(session, gpus, emit, settings=settings, **wanted)
     if run.output == "table":  # standard output holds only what can be pasted or piped
         run.tell(emitted_notes(written, screen) if written.emitted else find_lines(written, screen))
     return run.show(written, lambda: [plain(line) for line in (written.emitted or "").splitlines()], written.verdict)

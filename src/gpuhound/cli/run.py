@@ -74,7 +74,10 @@ class Run:
 
     @cached_property
     def session(self) -> "gpuhound.Session":
-        return gpuhound.Session(**self.session_options, on_event=self._progress)
+        session = gpuhound.Session(**self.session_options, on_event=self._progress)
+        if not session.offline:
+            session.transport.prepare()  # while the command imports the rest
+        return session
 
     def print(self, text: str | bytes | Lines, *, err: bool = False) -> None:
         """A reader that has gone away, such as `head`, changes neither the work nor the exit status."""

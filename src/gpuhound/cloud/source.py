@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.cloud.client.transport import Transport
@@ -22,8 +22,7 @@ from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.times import Clock
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     project: str
     """Its id, also where the user gave its number."""
     transport: Transport

@@ -1,6 +1,5 @@
 """What the calls that return an Action have in common."""
 
-import dataclasses
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -37,7 +36,7 @@ def ahead_of(source: Source, moment: Time | None, lead: timedelta = timedelta())
     if moment is None or not (saved := source.saved):
         return source
     presents = (now for now in (saved.taken_at, source.clock.now()) if now + lead < parse_time(moment, now))
-    return dataclasses.replace(source, saved=replace(saved, taken_at=max(presents, default=saved.taken_at)))
+    return replace(source, saved=replace(saved, taken_at=max(presents, default=saved.taken_at)))
 
 
 def ending(

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -65,9 +64,8 @@ class SharedReads:
             return self._asked[key]
 
 
-@dataclass(frozen=True)
-class OneOfProjects(Source):
-    common: SharedReads = field(default_factory=SharedReads)
+class OneOfProjects(Source, frozen=True, kw_only=True):
+    common: SharedReads
 
     def survey(self, needs: Needs) -> Snapshot:
         """A project of which Compute Engine tells nothing gets one reason, not one for every read and zone."""

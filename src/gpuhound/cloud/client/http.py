@@ -1,24 +1,23 @@
 """One HTTP exchange. No other module knows which library makes it."""
 
 import threading
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
 from pyreqwest.client import SyncClient, SyncClientBuilder
 from pyreqwest.exceptions import PyreqwestError, RequestTimeoutError
 from pyreqwest.proxy import ProxyBuilder
 from pyreqwest.request import SyncRequestBuilder
 
 from gpuhound.cloud.client.settings import Settings
-from gpuhound.cloud.client.wave import MOST_THREADS, interruptibly
+from gpuhound.cloud.client.wave import MOST_THREADS, Pending, interruptibly
 from gpuhound.model.answers.plans import Params
 from gpuhound.model.errors import InputError
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     status: int
     body: bytes
     date: str
@@ -39,6 +38,10 @@ class Http:
         self._settings = settings
         self._lock = threading.Lock()
         self._client: SyncClient | None = None
+
+    def prepare(self) -> None:
+        """Loads the certificates on another core. If that fails, the first exchange fails in the same way."""
+        Pending(self._connected)
 
     def exchange(
         self,

@@ -5,7 +5,6 @@ import os
 import random
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Generic, Self, TypeVar
@@ -46,8 +45,7 @@ class _DeadlineError(Exception):
     pass
 
 
-@dataclass
-class _Sending(Generic[T]):
+class _Sending(msgspec.Struct, Generic[T]):
     """A call, and how its tries have gone."""
 
     call: Call
@@ -77,6 +75,9 @@ class Transport:
         self._pacers: dict[tuple[str, tuple[float, ...]], Pacer] = {}
         self._pauses: tuple[float, ...] = PAUSES
         self._timeout_costs = TRIES // 2
+
+    def prepare(self) -> None:
+        self._http.prepare()
 
     def impatient(self) -> Self:
         """For reads that an answer can do without: a third of the time, one time-out, a brief rate limit."""
