@@ -69,8 +69,8 @@ CASES = {
         lambda s: gh.reservations.resize(s, "bench", vms=2),
     ),
     "reservations extend": Case(
-        "reservations extend bench --for 1d --dry-run",
-        lambda s: gh.reservations.extend(s, "bench", duration="1d"),
+        "reservations extend bench --for 100d --dry-run",
+        lambda s: gh.reservations.extend(s, "bench", duration="100d"),
     ),
     "reservations share": Case(
         "reservations share bench-shared --add 100000000002 --dry-run",

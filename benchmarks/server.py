@@ -32,7 +32,9 @@ def main(scenario: str, *sizes: str) -> None:
     with UnchangingCloud(LATENCY) as cloud:
         project = getattr(scenarios, scenario)(cloud, *map(int, sizes))
         start = cloud.clock.now() + timedelta(days=90)
-        project.add_reservation("bench", "us-central1-f", "n1-highcpu-4", gpu=T4, gpu_count=1, specific=True)
+        project.add_reservation(
+            "bench", "us-central1-f", "n1-highcpu-4", gpu=T4, gpu_count=1, specific=True, delete_at=start
+        )
         project.add_reservation("bench-shared", "us-east1-c", "n1-highcpu-4", shared_with=["100000000001"])
         project.add_vm("bench", "us-central1-f", "n1-highcpu-8", gpu=T4, gpu_count=1, status="TERMINATED")
         project.add_future_reservation(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -98,7 +97,7 @@ def _in_repository(file: str) -> str | None:
     """GitHub wants paths from the repository's root, wherever the step runs."""
     if not os.path.isfile(file):  # noqa: PTH113 (never raises)
         return None
-    return Path(os.path.relpath(file, os.environ.get("GITHUB_WORKSPACE") or None)).as_posix()
+    return os.path.relpath(file, os.environ.get("GITHUB_WORKSPACE") or None).replace(os.sep, "/")
 
 
 def _is_command(words: tuple[str, ...]) -> bool:
