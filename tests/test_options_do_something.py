@@ -62,7 +62,7 @@ def commands(group=root, path=""):
         yield from commands(command, f"{name} ") if isinstance(command, click.Group) else [(path + name, command)]
 
 
-@pytest.mark.parametrize(("name", "command"), commands(), ids=[name for name, _ in commands()])
+@pytest.mark.parametrize(("name", "command"), list(commands()), ids=[name for name, _ in commands()])
 def test_a_shared_option_does_something(cli, cloud, monkeypatch, tmp_path, name, command):
     monkeypatch.setenv("CLOUDSDK_CORE_PROJECT", PROJECT)
     monkeypatch.chdir(tmp_path)

@@ -287,3 +287,8 @@ def test_a_launch_ends_at_a_free_trial_even_with_time_to_wait(cli, cloud, projec
     project.free_trial = True
     result = cli.json("launch vm --gpu l4 --region '*' --wait 1h --for 1h --yes")
     assert (result.status, result.codes, len(sent(cloud, "instances.insert"))) == (1, {"free-trial"}, 1)
+
+
+def test_the_remedy_names_the_project_that_was_given(cli):
+    text = "Quota 'NVIDIA_L4_GPUS' exceeded. Limit: 1.0 in region us-east4."
+    assert cli.json("why error --project lab-one", text).findings()[0]["command"][-2:] == ["--project", "lab-one"]

@@ -20,7 +20,7 @@ from gpuhound.model.failures import ApiError
 from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, split_list
 from gpuhound.model.text.commands import gpuhound
-from gpuhound.model.text.names import is_resource_name
+from gpuhound.model.text.names import is_resource_name, project_id
 from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.services.workbench import closed_to_apps
 
@@ -99,8 +99,11 @@ def reservation(session: Session, name: str, *, zone: Names = ()) -> Explanation
     return session.with_provenance(replace(answer, usd_per_hour=slot_price(held, snapshot)))
 
 
-def error(text: str) -> Explanation:
-    """The cause of a pasted Compute Engine, Batch, GKE or Vertex AI error. Needs no session, since nothing is read."""
+def error(text: str, *, project: str | None = None) -> Explanation:
+    """The cause of a pasted Compute Engine, Batch, GKE or Vertex AI error. Needs no session, since nothing is read.
+
+    `project` goes into the remedies, unless the text names one.
+    """
     if not text.strip() or len(text) > MOST_ERROR_CHARACTERS:
         raise InputError("Give the text of the error, up to 1 MB.")
-    return explain.explain_error(text)
+    return explain.explain_error(text, project and project_id(project))

@@ -79,6 +79,12 @@ class Run:
             session.transport.prepare()  # while the command imports the rest
         return session
 
+    @property
+    def named_project(self) -> str | None:
+        """The one that an option names. gcloud's default does not count."""
+        named = any(self.session_options.get(name) for name in ("project", "demo", "snapshot"))
+        return self.session.projects[0] if named else None
+
     def print(self, text: str | bytes | Lines, *, err: bool = False) -> None:
         """A reader that has gone away, such as `head`, changes neither the work nor the exit status."""
         try:

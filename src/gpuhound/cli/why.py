@@ -98,9 +98,7 @@ def reservation(run: Run, name: str, zone: tuple[str, ...]) -> int:
     return _show(run, gpuhound.why.reservation(run.session, name, zone=zone))
 
 
-@options.without(
-    "--project", "--reservation-project", "--demo", "--snapshot", "--prices", "--refresh", "--ignore-default"
-)
+@options.without("--reservation-project", "--prices", "--refresh", "--ignore-default")
 @why.command(context_settings={"ignore_unknown_options": True})
 @click.argument("text", nargs=-1)
 @options.runs()
@@ -112,4 +110,4 @@ def error(run: Run, text: tuple[str, ...]) -> int:
       gpuhound why error "Quota 'GPUS_ALL_REGIONS' exceeded. Limit: 0.0 globally."
     """
     pasted = " ".join(text) if text and text != ("-",) else run.read_input().decode(errors="replace")
-    return _show(run, gpuhound.why.error(pasted))
+    return _show(run, gpuhound.why.error(pasted, project=run.named_project))

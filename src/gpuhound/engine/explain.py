@@ -170,13 +170,13 @@ def explain_reservation(
     )
 
 
-def explain_error(text: str) -> Explanation:
+def explain_error(text: str, project: str | None) -> Explanation:
     failure = classify(text)
-    project = re.search(r"\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])(?![\w.:-]|/global/images/)", text)
+    named = re.search(r"\bprojects/([a-z][a-z0-9-]{4,28}[a-z0-9])(?![\w.:-]|/global/images/)", text)
     return Explanation(
         project="",
         subject="The error",
         summary=meaning(failure),
         verdict=Verdict.UNKNOWN if failure.cause is Cause.UNRECOGNISED else None,
-        findings=tuple(failure_finding(each, project[1] if project else None) for each in for_each_quota(failure)),
+        findings=tuple(failure_finding(each, named[1] if named else project) for each in for_each_quota(failure)),
     )
