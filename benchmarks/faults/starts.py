@@ -107,7 +107,7 @@ class Start(Command):
             yield "two copies"
         # With others at work, it is enough that some run has told of it.
         excused = self.removed or f"={self.original.id}" in said or any(run.status == KILLED for run in history.runs)
-        if not excused and any(f"name={item.name!r}" not in said for item in self._left()):
+        if not excused and any(f"'name': {item.name!r}" not in said for item in self._left()):
             yield "unreported"
 
     def _lost(self) -> Iterator[str]:

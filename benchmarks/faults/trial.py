@@ -6,6 +6,8 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
+import msgspec
+
 import gpuhound
 from benchmarks.faults import futures, reservations, starts
 from benchmarks.faults.commands import HOUR, Command
@@ -139,7 +141,7 @@ class Trial:
                 self._colleague()
             run.applied = clock.now()
             run.outcome = action.apply(commit=True)
-            status, run.said = _STATUS[run.outcome.done], repr(run.outcome)
+            status, run.said = _STATUS[run.outcome.done], str(msgspec.to_builtins(run.outcome))
         except Killed:
             status = KILLED
         except KeyboardInterrupt as interrupt:
