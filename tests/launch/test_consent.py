@@ -163,4 +163,4 @@ def test_a_result_that_cannot_be_written_goes_to_standard_error(cli, l4, monkeyp
     write = Run.print
     monkeypatch.setattr(Run, "print", full_disk)
     result = cli("launch vm --gpu l4 --zone us-east4-a --yes")
-    assert result.status == 4 and "Created vm in us-east4-a" in result.err and "instances delete vm" in result.err
+    assert result.status == 4 and "Created vm in us-east4-a" in result.err and "gpuhound delete vm" in result.err

@@ -12,9 +12,9 @@ from tests.support import NOW, T4, changes, sent
 def test_the_result_says_what_and_where_and_how_to_go_on(cli, l4):
     result = cli("launch vm --gpu l4 --region us-east4 --for 8h --yes")
     assert result.status == 0 and places(l4) == [("vm", "us-east4-a")]
-    assert "Created vm in us-east4-a: g2-standard-4 + 1 x l4. Reservation: none" in result.text
-    assert "To connect to it: gcloud compute ssh vm --zone us-east4-a --project acme-ml" in result.text
-    assert "gcloud compute instances delete vm --zone us-east4-a --project acme-ml" in result.text
+    assert "Created vm in us-east4-a: g2-standard-4 + 1 x l4." in result.text and "Reservation: none" in result.text
+    assert "gpuhound ssh vm --zone us-east4-a --project acme-ml" in result.text
+    assert "gpuhound delete vm --zone us-east4-a --project acme-ml" in result.text
 
 
 @pytest.mark.parametrize(

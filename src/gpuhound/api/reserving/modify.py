@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.reserving.common import common_basis, read_back, send_change
 from gpuhound.api.reserving.create import EXPIRY_WARNING, NO_EXPIRY, expiry_missed, reservation_outcome
 from gpuhound.changes.action import Action, Estimate, blockers, no_op, over_the_limits, refused
 from gpuhound.cloud.compute import reservations
 from gpuhound.cloud.source import Source
-from gpuhound.engine.assess import assess
 from gpuhound.engine.lookup import consumers
 from gpuhound.engine.pricing import slot_price
 from gpuhound.engine.reservations.claims import origins
@@ -41,7 +41,7 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
             booking=Booking(specific=held.specific, expires=True),
             purpose=Purpose.SEARCH,
         )
-        findings += blockers(assess(more, snapshot))
+        findings += blockers(Pipeline(source).assess(more))
     elif vms < held.in_use:
         message = f"{held.in_use} VMs use it, so {held.in_use - vms} would be left without a slot."
         findings.append(left_without_slots(held, message))
