@@ -118,3 +118,10 @@ def test_doctor_leads_with_the_answer(cli, demo):
     assert cli("doctor").out.startswith("Needs attention: regional quota.")
     demo.quota_warning_regions.clear()
     assert cli("doctor").out.startswith("Nothing is wrong")
+
+
+def test_a_stockout_leads_to_the_other_places(cli, demo):
+    demo.set_stock("*", "l4", 0)
+    (command,) = commands(cli("launch x --gpu l4 --region us-central1 --max-price 3 --yes", terminal=True))
+    assert "--max-price 3" in command
+    assert "europe-west4" in cli(command).out

@@ -21,6 +21,7 @@ from gpuhound.model.answers.plans import Call, Outcome
 from gpuhound.model.errors import CloudError
 from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, Option, error, note, warning
+from gpuhound.model.text.commands import Command
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.text.words import either, some
 from gpuhound.model.vm import Slots, VmDetail, VmSpec
@@ -58,10 +59,11 @@ def _misplaced(allowed: tuple[str, ...], own: list[VmDetail]) -> str | None:
 
 class VmChange(CreatesVms):
     collection = "instances"
-    stockout_advice = "Allow more places or GPUs, or keep trying with --wait."
 
-    def __init__(self, source: Source, name: str, intent: str, order: VmOrder) -> None:
+    def __init__(self, source: Source, name: str, intent: str, order: VmOrder, anywhere: Command) -> None:
+        """`anywhere` is the same search in every region."""
         super().__init__(source, name, intent)
+        self.stockout_advice = f"Keep trying with --wait, or allow more GPUs or places. To list them: `{anywhere}`."
         self.order = order
 
     def call(self, option: Option, queue_for: timedelta) -> Call:

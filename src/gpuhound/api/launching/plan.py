@@ -20,6 +20,7 @@ from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.compute.templates import NoTemplateError
 from gpuhound.cloud.source import Source
 from gpuhound.engine.search.alternatives import advice
+from gpuhound.engine.search.commands import find_command
 from gpuhound.engine.search.search import find
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Plan
@@ -27,6 +28,7 @@ from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Finding, error, unique, warning
 from gpuhound.model.history import REGIONAL_OPERATIONS, STOCKOUTS, lately_out_of_stock
 from gpuhound.model.needs import Needs
+from gpuhound.model.places import Places
 from gpuhound.model.search import Search
 from gpuhound.model.text.names import resource_name
 from gpuhound.model.text.patterns import split_count
@@ -78,8 +80,9 @@ def plan_launch(
     order.check_template_limit(source.clock.now())
     if over := source.limits.too_long(order.limit.length(source.clock.now())):
         return over_the_limits(source, f"{name} was not created", over)
+    anywhere = find_command(replace(search, like=replace(search.like, places=Places())), snapshot)
     try:
-        return _Launch(VmChange(source, name, intent, order), chosen, pipeline).action(first_look)
+        return _Launch(VmChange(source, name, intent, order, anywhere), chosen, pipeline).action(first_look)
     except UndecidedError as doubt:
         return no_op(undecided(source.project, doubt))
 

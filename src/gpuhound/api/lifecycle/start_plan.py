@@ -250,7 +250,7 @@ class _Start:
                 Provisioning.SPOT: "only if it is preempted",
                 Provisioning.RESERVATION_BOUND: "with its reservation",
             }
-            yield "Stops", f"{ends.get(vm.model, 'never by itself')}; it bills until then, or until you stop it"
+            yield "Stops", f"{ends.get(vm.model, 'never by itself')}; it bills while it runs"
         yield "Cost", str(self._estimate()) if self._options else None
         yield (
             "Keeps trying",
