@@ -186,7 +186,9 @@ class Run:
             elif sys.stderr and sys.stderr.isatty() and not self._over:
                 if self._bar is None or self._bar.label != event.message:
                     self._end_bar()
-                    self._bar = click.progressbar(length=event.total, label=event.message, file=sys.stderr)
+                    self._bar = click.progressbar(
+                        length=event.total, label=event.message, show_eta=False, file=sys.stderr
+                    )
                     self._bar.render_progress()
                 self._bar.length = event.total
                 self._bar.update(max(0, (event.done or 0) - self._bar.pos))
