@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from gpuhound.cli.options import Filter
+from gpuhound.cli.filter_option import Filter
 from gpuhound.model.errors import InputError
 from gpuhound.model.places import split_list
 from gpuhound.model.team import TeamSettings

@@ -9,6 +9,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from gpuhound.cli import guesses
+from gpuhound.cli.filter_option import Filter
 
 if TYPE_CHECKING:
     import gpuhound
@@ -42,10 +43,6 @@ def _gigabytes(typed: object) -> int:
     if not (size := re.fullmatch(r"([0-9]{1,6})\s*(?:g|gi?b)?\+?", str(typed).strip(), re.IGNORECASE)):
         raise ValueError(f"{typed!r} is not a whole number of GB, such as 48.")
     return int(size[1])
-
-
-class Filter(click.Option):
-    """Narrows a list of what the project has. It takes no default, which could hide something that bills."""
 
 
 class DefaultGroup(guesses.Group):
