@@ -7,7 +7,7 @@ from gpuhound import Session
 from gpuhound.cloud.client.transport import TooLateError
 from gpuhound.cloud.compute.compute_quota import WireProject, read_project
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.failures import ApiError, Cause
+from gpuhound.model.refusals.failures import ApiError, Cause
 from tests.support import NOW
 
 HOUR = timedelta(hours=1)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gpuhound.model import codes
-from gpuhound.model.failures import Cause
+from gpuhound.model.refusals.failures import Cause
 from scripts import make_codes_page
 
 ROOT = Path(__file__).parents[1]

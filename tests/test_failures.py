@@ -1,6 +1,6 @@
 import pytest
 
-from gpuhound.model.failures import Cause, classify
+from gpuhound.model.refusals.failures import Cause, classify
 
 
 @pytest.mark.parametrize("name", ["stockout", "stockout-model", "quotaexceeded", "ratelimitexceeded", "alreadyexists"])

@@ -13,8 +13,8 @@ from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.interface import Read
 from gpuhound.cloud.reads import READS
 from gpuhound.cloud.snapshot_file import load_snapshot, save_snapshot
-from gpuhound.model.needs import Needs
-from gpuhound.model.snapshot import Entries, Part
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Entries, Part
 from tests.support import sent
 
 ROOT = Path(__file__).parent.parent

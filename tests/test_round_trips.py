@@ -8,9 +8,9 @@ import pytest
 
 from benchmarks.inputs import job
 from fakecloud import scenarios
-from gpuhound.model.environment import VM_NAMES
-from gpuhound.model.needs import Needs
-from gpuhound.model.snapshot import Part
+from gpuhound.model.project.environment import VM_NAMES
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Part
 from tests.support import sent
 
 CREATE = "gcloud compute instances create vm --zone us-central1-a --machine-type g2-standard-8"

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 import gpuhound
-from gpuhound.model.failures import Cause, _known_errors, classify
+from gpuhound.model.refusals.failures import Cause, _known_errors, classify
 from tests.support import sent
 
 L4_QUOTA = "Quota 'NVIDIA_L4_GPUS' exceeded.  Limit: 1.0 in region us-west1."

@@ -17,10 +17,10 @@ from gpuhound.dialects.interface import Dialect, Input, Item
 from gpuhound.engine.interface import Service, Unread, ZoneCase, check
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, error
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Entries
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Entries
 from gpuhound.model.workload import Setting, Workload
 
 CURFEWS = Entries("curfews", list[str])

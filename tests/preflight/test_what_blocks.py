@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from gpuhound.model.policy import Policy
+from gpuhound.model.project.policy import Policy
 from tests.check.inputs import job, saved
 from tests.preflight.helpers import CREATE, DLVM, KEY, REGION, ZONE, blocked_by, errors, fits
 from tests.support import changes

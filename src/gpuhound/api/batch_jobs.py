@@ -18,9 +18,9 @@ from gpuhound.model.answers.listings import Explanation, JobRow, Listing
 from gpuhound.model.errors import CloudError, InputError, NotFoundError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Severity, note, warning
 from gpuhound.model.hardware import series_of
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, is_glob
-from gpuhound.model.snapshot import Gap
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Gap
 from gpuhound.model.team import NO_LIMITS
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.names import region_name, resource_name

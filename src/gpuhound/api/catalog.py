@@ -5,9 +5,9 @@ from gpuhound.engine.needs import require_places
 from gpuhound.engine.report import listings
 from gpuhound.engine.report.gpu_prices import with_prices
 from gpuhound.model.answers.listings import GpuRow, Listing, ZoneRow
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.snapshot import CATALOG, TYPES
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import CATALOG, TYPES
 
 
 def types(session: Session, pattern: str | None = None) -> Listing[GpuRow]:

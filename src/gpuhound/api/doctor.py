@@ -18,12 +18,12 @@ from gpuhound.cloud.compute import advice, operations
 from gpuhound.cloud.interface import Read
 from gpuhound.cloud.source import Source
 from gpuhound.engine.report.assumptions import assumption_probes
-from gpuhound.model import environment
 from gpuhound.model.answers.listings import Listing, Probe
 from gpuhound.model.errors import GpuhoundError, InputError
 from gpuhound.model.hardware import IMAGES
+from gpuhound.model.project import environment
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB
 
 _ZONE, _REGION = "us-central1-a", "us-central1"

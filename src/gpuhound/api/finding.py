@@ -21,10 +21,10 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict, note, unique, warning, worst_verdict
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import Places, is_glob, split_list
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.search import ANY_GPU, Order, Search, default_order
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.names import NEW_NAME, machine_name, vm_count
 from gpuhound.model.text.patterns import is_card_size, memory_asked

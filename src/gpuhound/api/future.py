@@ -20,12 +20,12 @@ from gpuhound.model.answers.listings import FutureDetail, FutureRow, Listing, Sl
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Severity, unique
 from gpuhound.model.hardware import series_of, series_with
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, is_glob
-from gpuhound.model.resources import FutureReservation
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import FutureReservation
+from gpuhound.model.project.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.text.names import machine_name, resource_name, vm_count
 from gpuhound.model.text.patterns import require_gpus, require_one_gpu, split_count
 from gpuhound.model.text.times import Duration, Time, parse_duration, parse_time

@@ -11,8 +11,8 @@ from gpuhound.engine.report.listings import unread
 from gpuhound.engine.report.vms import disk_price_needs
 from gpuhound.model.findings import Answer
 from gpuhound.model.hardware import GPUS
-from gpuhound.model.needs import Needs
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Part, Snapshot
 
 
 def snapshot(session: Session, path: str | os.PathLike[str]) -> Answer:

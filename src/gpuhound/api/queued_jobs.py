@@ -8,11 +8,11 @@ from gpuhound.engine.assess import resolved
 from gpuhound.engine.reservations.near_misses import is_near
 from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, InputError
-from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.findings import Finding, note
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Reservation
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Snapshot
+from gpuhound.model.refusals.failures import ApiError, Cause
 from gpuhound.model.text.words import counted
 from gpuhound.services.batch.explain_job import waiting_for
 

@@ -16,9 +16,9 @@ from gpuhound.model.answers.listings import Listing, QuotaRequestRow, QuotaRow
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding
 from gpuhound.model.hardware import GPUS, base_gpu
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.snapshot import CATALOG, QUOTA, Part
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import CATALOG, QUOTA, Part
 from gpuhound.model.text.names import machine_name, region_name
 from gpuhound.model.text.patterns import matching_gpus, require_one_gpu, split_count
 

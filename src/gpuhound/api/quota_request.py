@@ -14,12 +14,12 @@ from gpuhound.engine.quota.increases import Increase, Wish, cautions, increases
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome, Plan
 from gpuhound.model.errors import CloudError, UndecidedError
-from gpuhound.model.failures import ApiError
 from gpuhound.model.findings import Finding, Verdict, error, unique, worst_verdict
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import GLOBAL
-from gpuhound.model.resources import QuotaRequest
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import QuotaRequest
+from gpuhound.model.project.snapshot import Snapshot
+from gpuhound.model.refusals.failures import ApiError
 from gpuhound.model.text.commands import Command, gpuhound
 from gpuhound.model.text.words import counted
 

@@ -22,10 +22,10 @@ from gpuhound.model.answers.listings import Listing, ReservationDetail, Reservat
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding
 from gpuhound.model.places import Places, split_list
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Shape, cpu_platform
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.names import machine_name, project_id, resource_name
 from gpuhound.model.text.patterns import require_gpus
 from gpuhound.model.text.times import Duration, Time, local_and_utc, parse_duration

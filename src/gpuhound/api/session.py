@@ -26,7 +26,7 @@ from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, GpuhoundError, InputError
 from gpuhound.model.findings import Answer, Finding, note, unique
 from gpuhound.model.places import split_list
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.text.commands import gcloud, gpuhound
 from gpuhound.model.text.names import project_id, region_name
 from gpuhound.model.text.times import Clock, SystemClock

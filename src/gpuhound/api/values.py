@@ -55,7 +55,7 @@ from gpuhound.model.findings import (
     Severity as Severity,
     Verdict as Verdict,
 )
-from gpuhound.model.resources import (
+from gpuhound.model.project.resources import (
     AttachedDisk as AttachedDisk,
     FutureReservation as FutureReservation,
     QuotaRequest as QuotaRequest,

@@ -11,9 +11,9 @@ from gpuhound.engine.report.listings import unread
 from gpuhound.engine.report.vms import disk_price_needs, in_order, unpriced_disks, vm_needs, vm_rows
 from gpuhound.model.answers.listings import VmListing, VmRow, VmTotals
 from gpuhound.model.findings import Finding
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.text.patterns import matching_gpus, require_gpus
 
 

@@ -16,9 +16,9 @@ from gpuhound.engine.needs import workload_needs
 from gpuhound.engine.pricing import hourly_price, slot_price
 from gpuhound.model.answers.listings import Explanation
 from gpuhound.model.errors import GpuhoundError, InputError, NotFoundError
-from gpuhound.model.failures import ApiError
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, split_list
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.refusals.failures import ApiError
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.names import is_resource_name, project_id
 from gpuhound.model.text.patterns import did_you_mean

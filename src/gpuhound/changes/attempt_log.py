@@ -13,10 +13,10 @@ from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Attempt, Event, Outcome
 from gpuhound.model.errors import GpuhoundError, UndecidedError
-from gpuhound.model.failure_finding import failure_finding
-from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, unique, warning, with_remedy
-from gpuhound.model.remedies import meaning
+from gpuhound.model.refusals.failure_finding import failure_finding
+from gpuhound.model.refusals.failures import Cause, Failure
+from gpuhound.model.refusals.remedies import meaning
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.text.words import counted, either, some
 

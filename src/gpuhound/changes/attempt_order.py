@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Option
 from gpuhound.model.places import region_of
+from gpuhound.model.refusals.failures import Cause, Failure
 from gpuhound.model.vm import Slots
 
 _Where = tuple[str, str | None]

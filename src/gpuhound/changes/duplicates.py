@@ -10,8 +10,8 @@ from gpuhound.changes.sending import RUN_AGAIN
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.errors import CloudError, UndecidedError
-from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, error, unique, warning
+from gpuhound.model.refusals.failures import Cause, Failure
 from gpuhound.model.text.words import some
 
 _LIST_LAG_SECONDS = 1

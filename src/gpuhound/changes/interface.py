@@ -15,9 +15,9 @@ from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.model.answers.plans import Call, Outcome
 from gpuhound.model.errors import CloudError, UndecidedError
-from gpuhound.model.failures import ApiError, Failure
 from gpuhound.model.findings import Finding
-from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.project.resources import FutureReservation, Reservation
+from gpuhound.model.refusals.failures import ApiError, Failure
 from gpuhound.model.text.words import some
 from gpuhound.model.vm import VmDetail
 

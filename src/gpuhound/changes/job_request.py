@@ -14,8 +14,8 @@ from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome
 from gpuhound.model.errors import CloudError, UndecidedError
-from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.findings import error
+from gpuhound.model.refusals.failures import ApiError, Cause
 from gpuhound.model.text.commands import gcloud, gpuhound
 from gpuhound.model.vm import MOST_LABELS
 

@@ -16,8 +16,8 @@ from gpuhound.cloud.compute.operations import Operation
 from gpuhound.cloud.source import Source
 from gpuhound.model.answers.plans import Call, Event
 from gpuhound.model.errors import CloudError, UndecidedError
-from gpuhound.model.failures import Failure
 from gpuhound.model.places import region_of
+from gpuhound.model.refusals.failures import Failure
 from gpuhound.model.text.times import Moment
 from gpuhound.model.text.words import either
 from gpuhound.model.vm import Slots

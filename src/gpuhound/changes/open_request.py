@@ -17,7 +17,7 @@ from gpuhound.changes.polling import poll
 from gpuhound.cloud.compute.operations import Operation
 from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.errors import CloudError, GpuhoundError, UndecidedError
-from gpuhound.model.failures import Cause, Failure
+from gpuhound.model.refusals.failures import Cause, Failure
 
 _NOTHING_THERE = Failure(cause=Cause.NETWORK, message="The request's reply was lost, and it created nothing.")
 _DELETED_SINCE = Failure(cause=Cause.VM_LOST, message="What the request made has been deleted since.")

@@ -16,8 +16,8 @@ from gpuhound.changes.open_request import OpenRequest
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.errors import CloudError, UndecidedError
-from gpuhound.model.failures import ApiError, Cause, Failure
 from gpuhound.model.findings import Finding, error, note
+from gpuhound.model.refusals.failures import ApiError, Cause, Failure
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 30.0, 300.0
 # Even with jitter, no shorter than the minute in which Google's rate quotas refill.

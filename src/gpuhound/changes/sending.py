@@ -15,8 +15,8 @@ from gpuhound.cloud.compute.operations import Operation
 from gpuhound.cloud.source import Source
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.errors import CloudError, UndecidedError
-from gpuhound.model.failures import ApiError, Cause, Failure
-from gpuhound.model.remedies import remedy
+from gpuhound.model.refusals.failures import ApiError, Cause, Failure
+from gpuhound.model.refusals.remedies import remedy
 from gpuhound.model.text.commands import Remedy
 
 OPERATION_TIMEOUT = timedelta(minutes=30)

@@ -10,7 +10,7 @@ from gpuhound.cloud.compute import operations, vm_requests
 from gpuhound.cloud.compute.operations import Operation
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.errors import UndecidedError
-from gpuhound.model.failures import Cause, Failure
+from gpuhound.model.refusals.failures import Cause, Failure
 from gpuhound.model.text.words import some
 from gpuhound.model.vm import VmDetail
 

@@ -45,7 +45,7 @@ class _Commands(guesses.Group):
         return list(_COMMANDS)
 
     def load(self, name: str) -> click.Command:
-        command: click.Command = getattr(import_module(f"gpuhound.cli.{_COMMANDS[name]}"), name)
+        command: click.Command = getattr(import_module(f"gpuhound.cli.commands.{_COMMANDS[name]}"), name)
         return command
 
     def with_command(self, ctx: click.Context, args: list[str]) -> list[str]:

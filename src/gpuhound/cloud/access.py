@@ -10,7 +10,7 @@ from gpuhound.cloud.client.wire import Paged, Wire
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.cloud.policies import manager_url
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.environment import ACT_AS, USE_ADDRESS, ServiceAccount
+from gpuhound.model.project.environment import ACT_AS, USE_ADDRESS, ServiceAccount
 from gpuhound.model.setup import DEFAULT_ACCOUNT, split_path
 
 

@@ -11,7 +11,7 @@ from gpuhound.cloud.client.transport import Transport
 from gpuhound.cloud.client.wire import Paged, Wire
 from gpuhound.model.answers.plans import Call, Event
 from gpuhound.model.hardware import GPUS, SERIES
-from gpuhound.model.prices import CALENDAR, HOURS_PER_MONTH, SNAPSHOT, PriceList, rate_key
+from gpuhound.model.project.prices import CALENDAR, HOURS_PER_MONTH, SNAPSHOT, PriceList, rate_key
 from gpuhound.model.shape import Provisioning
 
 FRESH_FOR = timedelta(days=7)

@@ -8,9 +8,9 @@ import msgspec
 from gpuhound.cloud.client.transport import Transport
 from gpuhound.cloud.client.wire import Paged, Wire, quota_limit
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.resources import LimitRule, QuotaRequest
+from gpuhound.model.project.resources import LimitRule, QuotaRequest
+from gpuhound.model.project.vertex_quota import VERTEX
 from gpuhound.model.shape import last_segment
-from gpuhound.model.vertex_quota import VERTEX
 
 SERVICE = "compute.googleapis.com"
 _LIMIT_BEFORE = "gpuhound-limit-before"

@@ -10,9 +10,9 @@ from gpuhound.cloud.cloud_quotas import READ_PERMISSION, CloudQuotas
 from gpuhound.cloud.compute import images, names, networks, storage
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.cloud.interface import Read, Scope, whole
-from gpuhound.model import environment as parts
 from gpuhound.model.hardware import GLOBAL_GPU_METRIC, IMAGES
-from gpuhound.model.policy import Constraint
+from gpuhound.model.project import environment as parts
+from gpuhound.model.project.policy import Constraint
 from gpuhound.model.setup import DEFAULT_ACCOUNT
 
 _side_read = partial(Read, secondary=True)

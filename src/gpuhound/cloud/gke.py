@@ -7,7 +7,7 @@ from msgspec import field
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.interface import Read, Scope
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.clusters import CLUSTERS, Cluster, Nodes
+from gpuhound.model.project.clusters import CLUSTERS, Cluster, Nodes
 from gpuhound.model.shape import Shape
 
 _PERMISSION = "container.clusters.get"

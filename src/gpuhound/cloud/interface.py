@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from gpuhound.cloud.client.transport import Transport
 from gpuhound.cloud.compute.project import Compute
-from gpuhound.model.needs import Needs
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Snapshot
 
 
 class Scope(Struct, frozen=True):

@@ -9,8 +9,8 @@ from gpuhound.cloud.client.transport import Transport
 from gpuhound.cloud.client.wave import each
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.failures import ApiError
-from gpuhound.model.policy import Constraint, Policy
+from gpuhound.model.project.policy import Constraint, Policy
+from gpuhound.model.refusals.failures import ApiError
 
 PERMISSION = "orgpolicy.policy.get"
 

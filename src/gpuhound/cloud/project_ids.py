@@ -4,7 +4,7 @@ from gpuhound.cloud.client import store
 from gpuhound.cloud.client.transport import Transport
 from gpuhound.cloud.compute.compute_quota import read_project
 from gpuhound.cloud.compute.project import Compute
-from gpuhound.model.failures import ApiError
+from gpuhound.model.refusals.failures import ApiError
 
 
 class ProjectIds:

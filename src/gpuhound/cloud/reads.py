@@ -14,10 +14,10 @@ from gpuhound.cloud.compute.reservations import list_reservations
 from gpuhound.cloud.environment_reads import ENVIRONMENT_READS
 from gpuhound.cloud.interface import Read, Scope, whole
 from gpuhound.model.hardware import ATTACHED_GPUS
-from gpuhound.model.history import REGIONAL_OPERATIONS, STOCKOUTS
 from gpuhound.model.places import GLOBAL
-from gpuhound.model.resources import FutureReservation, MachineType, Reservation, Vm
-from gpuhound.model.snapshot import Part, Snapshot, listed_twin
+from gpuhound.model.project.history import REGIONAL_OPERATIONS, STOCKOUTS
+from gpuhound.model.project.resources import FutureReservation, MachineType, Reservation, Vm
+from gpuhound.model.project.snapshot import Part, Snapshot, listed_twin
 
 S = TypeVar("S", Reservation, FutureReservation, Vm)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gpuhound.cloud.files import MOST_OUTPUT_BYTES, Output, read_file
 from gpuhound.model.errors import InputError
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.snapshot import Snapshot
 
 FORMAT = "gpuhound-snapshot"
 VERSION = 1

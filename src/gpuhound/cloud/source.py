@@ -14,9 +14,9 @@ from gpuhound.cloud.project_ids import ProjectIds
 from gpuhound.cloud.survey import survey
 from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, InputError
-from gpuhound.model.needs import Needs
-from gpuhound.model.prices import PriceList
-from gpuhound.model.snapshot import Gap, Part, Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.prices import PriceList
+from gpuhound.model.project.snapshot import Gap, Part, Snapshot
 from gpuhound.model.team import NO_LIMITS, Limits
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.times import Clock

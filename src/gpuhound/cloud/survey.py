@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.interface import Read, Scope
-from gpuhound.model.failures import ApiError, Cause
-from gpuhound.model.needs import Needs
-from gpuhound.model.remedies import remedy
-from gpuhound.model.snapshot import Gap, Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Gap, Snapshot
+from gpuhound.model.refusals.failures import ApiError, Cause
+from gpuhound.model.refusals.remedies import remedy
 from gpuhound.model.text.commands import Remedy
 
 

@@ -6,9 +6,9 @@ from gpuhound.cloud.client.wire import Paged, Wire
 from gpuhound.cloud.cloud_quotas import READ_PERMISSION, CloudQuotas
 from gpuhound.cloud.interface import Read, Scope
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.resources import rule_in_force
+from gpuhound.model.project.resources import rule_in_force
+from gpuhound.model.project.vertex_quota import TRAINING, VERTEX, VERTEX_LIMITS, VERTEX_USAGE, VertexLimit
 from gpuhound.model.text.times import rfc3339
-from gpuhound.model.vertex_quota import TRAINING, VERTEX, VERTEX_LIMITS, VERTEX_USAGE, VertexLimit
 
 _USAGE_PERMISSION = "monitoring.timeSeries.list"
 _LONGEST_SILENCE = timedelta(hours=25)

@@ -29,9 +29,9 @@ from gpuhound.model.findings import (
     worst_verdict,
 )
 from gpuhound.model.places import Places, region_of
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.workload import Setting, Workload
 
 

@@ -8,8 +8,8 @@ from gpuhound.engine.reservations.claims import claim
 from gpuhound.engine.subnets import nics_in, subnet_of
 from gpuhound.model.findings import Option
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Reservation
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.workload import Booking, Workload
 
 

@@ -21,13 +21,13 @@ from gpuhound.engine.reservations.near_misses import (
 from gpuhound.engine.stopped import start_findings
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Explanation
-from gpuhound.model.failure_finding import failure_finding
-from gpuhound.model.failures import Cause, classify, for_each_quota
 from gpuhound.model.findings import Finding, Verdict, note, unique, with_remedy, worst_verdict
 from gpuhound.model.places import Places
-from gpuhound.model.remedies import meaning
-from gpuhound.model.resources import Reservation, Vm
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.project.resources import Reservation, Vm
+from gpuhound.model.project.snapshot import Part, Snapshot
+from gpuhound.model.refusals.failure_finding import failure_finding
+from gpuhound.model.refusals.failures import Cause, classify, for_each_quota
+from gpuhound.model.refusals.remedies import meaning
 from gpuhound.model.text.words import counted, some, status_text
 from gpuhound.model.workload import Setting, Workload
 

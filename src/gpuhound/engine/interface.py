@@ -14,11 +14,11 @@ from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model.findings import Finding, Option, Severity
 from gpuhound.model.hardware import series_of
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import QUOTA, Part, Snapshot
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.snapshot import QUOTA, Part, Snapshot
 from gpuhound.model.workload import Setting, Workload
 
 

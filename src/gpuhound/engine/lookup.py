@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from gpuhound.model.errors import InputError, NotFoundError, UndecidedError
 from gpuhound.model.places import Places
-from gpuhound.model.resources import FutureReservation, Reservation, Vm
-from gpuhound.model.snapshot import Gap, Part, Snapshot
+from gpuhound.model.project.resources import FutureReservation, Reservation, Vm
+from gpuhound.model.project.snapshot import Gap, Part, Snapshot
 from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.model.workload import ReservationRef
 

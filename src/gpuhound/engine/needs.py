@@ -11,10 +11,10 @@ from gpuhound.engine.quota.needs import vms_with
 from gpuhound.engine.runner import check_needs
 from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import gpu_facts
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.search import Search
-from gpuhound.model.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.text.names import project_id
 from gpuhound.model.text.patterns import did_you_mean, matching_gpus, split_count
 from gpuhound.model.workload import Workload

@@ -16,7 +16,7 @@ from gpuhound.engine.runner import run_checks
 from gpuhound.engine.sizes import gpu_memory
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, Verdict, unique, worst_verdict
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.team import over_limits
 from gpuhound.model.workload import ReservationRef, Workload
 

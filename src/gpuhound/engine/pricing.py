@@ -2,10 +2,10 @@
 
 from gpuhound.model.hardware import LOCAL_SSD_GB, series_of
 from gpuhound.model.places import region_of
-from gpuhound.model.prices import CALENDAR, HOURS_PER_MONTH, PriceList, rate_key
-from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.project.prices import CALENDAR, HOURS_PER_MONTH, PriceList, rate_key
+from gpuhound.model.project.resources import FutureReservation, Reservation
+from gpuhound.model.project.snapshot import CUSTOM_MACHINE, Snapshot
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.snapshot import CUSTOM_MACHINE, Snapshot
 
 
 def hourly_price(shape: Shape, model: str, zone: str, snapshot: Snapshot) -> float | None:

@@ -13,8 +13,8 @@ from gpuhound.engine.quota.ledger import Ledger, Pool
 from gpuhound.engine.reservations.claims import is_shared_with
 from gpuhound.engine.reservations.match import shape_differences
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Reservation
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.workload import Booking, Workload
 
 

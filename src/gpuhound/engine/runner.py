@@ -22,8 +22,8 @@ from gpuhound.engine.checks import (
 from gpuhound.engine.interface import Case, Check, Unread, service_of
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, note, warning
-from gpuhound.model.needs import Needs
-from gpuhound.model.snapshot import Gap, Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Gap, Snapshot
 from gpuhound.model.workload import Purpose, Setting, Workload, kind_of
 
 T = TypeVar("T")

@@ -16,8 +16,8 @@ from gpuhound.engine.releases import placed_parts, release, release_deleted
 from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Option, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Reservation
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.text.words import counted, some
 from gpuhound.model.workload import Booking, Release, Setting, Workload
 

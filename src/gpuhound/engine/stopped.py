@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.resources import Vm
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_in
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.times import duration_text, local_and_utc
 
 _SHORTEST_RUN = timedelta(seconds=30)

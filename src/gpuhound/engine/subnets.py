@@ -1,6 +1,7 @@
 """Which subnet an interface ends up in, which ones a project could use, and what has to be read to tell."""
 
-from gpuhound.model.environment import (
+from gpuhound.model.places import region_of
+from gpuhound.model.project.environment import (
     ANCESTRY,
     NATS,
     NETWORKS,
@@ -12,12 +13,11 @@ from gpuhound.model.environment import (
     USE_SUBNET,
     Subnet,
 )
-from gpuhound.model.needs import Needs
-from gpuhound.model.places import region_of
-from gpuhound.model.policy import Constraint
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.policy import Constraint
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.setup import Nic, split_path
 from gpuhound.model.shape import last_segment
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Workload
 
 

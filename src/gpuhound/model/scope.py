@@ -1,7 +1,7 @@
 """The commands that follow from an answer. Each asks about the same project, and keeps what was asked for."""
 
-from gpuhound.model.resources import FutureReservation, Reservation
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.resources import FutureReservation, Reservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.text.commands import Command, gpuhound
 
 

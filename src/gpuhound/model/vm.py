@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from gpuhound.model.hardware import IMAGES, gpu_facts, series_of
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.resources import Vm
 from gpuhound.model.setup import ExistingDisk, Nic, global_path
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import PREFERRED_IMAGE, Disk, ReservationRef, Workload

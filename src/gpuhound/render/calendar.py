@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from icalendar import Alarm, Calendar, Event
 
 from gpuhound.model.answers.listings import FutureRow, Listing
-from gpuhound.model.resources import CAME_TO_NOTHING, cancel_deadline
+from gpuhound.model.project.resources import CAME_TO_NOTHING, cancel_deadline
 from gpuhound.render.text.layout import plain
 
 _REMINDERS = {

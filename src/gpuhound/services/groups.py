@@ -11,7 +11,7 @@ from gpuhound.engine.reservations.claims import claim
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Verdict, error, warning
 from gpuhound.model.places import Places
-from gpuhound.model.snapshot import CATALOG, Snapshot
+from gpuhound.model.project.snapshot import CATALOG, Snapshot
 from gpuhound.model.text.words import counted
 from gpuhound.model.workload import Setting, Workload
 

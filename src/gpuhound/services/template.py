@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gpuhound.engine.interface import Service
 from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.workload import Workload
 
 

@@ -12,10 +12,10 @@ from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Severity, error, graded, note, with_remedy
 from gpuhound.model.places import Places, region_of
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_about, command_in, settings_command
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.workload import Disk, Setting, Workload
 

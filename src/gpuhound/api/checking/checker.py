@@ -28,9 +28,9 @@ from gpuhound.model.findings import (
     with_remedy,
     worst_verdict,
 )
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import Reservation
 from gpuhound.model.text.names import project_id
 from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, ReservationRef, Setting
 

@@ -11,10 +11,10 @@ from gpuhound.cloud.source import Source
 from gpuhound.engine.lookup import only_one, require_certain, reservation_named
 from gpuhound.engine.quota.needs import quota_needs
 from gpuhound.model.hardware import ATTACHED_GPUS, gpu_facts, series_of
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
-from gpuhound.model.resources import Reservation
-from gpuhound.model.snapshot import CATALOG, VERDICT, Gap, Part, Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import CATALOG, VERDICT, Gap, Part, Snapshot
 from gpuhound.model.text.names import project_id, resource_name
 from gpuhound.model.vm import VmDetail
 from gpuhound.model.workload import ReservationRef

@@ -18,12 +18,12 @@ from gpuhound.engine.sequence import Run, Step, assess_in_order, in_runs
 from gpuhound.engine.templates import with_template
 from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, InputError
-from gpuhound.model.failures import ApiError
 from gpuhound.model.findings import Assessment, Finding, Verdict, error, unique, warning, worst_verdict
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Snapshot
+from gpuhound.model.refusals.failures import ApiError
 from gpuhound.model.search import Search
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Setting, Workload, kind_of
 
 

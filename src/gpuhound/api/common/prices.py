@@ -9,7 +9,7 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError
 from gpuhound.model.findings import Finding, note
-from gpuhound.model.prices import PriceList
+from gpuhound.model.project.prices import PriceList
 
 
 class Prices:

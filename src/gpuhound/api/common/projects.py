@@ -12,13 +12,13 @@ from gpuhound.engine.needs import require_places
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import ReservationRow
 from gpuhound.model.errors import CloudError, GpuhoundError, InputError
-from gpuhound.model.failures import ApiError
 from gpuhound.model.findings import Finding, note, warning
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.policy import COMPUTE_SERVICE
-from gpuhound.model.resources import Reservation
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.policy import COMPUTE_SERVICE
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Part, Snapshot
+from gpuhound.model.refusals.failures import ApiError
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.text.words import counted, some
 

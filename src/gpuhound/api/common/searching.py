@@ -8,10 +8,10 @@ from gpuhound.engine.needs import search_needs
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Part
 from gpuhound.model.search import Search
-from gpuhound.model.snapshot import Part
 
 
 def bounded(source: Source, places: Places) -> Places:

@@ -19,8 +19,8 @@ from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome
 from gpuhound.model.errors import CloudError
-from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, Option, error, note, warning
+from gpuhound.model.refusals.failures import Cause, Failure
 from gpuhound.model.text.commands import Command
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.text.words import either, some

@@ -9,9 +9,9 @@ from gpuhound.changes.attempt_order import Candidate
 from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Option, Severity
 from gpuhound.model.places import region_of
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.setup import DEFAULT_ACCOUNT
 from gpuhound.model.shape import Provisioning, last_segment, short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.times import duration_text, local_and_utc
 from gpuhound.model.text.words import counted, either, some
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, VmSettings, default_image

@@ -11,9 +11,9 @@ from gpuhound.engine.sizes import is_oversized
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Verdict
 from gpuhound.model.hardware import series_of
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.search import ANY_GPU, Search
 from gpuhound.model.shape import Shape, short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.patterns import require_one_gpu, split_count
 
 

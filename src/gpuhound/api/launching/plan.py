@@ -26,9 +26,9 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Plan
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Finding, error, unique, warning
-from gpuhound.model.history import REGIONAL_OPERATIONS, STOCKOUTS, lately_out_of_stock
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
+from gpuhound.model.project.history import REGIONAL_OPERATIONS, STOCKOUTS, lately_out_of_stock
+from gpuhound.model.project.needs import Needs
 from gpuhound.model.search import Search
 from gpuhound.model.text.names import resource_name
 from gpuhound.model.text.patterns import split_count

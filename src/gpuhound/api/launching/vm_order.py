@@ -9,7 +9,7 @@ from msgspec import Struct
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Option, error
-from gpuhound.model.resources import TimeLimit
+from gpuhound.model.project.resources import TimeLimit
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.text.patterns import split_count

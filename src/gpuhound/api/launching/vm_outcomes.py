@@ -8,7 +8,7 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Instance, Outcome
 from gpuhound.model.codes import Code
 from gpuhound.model.findings import Finding, Option, error, warning
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.resources import Vm
 from gpuhound.model.shape import Shape
 from gpuhound.model.text.commands import gcloud, gpuhound
 from gpuhound.model.text.words import some, status_text

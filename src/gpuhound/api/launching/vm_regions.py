@@ -2,10 +2,10 @@
 
 from gpuhound.api.launching.vm_order import VmOrder
 from gpuhound.model.findings import Option
-from gpuhound.model.history import REGIONAL_OPERATIONS
 from gpuhound.model.places import is_ai_zone, region_of
+from gpuhound.model.project.history import REGIONAL_OPERATIONS
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Part, Snapshot
 
 
 def region_zones(option: Option, order: VmOrder, snapshot: Snapshot) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from gpuhound.cloud.source import Source
 from gpuhound.engine.templates import with_template
 from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import series_of
-from gpuhound.model.resources import TimeLimit
+from gpuhound.model.project.resources import TimeLimit
 from gpuhound.model.search import Search
 from gpuhound.model.setup import global_path
 from gpuhound.model.shape import Provisioning, Shape

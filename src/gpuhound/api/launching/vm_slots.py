@@ -10,9 +10,9 @@ from gpuhound.cloud.compute.project import Compute
 from gpuhound.engine.search.choices import default_shapes, shape_for_zone
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, note
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.times import local_and_utc
 from gpuhound.model.vm import Slots, VmDetail
 from gpuhound.model.workload import ReservationRef, Workload

@@ -19,8 +19,8 @@ from gpuhound.cloud.compute.vm_definition import Definition
 from gpuhound.cloud.source import Source
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.errors import UndecidedError
-from gpuhound.model.failures import ApiError, Cause, Failure
 from gpuhound.model.places import GLOBAL
+from gpuhound.model.refusals.failures import ApiError, Cause, Failure
 from gpuhound.model.text.words import counted, some
 from gpuhound.model.vm import VmDetail
 

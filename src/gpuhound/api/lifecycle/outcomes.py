@@ -9,7 +9,7 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.findings import Finding, error
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.resources import Vm
 from gpuhound.model.text.commands import Command, gpuhound
 from gpuhound.model.text.times import duration_text, rfc3339
 from gpuhound.model.text.words import status_text

@@ -25,8 +25,8 @@ from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome
 from gpuhound.model.errors import CloudError, GpuhoundError, UndecidedError
-from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.findings import Finding, Option, error, note, unique, warning
+from gpuhound.model.refusals.failures import Cause, Failure
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.vm import VmDetail

@@ -9,9 +9,9 @@ from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Explanation
 from gpuhound.model.errors import CloudError
-from gpuhound.model.failure_finding import failure_finding
 from gpuhound.model.findings import Severity, note, unique, with_remedy
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.resources import Vm
+from gpuhound.model.refusals.failure_finding import failure_finding
 from gpuhound.model.text.times import local_text
 
 # By the last word of the operation's type.

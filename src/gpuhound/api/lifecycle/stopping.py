@@ -17,7 +17,7 @@ from gpuhound.model.answers.plans import Outcome, Plan
 from gpuhound.model.errors import CloudError, InputError, UndecidedError
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import series_of
-from gpuhound.model.resources import AttachedDisk
+from gpuhound.model.project.resources import AttachedDisk
 from gpuhound.model.text.commands import gcloud, gpuhound
 from gpuhound.model.text.words import status_text
 from gpuhound.model.vm import VmDetail, managed_by

@@ -12,8 +12,8 @@ from gpuhound.cloud.compute.storage import Stored
 from gpuhound.cloud.compute.vm_changes import Json
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import UndecidedError
-from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.places import Places
+from gpuhound.model.refusals.failures import ApiError, Cause
 from gpuhound.model.text.words import some
 from gpuhound.model.vm import VmDetail
 

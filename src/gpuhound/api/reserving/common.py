@@ -18,10 +18,10 @@ from gpuhound.engine.search.search import find
 from gpuhound.model.answers.plans import Call, Outcome
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Verdict, unique, worst_verdict
-from gpuhound.model.resources import FutureReservation, Reservation, consumed_by, holding
+from gpuhound.model.project.resources import FutureReservation, Reservation, consumed_by, holding
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_about
 from gpuhound.model.search import Search
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command
 from gpuhound.model.text.patterns import require_one_gpu, split_count
 

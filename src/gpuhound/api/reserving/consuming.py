@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from gpuhound.dialects.registry import dialect
 from gpuhound.engine.reservations.match import model_for
 from gpuhound.model.findings import Option, Verdict
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
 from gpuhound.model.workload import Workload
 
 

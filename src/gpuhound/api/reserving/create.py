@@ -25,10 +25,10 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome, Plan
 from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, error, unique, warning
-from gpuhound.model.resources import Reservation, consumed_by, holding
+from gpuhound.model.project.resources import Reservation, consumed_by, holding
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_about
 from gpuhound.model.search import Search
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.times import duration_text, local_and_utc, rfc3339
 from gpuhound.model.text.words import counted

@@ -24,14 +24,14 @@ from gpuhound.engine.reservations.match import is_attached
 from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome, Plan
-from gpuhound.model.failures import Cause
 from gpuhound.model.findings import Finding, error, unique, warning
-from gpuhound.model.prices import CALENDAR
-from gpuhound.model.resources import FutureReservation, consumed_by, holding
+from gpuhound.model.project.prices import CALENDAR
+from gpuhound.model.project.resources import FutureReservation, consumed_by, holding
+from gpuhound.model.project.snapshot import Snapshot
+from gpuhound.model.refusals.failures import Cause
 from gpuhound.model.scope import command_about
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command
 from gpuhound.model.text.times import duration_text, local_and_utc
 

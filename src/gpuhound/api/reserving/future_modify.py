@@ -24,9 +24,9 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome, Plan
 from gpuhound.model.findings import Finding, Severity, error, unique, warning
 from gpuhound.model.places import Places
-from gpuhound.model.resources import FutureReservation
+from gpuhound.model.project.resources import FutureReservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_about
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.times import local_and_utc
 from gpuhound.model.workload import Booking, Purpose, Workload

@@ -18,11 +18,11 @@ from gpuhound.model.answers.listings import Slot
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.hardware import series_of
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
-from gpuhound.model.prices import CALENDAR
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.prices import CALENDAR
+from gpuhound.model.project.snapshot import TYPES, Part, Snapshot
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
-from gpuhound.model.snapshot import TYPES, Part, Snapshot
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.patterns import require_gpus, split_count
 from gpuhound.model.text.times import rfc3339

@@ -15,9 +15,9 @@ from gpuhound.engine.explain import like_vm
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, warning
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.snapshot import TYPES
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import TYPES
 from gpuhound.model.workload import Workload
 
 

@@ -19,9 +19,9 @@ from gpuhound.model.answers.plans import Call, Outcome, Plan
 from gpuhound.model.errors import CloudError
 from gpuhound.model.findings import Finding, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import Places, region_of
-from gpuhound.model.resources import Reservation, holding
+from gpuhound.model.project.resources import Reservation, holding
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.scope import command_about
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.times import local_and_utc
 from gpuhound.model.text.words import counted, some
 from gpuhound.model.workload import Booking, Purpose, Workload

@@ -22,11 +22,11 @@ from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Verdict, error, warning
-from gpuhound.model.needs import Needs
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import short_gpu
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.times import rfc3339
 from gpuhound.model.text.words import counted, some

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from gpuhound.model.answers.plans import Event
-from gpuhound.model.failures import ApiError, Cause
+from gpuhound.model.refusals.failures import ApiError, Cause
 from gpuhound.model.text.times import Clock
 
 T = TypeVar("T")

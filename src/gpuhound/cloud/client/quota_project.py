@@ -6,8 +6,8 @@ Naming one takes a permission that Viewer and the Compute Engine roles lack, so 
 from gpuhound.cloud.client.credentials import Token
 from gpuhound.cloud.client.settings import Settings
 from gpuhound.cloud.client.wire import USE_PROJECT
-from gpuhound.model.failures import Cause, Failure
-from gpuhound.model.remedies import remedy
+from gpuhound.model.refusals.failures import Cause, Failure
+from gpuhound.model.refusals.remedies import remedy
 from gpuhound.model.text.commands import Remedy, gcloud
 
 

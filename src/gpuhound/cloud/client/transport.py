@@ -20,8 +20,8 @@ from gpuhound.cloud.client.quota_project import QuotaProject
 from gpuhound.cloud.client.settings import Settings
 from gpuhound.cloud.client.wire import Paged, failure_in_reply, http_date
 from gpuhound.model.answers.plans import Call, Event
-from gpuhound.model.failures import ApiError, Cause, Failure
-from gpuhound.model.remedies import remedy
+from gpuhound.model.refusals.failures import ApiError, Cause, Failure
+from gpuhound.model.refusals.remedies import remedy
 from gpuhound.model.text.times import Clock, parse_duration
 
 T = TypeVar("T")

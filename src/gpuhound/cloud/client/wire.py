@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gpuhound.model.failures import Cause, Failure, classify
+from gpuhound.model.refusals.failures import Cause, Failure, classify
 
 USE_PROJECT = "serviceusage.services.use"
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")

@@ -9,9 +9,9 @@ from gpuhound.cloud.client.transport import TRIES, not_found
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.failures import ApiError
 from gpuhound.model.hardware import gpu_facts
 from gpuhound.model.places import region_of
+from gpuhound.model.refusals.failures import ApiError
 from gpuhound.model.shape import Shape, last_segment
 from gpuhound.model.text.times import rfc3339
 

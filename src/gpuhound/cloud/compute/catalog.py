@@ -10,7 +10,7 @@ from msgspec import Struct
 from gpuhound.cloud.client import store
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
-from gpuhound.model.resources import MachineType
+from gpuhound.model.project.resources import MachineType
 from gpuhound.model.text.times import Moment
 
 T = TypeVar("T")

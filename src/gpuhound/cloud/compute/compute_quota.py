@@ -7,7 +7,7 @@ from functools import cache
 from gpuhound.cloud.client.wire import Wire, quota_limit
 from gpuhound.cloud.compute.catalog import is_test_place
 from gpuhound.cloud.compute.project import ApiWarning, Compute, Listed
-from gpuhound.model.resources import Quota
+from gpuhound.model.project.resources import Quota
 
 
 class _Quota(Wire):

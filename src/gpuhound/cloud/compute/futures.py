@@ -9,7 +9,7 @@ from gpuhound.cloud.compute.instances import reserved_properties
 from gpuhound.cloud.compute.project import Compute, Listed
 from gpuhound.cloud.compute.reservations import ReservedProperties, Seconds
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.resources import FutureReservation
+from gpuhound.model.project.resources import FutureReservation
 from gpuhound.model.shape import last_segment
 from gpuhound.model.text.times import rfc3339
 

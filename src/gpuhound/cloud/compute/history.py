@@ -8,8 +8,8 @@ from gpuhound.cloud.client.wire import Wire, failure_from_error
 from gpuhound.cloud.compute.operations import path_in, read_operation
 from gpuhound.cloud.compute.project import Compute, field_mask
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.failures import Cause
-from gpuhound.model.history import RECENT, Stockout
+from gpuhound.model.project.history import RECENT, Stockout
+from gpuhound.model.refusals.failures import Cause
 from gpuhound.model.shape import last_segment
 
 _STOCKOUT_STATUS = 503

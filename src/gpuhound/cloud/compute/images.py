@@ -4,8 +4,8 @@ import contextlib
 
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute
-from gpuhound.model.environment import Image, ImageLookup
-from gpuhound.model.failures import ApiError
+from gpuhound.model.project.environment import Image, ImageLookup
+from gpuhound.model.refusals.failures import ApiError
 from gpuhound.model.setup import split_path
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
 from gpuhound.model.hardware import LOCAL_SSD_GB, series_of
-from gpuhound.model.resources import AttachedDisk, TimeLimit, Vm
+from gpuhound.model.project.resources import AttachedDisk, TimeLimit, Vm
 from gpuhound.model.setup import DEFAULT_ACCOUNT, ExistingDisk, Nic, VmSetup
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.text.times import parse_time

@@ -7,7 +7,7 @@ from typing import TypeVar
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.catalog import machine_pattern
 from gpuhound.cloud.compute.project import Compute, Listed
-from gpuhound.model.environment import PersistentDisk
+from gpuhound.model.project.environment import PersistentDisk
 from gpuhound.model.shape import last_segment
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
-from gpuhound.model.environment import Nat, Subnet
+from gpuhound.model.project.environment import Nat, Subnet
 from gpuhound.model.setup import place_in
 from gpuhound.model.shape import last_segment
 

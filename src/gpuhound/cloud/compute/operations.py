@@ -11,8 +11,8 @@ from gpuhound.cloud.client.wave import each
 from gpuhound.cloud.client.wire import Wire, failure_from_error
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.failures import Failure
 from gpuhound.model.places import GLOBAL, is_zone
+from gpuhound.model.refusals.failures import Failure
 from gpuhound.model.shape import last_segment
 
 

@@ -8,7 +8,7 @@ from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.instances import WireAccelerator, reserved_properties, shape_of
 from gpuhound.cloud.compute.project import Compute, Listed
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
 from gpuhound.model.shape import Shape
 from gpuhound.model.text.times import rfc3339
 

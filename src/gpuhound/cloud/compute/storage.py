@@ -9,8 +9,8 @@ from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.places import GLOBAL, region_of
-from gpuhound.model.prices import SNAPSHOT
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.prices import SNAPSHOT
+from gpuhound.model.project.resources import Vm
 from gpuhound.model.shape import last_segment
 
 

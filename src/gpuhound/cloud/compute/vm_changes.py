@@ -4,7 +4,7 @@ from typing import Any
 
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.model.answers.plans import Call
-from gpuhound.model.resources import TimeLimit, Vm
+from gpuhound.model.project.resources import TimeLimit, Vm
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.times import rfc3339
 

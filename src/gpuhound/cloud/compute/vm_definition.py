@@ -7,9 +7,9 @@ from gpuhound.cloud.client.wave import Pending, each
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.cloud.compute.vm_changes import Json, path_of, read_whole
 from gpuhound.model import codes
-from gpuhound.model.failures import ApiError, Cause
 from gpuhound.model.findings import Finding, error, note, warning
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.resources import Vm
+from gpuhound.model.refusals.failures import ApiError, Cause
 from gpuhound.model.setup import place_in, split_path
 from gpuhound.model.shape import last_segment
 from gpuhound.model.text.commands import gcloud

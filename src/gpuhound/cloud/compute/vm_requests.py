@@ -8,7 +8,7 @@ from gpuhound.cloud.compute.project import Compute
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.resources import Vm
 from gpuhound.model.setup import Nic
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.times import rfc3339

@@ -8,10 +8,10 @@ from gpuhound.dialects.call import Call
 from gpuhound.dialects.syntax.common import machine_named
 from gpuhound.dialects.syntax.flags import Flags, count, filled, gigabytes
 from gpuhound.model import codes
-from gpuhound.model.clusters import Cluster
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.places import split_list
+from gpuhound.model.project.clusters import Cluster
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
 from gpuhound.model.workload import Disk, ReservationRef, Setting, Workload
 from gpuhound.services.gke.pool import DEFAULT_DISK_GB, DEFAULT_NODES, pool_of

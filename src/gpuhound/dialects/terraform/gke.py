@@ -13,10 +13,10 @@ from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.schema import one
 from gpuhound.dialects.terraform.spelling import POOL, Spelling, literal
 from gpuhound.model import codes
-from gpuhound.model.clusters import Cluster
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import is_zone
+from gpuhound.model.project.clusters import Cluster
 from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.workload import Disk, Setting, Workload
 from gpuhound.services.gke.pool import DEFAULT_DISK_GB

@@ -11,7 +11,10 @@ from gpuhound.engine.interface import Case, RequestCase, Unread, ZoneCase, check
 from gpuhound.engine.subnets import nics_in
 from gpuhound.model import codes
 from gpuhound.model.codes import Code
-from gpuhound.model.environment import (
+from gpuhound.model.findings import Edit, Finding, Severity, error, graded, warning
+from gpuhound.model.hardware import GLOBAL_GPU_METRIC
+from gpuhound.model.places import GLOBAL, Places, region_of
+from gpuhound.model.project.environment import (
     ACCOUNTS,
     ACT_AS,
     BILLING,
@@ -25,13 +28,10 @@ from gpuhound.model.environment import (
     USE_ADDRESS,
     USE_SUBNET,
 )
-from gpuhound.model.findings import Edit, Finding, Severity, error, graded, warning
-from gpuhound.model.hardware import GLOBAL_GPU_METRIC
-from gpuhound.model.needs import Needs
-from gpuhound.model.places import GLOBAL, Places, region_of
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.setup import DEFAULT_ACCOUNT, Nic
 from gpuhound.model.shape import last_segment
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command, gcloud
 from gpuhound.model.workload import Purpose, Setting, Workload
 

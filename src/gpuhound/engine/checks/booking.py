@@ -10,11 +10,11 @@ from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import Series, series_of
-from gpuhound.model.needs import Needs
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import Vm
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.text.times import duration_text, local_and_utc
 from gpuhound.model.text.words import counted, some

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from gpuhound.engine.interface import RequestCase, Unread, check
 from gpuhound.model import codes
-from gpuhound.model.environment import IMAGES, Image, ImageLookup
 from gpuhound.model.findings import Edit, Finding, Severity, error, graded, warning
 from gpuhound.model.hardware import IMAGES as DEFAULT_IMAGES, architecture_of, series_of
-from gpuhound.model.needs import Needs
+from gpuhound.model.project.environment import IMAGES, Image, ImageLookup
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.setup import split_path
 from gpuhound.model.shape import last_segment
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.vm import image_of
 from gpuhound.model.workload import PREFERRED_IMAGE, Disk, Setting, Workload

@@ -9,9 +9,9 @@ from gpuhound.engine.pricing import hourly_price
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, note
 from gpuhound.model.places import region_of
-from gpuhound.model.prices import CALENDAR
+from gpuhound.model.project.prices import CALENDAR
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.workload import Purpose
 

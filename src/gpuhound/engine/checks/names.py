@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from gpuhound.engine.interface import RequestCase, Unread, ZoneCase, check, service_of
 from gpuhound.model import codes
-from gpuhound.model.environment import DISKS, VM_NAMES
 from gpuhound.model.findings import Edit, Finding, error, warning
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Vm
+from gpuhound.model.project.environment import DISKS, VM_NAMES
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import Vm
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.setup import ExistingDisk, place_in, split_path
 from gpuhound.model.shape import last_segment
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.words import some
 from gpuhound.model.workload import Purpose, Setting, Workload

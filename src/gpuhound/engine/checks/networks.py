@@ -6,10 +6,10 @@ from gpuhound.engine import subnets
 from gpuhound.engine.interface import Case, RequestCase, Unread, ZoneCase, check
 from gpuhound.engine.subnets import nics_in
 from gpuhound.model import codes
-from gpuhound.model.environment import NATS, NETWORKS, SHARED_VPC_HOST, SUBNETS, USABLE_SUBNETS, Subnet
 from gpuhound.model.findings import Edit, Finding, error, warning
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
+from gpuhound.model.project.environment import NATS, NETWORKS, SHARED_VPC_HOST, SUBNETS, USABLE_SUBNETS, Subnet
+from gpuhound.model.project.needs import Needs
 from gpuhound.model.setup import split_path
 from gpuhound.model.shape import last_segment
 from gpuhound.model.text.commands import gcloud

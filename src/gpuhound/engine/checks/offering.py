@@ -7,9 +7,9 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import gpu_facts
 from gpuhound.model.places import Places, is_ai_zone, is_glob, region_of
+from gpuhound.model.project.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
-from gpuhound.model.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.model.workload import Setting

@@ -10,12 +10,12 @@ from gpuhound.engine.checks.images import boot_image
 from gpuhound.engine.interface import Case, Check, RequestCase, Unread, ZoneCase, check, service_of
 from gpuhound.engine.subnets import nics_in
 from gpuhound.model import codes
-from gpuhound.model.environment import ANCESTRY, POLICIES
 from gpuhound.model.findings import Edit, Finding, Severity, error
 from gpuhound.model.hardware import series_of, series_with
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
-from gpuhound.model.policy import COMPUTE_SERVICE, Constraint, Policy
+from gpuhound.model.project.environment import ANCESTRY, POLICIES
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.policy import COMPUTE_SERVICE, Constraint, Policy
 from gpuhound.model.setup import VmSetup, split_path
 from gpuhound.model.shape import last_segment
 from gpuhound.model.text.commands import gcloud

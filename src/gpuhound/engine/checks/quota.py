@@ -12,10 +12,10 @@ from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, graded, note, unique, with_remedy
 from gpuhound.model.places import GLOBAL, region_of
-from gpuhound.model.remedies import quota_page
+from gpuhound.model.project.snapshot import Snapshot
+from gpuhound.model.refusals.remedies import quota_page
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.text.quota_names import quota_name
 from gpuhound.model.workload import Setting, Workload

@@ -8,8 +8,8 @@ from gpuhound.engine.reservations.match import differences
 from gpuhound.engine.reservations.near_misses import near_miss
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Verdict, warning
-from gpuhound.model.resources import FutureReservation
-from gpuhound.model.snapshot import Part
+from gpuhound.model.project.resources import FutureReservation
+from gpuhound.model.project.snapshot import Part
 from gpuhound.model.text.words import some
 from gpuhound.model.workload import ReservationRef, Setting
 

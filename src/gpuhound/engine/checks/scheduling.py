@@ -8,8 +8,8 @@ from gpuhound.engine.search.commands import slots_command
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, error, warning
 from gpuhound.model.hardware import series_of, series_with
+from gpuhound.model.project.snapshot import Part
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Part
 from gpuhound.model.text.words import either
 from gpuhound.model.workload import Setting, Workload
 

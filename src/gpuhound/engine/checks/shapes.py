@@ -6,10 +6,10 @@ from gpuhound.engine.interface import RequestCase, Unread, check
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import Series, base_gpu, gpu_facts, series_of, series_with
-from gpuhound.model.resources import MachineType
+from gpuhound.model.project.resources import MachineType
+from gpuhound.model.project.snapshot import CUSTOM_MACHINE, Part, Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
-from gpuhound.model.snapshot import CUSTOM_MACHINE, Part, Snapshot
 from gpuhound.model.text.words import either
 from gpuhound.model.workload import PREFERRED_DISK, Setting, Workload
 

@@ -11,8 +11,8 @@ from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model.codes import Code
 from gpuhound.model.findings import Finding, Severity, Verdict, warning, worst_verdict
 from gpuhound.model.places import region_of
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import counted
 from gpuhound.model.workload import Setting
 

@@ -15,10 +15,10 @@ from gpuhound.model import codes
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.findings import Finding, Severity, error, note, warning
 from gpuhound.model.places import GLOBAL, region_of
-from gpuhound.model.resources import LimitRule, QuotaRequest, rule_in_force
+from gpuhound.model.project.resources import LimitRule, QuotaRequest, rule_in_force
+from gpuhound.model.project.snapshot import Gap, Part, Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
-from gpuhound.model.snapshot import Gap, Part, Snapshot
 from gpuhound.model.workload import Setting, Workload
 
 

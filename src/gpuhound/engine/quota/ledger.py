@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from gpuhound.model.hardware import FAMILY_METRIC, Gpu, gpu_facts
 from gpuhound.model.places import GLOBAL, region_of
-from gpuhound.model.remedies import quota_page
-from gpuhound.model.resources import LimitRule, QuotaRequest, Reservation, Vm, rule_in_force
+from gpuhound.model.project.resources import LimitRule, QuotaRequest, Reservation, Vm, rule_in_force
+from gpuhound.model.project.snapshot import Gap, Part, Snapshot
+from gpuhound.model.refusals.remedies import quota_page
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Gap, Part, Snapshot
 
 
 class Pool(Struct, frozen=True, kw_only=True):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from gpuhound.model.hardware import FAMILY_METRIC, gpu_facts, series_with
-from gpuhound.model.needs import Needs
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Part, Snapshot
 
 
 def quota_needs(gpus: Iterable[str]) -> Needs:

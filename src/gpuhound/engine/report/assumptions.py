@@ -8,7 +8,7 @@ from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.model.answers.listings import Probe
 from gpuhound.model.hardware import FAMILY_METRIC, GLOBAL_GPU_METRIC, GPUS, gpu_facts, series_of
 from gpuhound.model.places import GLOBAL, region_of
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.text.words import some
 
 _REPORT = "Please report this output."

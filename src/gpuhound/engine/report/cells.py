@@ -16,9 +16,9 @@ from gpuhound.model.answers.report import Cell, CellKey, Offer
 from gpuhound.model.findings import NO_SUCH_VM, Assessment, Option, Severity, with_remedy
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import Places, region_of
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, short_gpu
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.words import either
 from gpuhound.model.workload import ReservationRef, Workload
 

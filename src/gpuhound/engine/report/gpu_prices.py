@@ -7,8 +7,8 @@ from gpuhound.engine.pricing import hourly_price
 from gpuhound.engine.search.choices import default_shapes
 from gpuhound.model.answers.listings import GpuRow
 from gpuhound.model.places import region_of
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Workload
 
 

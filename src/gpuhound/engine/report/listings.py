@@ -11,9 +11,9 @@ from gpuhound.model.answers.listings import FutureRow, GpuRow, QuotaRow, Reserva
 from gpuhound.model.findings import Finding, Severity, unique
 from gpuhound.model.hardware import GLOBAL_GPU_METRIC, GPUS, base_gpu, gpu_facts, series_with
 from gpuhound.model.places import GLOBAL, Places, region_of
-from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.project.resources import FutureReservation, Reservation
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.patterns import require_gpus
 
 _SOLD_AS = {"standard": Provisioning.STANDARD, "spot": Provisioning.SPOT}

@@ -14,13 +14,13 @@ from gpuhound.engine.runner import not_checked
 from gpuhound.engine.search.next_step import NewVm
 from gpuhound.engine.search.ranking import each_once
 from gpuhound.model.answers.report import CellKey, Report
-from gpuhound.model.environment import BILLING, POLICIES
 from gpuhound.model.findings import unique
 from gpuhound.model.hardware import GPUS, base_gpu
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.policy import Constraint
-from gpuhound.model.snapshot import VERDICT, Part, Snapshot
+from gpuhound.model.project.environment import BILLING, POLICIES
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.policy import Constraint
+from gpuhound.model.project.snapshot import VERDICT, Part, Snapshot
 from gpuhound.model.workload import Workload
 
 NEEDS = (

@@ -7,11 +7,11 @@ from gpuhound.engine.pricing import hourly_price, idle_cost_per_day
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.model.answers.listings import QuotaRow, VmRow
 from gpuhound.model.answers.report import Cell, Task, idle_weight
-from gpuhound.model.prices import CALENDAR
-from gpuhound.model.resources import FutureReservation, Reservation, holding
+from gpuhound.model.project.prices import CALENDAR
+from gpuhound.model.project.resources import FutureReservation, Reservation, holding
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_about, command_in
 from gpuhound.model.shape import Provisioning, short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import counted, dollars
 
 SOON = timedelta(days=7)

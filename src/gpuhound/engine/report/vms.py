@@ -14,14 +14,14 @@ from gpuhound.engine.reservations.claims import has_slot
 from gpuhound.engine.reservations.near_misses import nearest_reservations
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import VmRow
-from gpuhound.model.environment import DISK_TYPES
 from gpuhound.model.findings import Finding, note
 from gpuhound.model.hardware import ATTACHED_GPUS, gpu_facts, series_with
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places, region_of
-from gpuhound.model.resources import Reservation, Vm
+from gpuhound.model.project.environment import DISK_TYPES
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import Reservation, Vm
+from gpuhound.model.project.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import CATALOG, Part, Snapshot
 from gpuhound.model.text.words import status_text
 from gpuhound.model.workload import Workload
 

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from gpuhound.model.findings import Finding
-from gpuhound.model.resources import Reservation
-from gpuhound.model.snapshot import Gap
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Gap
 
 
 class Claim(Struct, frozen=True, kw_only=True):

@@ -19,10 +19,10 @@ from gpuhound.engine.reservations.match import (
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Severity, error, graded, warning
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.project.resources import FutureReservation, Reservation
+from gpuhound.model.project.snapshot import Gap, Part, Snapshot
 from gpuhound.model.scope import command_about, settings_command
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Gap, Part, Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.times import local_text
 from gpuhound.model.text.words import counted

@@ -6,7 +6,7 @@ from gpuhound.engine.interface import service_of
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Severity
 from gpuhound.model.hardware import gpu_facts, series_of
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import Setting, Workload
 

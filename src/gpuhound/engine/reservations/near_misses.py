@@ -9,10 +9,10 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, warning
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import settings_command
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Setting, Workload
 
 

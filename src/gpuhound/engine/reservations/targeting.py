@@ -9,11 +9,11 @@ from gpuhound.engine.reservations.match import all_differences, model_for
 from gpuhound.engine.reservations.near_misses import missed, paying_twice, would_take
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Severity, error, note, warning
-from gpuhound.model.remedies import missing_reservation
-from gpuhound.model.resources import FutureReservation, Reservation
+from gpuhound.model.project.resources import FutureReservation, Reservation
+from gpuhound.model.project.snapshot import Part, Snapshot
+from gpuhound.model.refusals.remedies import missing_reservation
 from gpuhound.model.scope import command_about, command_in
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.patterns import did_you_mean
 from gpuhound.model.text.times import local_text
 from gpuhound.model.workload import ReservationRef, Setting, Workload

@@ -15,9 +15,9 @@ from gpuhound.engine.search.wanted import wanted_gpus
 from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Verdict, note, warning
 from gpuhound.model.places import Places, region_of
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.search import ANY_GPU, Search
 from gpuhound.model.shape import Provisioning, short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command
 from gpuhound.model.text.patterns import split_count
 from gpuhound.model.text.words import counted, some

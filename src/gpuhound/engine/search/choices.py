@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from gpuhound.engine.checks.booking import future_modes
 from gpuhound.engine.interface import service_of
 from gpuhound.model.hardware import VCPUS_PER_ATTACHED_GPU, base_gpu, gpu_facts, series_of
-from gpuhound.model.resources import MachineType, Reservation
+from gpuhound.model.project.resources import MachineType, Reservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Workload
 
 

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from gpuhound.engine.interface import service_of
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.search import ANY_GPU, Search, default_order
 from gpuhound.model.shape import Provisioning, short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command, gpuhound
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.vm import VmSettings

@@ -22,10 +22,10 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, Severity, Verdict, error, note, unique, with_remedy
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Part
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.snapshot import Part
 from gpuhound.model.text.words import counted, dollars
 from gpuhound.model.workload import ReservationRef, Workload
 

@@ -15,9 +15,9 @@ from gpuhound.model.answers.found import NextStep
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import GLOBAL, Places, region_of
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import counted
 from gpuhound.model.vm import VmSettings
 from gpuhound.model.workload import ReservationRef

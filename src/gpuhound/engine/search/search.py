@@ -11,8 +11,8 @@ from gpuhound.engine.search.ranking import order_key
 from gpuhound.engine.search.wanted import unmeasured, wanted_gpus
 from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, note, unique
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.search import ANY_GPU, Search
-from gpuhound.model.snapshot import Snapshot
 
 
 def find(search: Search, snapshot: Snapshot, ledger: Ledger | None = None) -> Assessment:

@@ -9,14 +9,14 @@ from gpuhound.engine.checks.images import with_image_sizes
 from gpuhound.engine.checks.policies import may_have_address
 from gpuhound.engine.interface import service_of
 from gpuhound.model import codes
-from gpuhound.model.environment import NATS, NETWORKS, POLICIES, SHARED_VPC_HOST, SUBNETS, Subnet
 from gpuhound.model.findings import Finding, note
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import region_of
-from gpuhound.model.policy import Constraint, Policy
+from gpuhound.model.project.environment import NATS, NETWORKS, POLICIES, SHARED_VPC_HOST, SUBNETS, Subnet
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.policy import Constraint, Policy
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.setup import Nic
 from gpuhound.model.shape import last_segment
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import some
 from gpuhound.model.workload import Workload
 

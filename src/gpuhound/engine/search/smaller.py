@@ -12,9 +12,9 @@ from gpuhound.engine.search.commands import find_command
 from gpuhound.engine.search.wanted import wanted_gpus
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, note
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import dollars
 
 _MODELS = (Provisioning.SPOT, Provisioning.FLEX_START)

@@ -10,10 +10,10 @@ from gpuhound.engine.search.choices import can_adopt, default_shapes, is_sold
 from gpuhound.engine.sizes import gpu_memory
 from gpuhound.model.errors import InputError, UndecidedError
 from gpuhound.model.hardware import gpu_facts, series_of, series_with
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.search import ANY_GPU, Search
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.patterns import require_gpus, split_count
 
 

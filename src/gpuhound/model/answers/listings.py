@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from gpuhound.model.answers.found import Found
 from gpuhound.model.findings import Answer, Assessment, Verdict
-from gpuhound.model.resources import FutureReservation, QuotaRequest, Reservation, Vm
+from gpuhound.model.project.resources import FutureReservation, QuotaRequest, Reservation, Vm
 from gpuhound.model.result import Result
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.commands import Command, Remedy

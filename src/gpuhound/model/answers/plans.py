@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from gpuhound.model.findings import Answer, Option
-from gpuhound.model.resources import FutureReservation, QuotaRequest, Reservation
+from gpuhound.model.project.resources import FutureReservation, QuotaRequest, Reservation
 from gpuhound.model.result import Result
 from gpuhound.model.shape import Provisioning
 

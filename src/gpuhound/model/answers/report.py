@@ -9,7 +9,7 @@ from msgspec import Struct
 from gpuhound.model.answers.found import NextStep
 from gpuhound.model.answers.listings import QuotaRow, ReservationRow, VmRow
 from gpuhound.model.findings import Answer, Finding, Verdict
-from gpuhound.model.resources import FutureReservation
+from gpuhound.model.project.resources import FutureReservation
 from gpuhound.model.shape import Provisioning, Shape
 
 CellKey = tuple[str, str, Provisioning]

@@ -2,7 +2,7 @@
 
 import re
 
-from gpuhound.model.vertex_quota import TRAINING
+from gpuhound.model.project.vertex_quota import TRAINING
 
 _KINDS = {
     "GPUS": "GPU",

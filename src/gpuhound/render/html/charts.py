@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from gpuhound.model.answers.listings import QuotaRow
-from gpuhound.model.resources import FutureReservation
+from gpuhound.model.project.resources import FutureReservation
 
 MOST_TICKS = 6
 DAY = timedelta(days=1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gpuhound.model.answers.listings import QuotaRow, ReservationRow, VmRow, VmTotals
 from gpuhound.model.answers.report import Report, idle_weight
-from gpuhound.model.resources import FutureReservation
+from gpuhound.model.project.resources import FutureReservation
 
 
 class Reserved(NamedTuple):

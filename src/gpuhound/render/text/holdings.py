@@ -1,7 +1,7 @@
 """Text for one reservation or one future reservation."""
 
 from gpuhound.model.answers.listings import FutureDetail, ReservationDetail
-from gpuhound.model.resources import FutureReservation, consumed_by, holding
+from gpuhound.model.project.resources import FutureReservation, consumed_by, holding
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.times import local_and_utc
 from gpuhound.model.text.words import counted, dollars

@@ -6,14 +6,14 @@ from gpuhound.engine.checks.names import name_taken, names_are_new
 from gpuhound.engine.checks.quota import shortage
 from gpuhound.engine.interface import AnswerCase, CapacityCase, RequestCase, Unread, check
 from gpuhound.model import codes
-from gpuhound.model.environment import JOB_NAMES
 from gpuhound.model.findings import Edit, Finding, error, warning
 from gpuhound.model.hardware import series_of
-from gpuhound.model.needs import Needs
-from gpuhound.model.resources import MachineType
+from gpuhound.model.project.environment import JOB_NAMES
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import MachineType
+from gpuhound.model.project.snapshot import Part
 from gpuhound.model.setup import place_in, split_path
 from gpuhound.model.shape import Provisioning, last_segment
-from gpuhound.model.snapshot import Part
 from gpuhound.model.text.words import counted
 from gpuhound.model.vm import image_of
 from gpuhound.model.workload import NO_RESERVATION, SKIP_QUOTA_LABEL, Setting, Workload

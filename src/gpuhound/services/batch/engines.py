@@ -6,9 +6,9 @@ from gpuhound.engine.interface import Check
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Severity, graded, with_remedy
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Setting, Workload
 from gpuhound.services.batch.service import Batch, UnwrittenJob
 from gpuhound.services.workbench import extras

@@ -9,13 +9,13 @@ from gpuhound.engine.explain import reservation_to_match
 from gpuhound.engine.reservations.match import is_attached, model_for
 from gpuhound.model import codes
 from gpuhound.model.answers.listings import Explanation
-from gpuhound.model.failure_finding import failure_finding
-from gpuhound.model.failures import Cause, Failure, classify
 from gpuhound.model.findings import Assessment, Finding, Severity, Verdict, note, unique, with_remedy, worst_verdict
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Snapshot
+from gpuhound.model.refusals.failure_finding import failure_finding
+from gpuhound.model.refusals.failures import Cause, Failure, classify
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.commands import Command, gcloud, gpuhound
 from gpuhound.model.workload import SKIP_QUOTA_LABEL, ReservationRef
 from gpuhound.services.batch.job import SubmittedJob

@@ -9,7 +9,7 @@ from msgspec import Struct
 from gpuhound.engine.interface import Service
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
-from gpuhound.model.resources import MachineType
+from gpuhound.model.project.resources import MachineType
 from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.workload import Workload
 

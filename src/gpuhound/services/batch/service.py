@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from gpuhound.engine.interface import Check
 from gpuhound.model.errors import InputError
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.workload import Workload
 from gpuhound.services.batch.checks import CHECKS, can_consume_shared
 from gpuhound.services.batch.job import (

@@ -6,13 +6,13 @@ from gpuhound.engine.checks.spread import lacks, region_zones
 from gpuhound.engine.interface import RequestCase, Unread, WholeCase, check
 from gpuhound.engine.search.choices import default_shapes
 from gpuhound.model import codes
-from gpuhound.model.clusters import CLUSTERS
 from gpuhound.model.findings import Edit, Finding, error, warning
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import is_glob, is_zone, region_of
+from gpuhound.model.project.clusters import CLUSTERS
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import CATALOG
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Provisioning, short_gpu
-from gpuhound.model.snapshot import CATALOG
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.words import counted
 from gpuhound.model.workload import NO_RESERVATION, Setting, Workload

@@ -10,10 +10,10 @@ from gpuhound.engine.checks.spread import beyond_room
 from gpuhound.engine.interface import WholeCase, check
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model import codes
-from gpuhound.model.clusters import Nodes
 from gpuhound.model.findings import Edit, Finding, Verdict, note, warning
+from gpuhound.model.project.clusters import Nodes
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Snapshot
 from gpuhound.model.text.words import counted
 from gpuhound.model.workload import Setting
 from gpuhound.services.gke.pool import DEFAULT_NODES, pool_of

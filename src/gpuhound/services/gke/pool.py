@@ -1,9 +1,9 @@
 """A node pool's own settings, and the zones that they come to."""
 
 from gpuhound.engine.interface import Service
-from gpuhound.model.clusters import CLUSTERS, Cluster
 from gpuhound.model.places import is_zone, region_of
-from gpuhound.model.snapshot import Snapshot
+from gpuhound.model.project.clusters import CLUSTERS, Cluster
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.workload import Workload
 
 DEFAULT_MACHINE = "e2-medium"

@@ -11,12 +11,12 @@ from gpuhound.engine.interface import Check
 from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.targeting import bound_if_need_be
-from gpuhound.model.clusters import CLUSTERS, Nodes
 from gpuhound.model.errors import InputError
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
+from gpuhound.model.project.clusters import CLUSTERS, Nodes
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.workload import PREFERRED_DISK, Disk, Setting, Workload
 from gpuhound.services.gke import checks, growth
 from gpuhound.services.gke.pool import (

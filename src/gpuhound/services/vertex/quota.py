@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger, Pool
 from gpuhound.model.hardware import gpu_facts
-from gpuhound.model.remedies import quota_page
+from gpuhound.model.project.snapshot import Gap
+from gpuhound.model.project.vertex_quota import TRAINING, VERTEX, VERTEX_LIMITS, VERTEX_USAGE
+from gpuhound.model.refusals.remedies import quota_page
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.snapshot import Gap
-from gpuhound.model.vertex_quota import TRAINING, VERTEX, VERTEX_LIMITS, VERTEX_USAGE
 from gpuhound.model.workload import Setting, Workload
 
 _PLAIN_FAMILIES = ("n1", "e2", "custom")

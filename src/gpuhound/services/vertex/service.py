@@ -13,14 +13,14 @@ from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Severity, graded, warning
 from gpuhound.model.hardware import gpu_facts, series_of
-from gpuhound.model.needs import Needs
 from gpuhound.model.places import Places
-from gpuhound.model.resources import Reservation
+from gpuhound.model.project.needs import Needs
+from gpuhound.model.project.resources import Reservation
+from gpuhound.model.project.snapshot import Part, Snapshot
+from gpuhound.model.project.vertex_quota import VERTEX_LIMITS, VERTEX_USAGE
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.snapshot import Part, Snapshot
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.names import project_id, region_name
-from gpuhound.model.vertex_quota import VERTEX_LIMITS, VERTEX_USAGE
 from gpuhound.model.workload import Setting, Workload
 from gpuhound.services.vertex import quota
 from gpuhound.services.vertex.checks import CHECKS

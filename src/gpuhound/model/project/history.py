@@ -5,7 +5,7 @@ from datetime import timedelta
 from msgspec import Struct
 
 from gpuhound.model.findings import Option
-from gpuhound.model.snapshot import Entries, Snapshot
+from gpuhound.model.project.snapshot import Entries, Snapshot
 from gpuhound.model.text.times import Moment
 
 # Google keeps a finished operation for at least this long.

@@ -1,8 +1,8 @@
 """A classified failure as a finding."""
 
-from gpuhound.model.failures import Failure
 from gpuhound.model.findings import Finding, error
-from gpuhound.model.remedies import meaning, remedy
+from gpuhound.model.refusals.failures import Failure
+from gpuhound.model.refusals.remedies import meaning, remedy
 
 
 def failure_finding(failure: Failure, project: str | None = None) -> Finding:

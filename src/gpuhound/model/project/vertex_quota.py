@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from gpuhound.model.snapshot import Entries
+from gpuhound.model.project.snapshot import Entries
 
 VERTEX = "aiplatform.googleapis.com"
 TRAINING = f"{VERTEX}/custom_model_training"

@@ -4,8 +4,8 @@ import re
 from functools import partial
 from string import Template
 
-from gpuhound.model.failures import Cause, Failure
 from gpuhound.model.hardware import GPUS, IMAGES, series_of
+from gpuhound.model.refusals.failures import Cause, Failure
 from gpuhound.model.shape import last_segment, short_gpu
 from gpuhound.model.text.commands import Command, Remedy, gcloud, gpuhound
 from gpuhound.model.workload import SKIP_QUOTA_LABEL

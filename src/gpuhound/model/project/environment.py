@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from gpuhound.model.policy import Policy
-from gpuhound.model.snapshot import Entries
+from gpuhound.model.project.policy import Policy
+from gpuhound.model.project.snapshot import Entries
 
 ACT_AS = "iam.serviceAccounts.actAs"
 USE_SUBNET = "compute.subnetworks.use"

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from gpuhound.model.project.snapshot import Entries
 from gpuhound.model.shape import Shape
-from gpuhound.model.snapshot import Entries
 
 
 class Nodes(Struct, frozen=True):

@@ -13,8 +13,8 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
-from gpuhound.model.prices import PriceList
-from gpuhound.model.resources import (
+from gpuhound.model.project.prices import PriceList
+from gpuhound.model.project.resources import (
     FutureReservation,
     LimitRule,
     MachineType,

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from gpuhound.model.snapshot import Part, Snapshot
+from gpuhound.model.project.snapshot import Part, Snapshot
 
 T = TypeVar("T")
 
