@@ -8,7 +8,7 @@ from gpuhound.model.places import split_list
 from gpuhound.model.setup import ExistingDisk
 from gpuhound.model.text.flag_values import key_values, size_in_mebibytes
 from gpuhound.model.text.names import resource_name
-from gpuhound.model.vm import MOST_METADATA_BYTES, VmSettings
+from gpuhound.model.vm import MOST_DISK_GB, MOST_METADATA_BYTES, VmSettings
 from gpuhound.model.workload import Disk
 
 
@@ -49,7 +49,7 @@ def _gigabytes(size: str | None) -> int | None:
     if size is None:
         return None
     gigabytes, rest = divmod(size_in_mebibytes(size.strip()) or 0, 1024)
-    if rest or not 10 <= gigabytes <= 65536:
+    if rest or not 10 <= gigabytes <= MOST_DISK_GB:
         raise InputError(f"{size!r} is not a disk size from 10GB to 64TB.")
     return gigabytes
 

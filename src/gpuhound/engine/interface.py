@@ -143,6 +143,8 @@ class Service(Struct, frozen=True, kw_only=True):
     image_project: ClassVar[str | None] = None
     """Where its own boot images are, for a boot disk that names none by path."""
     full_reservation_hint: ClassVar[str] = ""
+    limits_each_vm: ClassVar[bool] = True
+    """A workload's `run_for` is its VMs' own time limit, which Compute Engine bounds."""
     time_limit_setting: ClassVar[str] = "a maximum run duration"
     """How its users limit the time that it runs."""
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from gpuhound.engine.assess import resolved
 from gpuhound.engine.charging import booked
-from gpuhound.engine.checks.names import deleted_vms
+from gpuhound.engine.checks.names import deleted_vms, stopped_vms
 from gpuhound.engine.checks.offering import candidate_zones
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.quota.ledger import Ledger, Pool
@@ -38,13 +38,18 @@ def release(part: Workload, zone: str, ledger: Ledger) -> list[Pool]:
 
 
 def release_deleted(workload: Workload, ledger: Ledger) -> None:
-    """Of the VMs that the input has deleted by now. A VM does not tell its disks' types, so their quota is kept."""
-    for vm in deleted_vms(workload, ledger.snapshot):
-        if vm.holds_hardware and not vm.protected and (vm.zone, vm.name) not in ledger.deleted:
+    """Of the VMs that the input has deleted or stopped by now.
+
+    A VM does not tell its disks' types, so their quota is kept. One that is only stopped still counts as an instance.
+    """
+    ended = [(vm, False) for vm in deleted_vms(workload, ledger.snapshot) if not vm.protected]
+    ended += [(vm, True) for vm in stopped_vms(workload, ledger.snapshot)]
+    for vm, stays in ended:
+        if vm.holds_hardware and (vm.zone, vm.name) not in ledger.deleted:
             from gpuhound.engine.explain import vm_workload
 
             ledger.deleted |= {(vm.zone, vm.name)}
-            held = replace(vm_workload(vm), restart=False, reservation=vm.consumes or vm.targets)
+            held = replace(vm_workload(vm), restart=stays, reservation=vm.consumes or vm.targets)
             release(resolved(held, ledger.snapshot), vm.zone, ledger)
 
 

@@ -32,8 +32,10 @@ CHECKS: Checks = (
     reservations.name_takes_effect,
     reservations.affinity_does_not_decide,
     shapes.hardware_goes_together,
+    shapes.disks_are_not_too_large,
     scheduling.sold_this_way,
     scheduling.has_an_end,
+    scheduling.time_limit_is_allowed,
     scheduling.does_not_migrate,
     booking.can_be_reserved,
     limits.place_and_price,
@@ -69,6 +71,7 @@ _SETTLED: Checks = (
     shapes.hardware_goes_together,
     scheduling.sold_this_way,
     scheduling.has_an_end,
+    scheduling.time_limit_is_allowed,
     scheduling.does_not_migrate,
     limits.place_and_price,
     limits.ends_in_time,
@@ -157,7 +160,9 @@ def not_checked(workloads: Iterable[Workload], snapshot: Snapshot, only: Checks 
     """One note for all the checks that were skipped without changing the verdict."""
     gaps: dict[Gap, None] = {}
     unknown: set[Setting] = set()
+    unverified: list[str] = []
     for workload in workloads:
+        unverified += [f"the {kind.label} {name}" for kind, name in workload.unverified]
         for each in only or _declared(workload):
             if each.unread is Unread.NOTE and each.applies(workload):
                 unknown |= (skipped := each.about & workload.unknown)
@@ -166,6 +171,7 @@ def not_checked(workloads: Iterable[Workload], snapshot: Snapshot, only: Checks 
         "could not be read": [gap.part for gap in gaps if gap in snapshot.gaps],
         "not in this snapshot": [gap.part for gap in gaps if gap not in snapshot.gaps],
         "not known yet": [setting.replace("_", " ") for setting in sorted(unknown)],
+        "not looked up": unverified,
     }
     if skipped_for := [f"{', '.join(dict.fromkeys(what))} ({why})" for why, what in reasons.items() if what]:
         remedies = dict.fromkeys(f"Run `{gap.remedy}`." if gap.command else gap.remedy for gap in gaps if gap.remedy)

@@ -1,7 +1,7 @@
 """What keeps a stopped VM from starting, beside quota and reservations."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
@@ -9,8 +9,7 @@ from gpuhound.model.project.resources import Vm
 from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.text.times import duration_text, local_and_utc
-
-_SHORTEST_RUN = timedelta(seconds=30)
+from gpuhound.model.vm import ANY_RUN
 
 
 def start_findings(vm: Vm, snapshot: Snapshot, now: datetime, *, keeps_limit: bool = True) -> Iterator[Finding]:
@@ -19,7 +18,7 @@ def start_findings(vm: Vm, snapshot: Snapshot, now: datetime, *, keeps_limit: bo
     if not (keeps_limit and (limit := vm.limit)):
         return
     anew = command_in(snapshot, "start", vm.name, zone=vm.zone, for_="8h")
-    if limit.until and limit.until - _SHORTEST_RUN < now:
+    if limit.until and limit.until - ANY_RUN[0] < now:
         message = f"Its time limit ended {local_and_utc(limit.until)}. Google starts it only with a new one, or none."
         yield error(codes.TIME_LIMIT, message, anew)
     elif limit.deletes:

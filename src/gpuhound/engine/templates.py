@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from gpuhound.engine.interface import service_of
 from gpuhound.model.workload import Setting, Workload
 
 _SHAPE_FIELDS = {
@@ -38,6 +39,7 @@ def with_template(workload: Workload, template: Workload) -> Workload:
     if workload.booking:
         return replace(workload, shape=shape)
     timed = workload.time_limited or template.time_limited
+    limit_from = template if service_of(workload).limits_each_vm and not workload.time_limited else workload
     own, theirs = workload.vm_setup, template.vm_setup
     disks_from = workload if _OF_DISKS & workload.stated.keys() else template
     nics_from = workload if _OF_NICS & workload.stated.keys() else template
@@ -53,6 +55,9 @@ def with_template(workload: Workload, template: Workload) -> Workload:
         workload,
         shape=shape,
         time_limited=timed,
+        run_for=limit_from.run_for,
+        until=limit_from.until,
+        unverified=(*workload.unverified, *template.unverified),
         disks=disks_from.disks,
         external_address=nics_from.external_address,
         setup=setup if template.setup else workload.setup,

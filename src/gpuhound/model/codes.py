@@ -42,7 +42,8 @@ RANDOM_ZONES = _hardware(
     "random-zones", "Google picks the zones of a new cluster or group, and some of the region's lack the hardware"
 )
 NOT_CHECKED = _hardware(
-    "not-checked", "Checks were skipped, because what they need could not be read. The verdict stands"
+    "not-checked",
+    "Checks were skipped, because what they need could not be read or is not looked up. The verdict stands",
 )
 NOT_OFFERED = _hardware("not-offered", "The zone lacks the GPU or the machine type, or the GPU is retired")
 ZONE_DOWN = _hardware("zone-down", "The zone is down", clears_with_time=True)
@@ -183,7 +184,9 @@ DISK = _creating("disk", "A disk to attach is missing, elsewhere or in use, or a
 SETTING_CHOSEN = _creating("setting-chosen", "Only one value of a setting is allowed, and it was taken")
 ALREADY_EXISTS = _creating("already-exists", "The name is taken by something else")
 VM_NOT_RUNNING = _creating("vm-not-running", "The VM exists but is not running")
-TIME_LIMIT = _creating("time-limit", "The VM's time limit has passed, deletes it, or is not the one that was asked for")
+TIME_LIMIT = _creating(
+    "time-limit", "The VM's time limit is out of range, has passed, deletes it, or is not the one that was asked for"
+)
 START_BARRED = _creating("start-barred", "Google has barred the VM from starting, or a copy of it is running")
 LOCAL_SSD = _creating("local-ssd", "What is on the VM's local SSD is lost, or cannot be kept")
 DELETION_PROTECTED = _creating("deletion-protected", "The VM is protected against deletion")

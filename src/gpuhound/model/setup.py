@@ -70,3 +70,5 @@ class VmSetup(Struct, frozen=True, kw_only=True):
     """It has Resource Manager tags, which may exempt it from a policy."""
     changed_policies: frozenset[str] = frozenset()
     """The constraints of organization policy that the same input changes."""
+    partial: bool = False
+    """Only the account and these interfaces are known. A service decides the rest, and may add interfaces."""

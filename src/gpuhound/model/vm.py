@@ -12,7 +12,12 @@ from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import PREFERRED_IMAGE, Disk, ReservationRef, Workload
 
 DEFAULT_BOOT_DISK_GB = 100
+MOST_DISK_GB = 65_536
+ANY_RUN = (timedelta(seconds=30), timedelta(days=120))
+"""The shortest and the longest time limit."""
+FLEX_START_RUN = (timedelta(minutes=10), timedelta(days=7))
 MOST_LABELS = 64
+MOVE_LABELS = ("gpuhound-vm", "gpuhound-source", "gpuhound-source-run")
 MOST_METADATA_BYTES = 256 * 1024
 _OWNERS = {
     "goog-gke-node": "GKE",

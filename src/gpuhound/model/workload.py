@@ -64,6 +64,29 @@ class Purpose(StrEnum):
     ACT = "act"
 
 
+class Unverified(StrEnum):
+    """Kinds of resource that are not looked up, as gcloud's command groups call them."""
+
+    SNAPSHOT = "snapshots"
+    STATIC_ADDRESS = "addresses"
+    RESOURCE_POLICY = "resource-policies"
+    NODE_GROUP = "node-groups"
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+class Stop(Struct, frozen=True):
+    """One of the project's VMs that the input stops before a workload is made."""
+
+    zone: str | None
+    """None is the workload's own."""
+    name: str
+    decides_local_ssd: bool
+    """It says whether to discard local SSD, without which a VM that has some keeps running."""
+
+
 class ReservationRef(Struct, frozen=True):
     name: str
     project: str | None = None
@@ -137,6 +160,8 @@ class Workload(Struct, frozen=True, kw_only=True):
     """It has a maximum run time or a termination time."""
     run_for: timedelta | None = None
     """The longest that it can run, where the input tells."""
+    until: datetime | None = None
+    """Its termination time."""
     disks: tuple[Disk, ...] = ()
     external_address: bool = True
     restart: bool = False
@@ -159,6 +184,9 @@ class Workload(Struct, frozen=True, kw_only=True):
     """
     deleted_first: tuple[tuple[str | None, str], ...] = ()
     """The zone and name of each of the project's VMs that the input deletes before this. None is its own zone."""
+    stopped_first: tuple[Stop, ...] = ()
+    unverified: tuple[tuple[Unverified, str], ...] = ()
+    """The kind and name of each thing that it names and that no check looks up. A note says so."""
     project: str = ""
     """The project that bare names are in. The pipeline sets it."""
     purpose: Purpose = Purpose.CHECK

@@ -15,7 +15,6 @@ from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.vm import DEFAULT_BOOT_DISK_GB, BootDisk, VmSettings, VmSpec, default_image
 from gpuhound.model.workload import PREFERRED_DISK, PREFERRED_IMAGE, Disk, Purpose, ReservationRef, Workload
 
-FLEX_START_RUN = (timedelta(minutes=10), timedelta(days=7))
 # Google's images come with NVIDIA's open kernel modules. Branch 580 is the last for the GPUs that those do not drive.
 CLOSED_DRIVER_SCRIPT = (
     "nvidia-smi || { apt-get update && DEBIAN_FRONTEND=noninteractive apt-get -y -o DPkg::Lock::Timeout=600 install "

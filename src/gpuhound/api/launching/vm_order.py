@@ -14,12 +14,11 @@ from gpuhound.model.search import Search
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.text.patterns import split_count
 from gpuhound.model.text.times import duration_text, local_and_utc
-from gpuhound.model.vm import VmSettings, VmSpec
-from gpuhound.services.compute import FLEX_START_RUN, vm_spec
+from gpuhound.model.vm import ANY_RUN, FLEX_START_RUN, VmSettings, VmSpec
+from gpuhound.services.compute import vm_spec
 
 SHORTEST_QUEUE, LONGEST_QUEUE = timedelta(seconds=90), timedelta(hours=2)
 _ONE_ROUND = timedelta(minutes=2)
-_TIME_LIMITS = (timedelta(seconds=30), timedelta(days=120))
 
 
 class Timing(Struct, frozen=True, kw_only=True):
@@ -47,7 +46,7 @@ class Timing(Struct, frozen=True, kw_only=True):
 
     def last_start(self, model: Provisioning) -> datetime | None:
         """After it, even the shortest run that Google sells would pass the end."""
-        return self.until and self.until - (FLEX_START_RUN if model is Provisioning.FLEX_START else _TIME_LIMITS)[0]
+        return self.until and self.until - (FLEX_START_RUN if model is Provisioning.FLEX_START else ANY_RUN)[0]
 
     def passed(self, model: Provisioning, now: datetime) -> Finding | None:
         if now <= (self.last_start(model) or now):
@@ -65,7 +64,7 @@ class Timing(Struct, frozen=True, kw_only=True):
         length = self.length(now)
         if model is Provisioning.FLEX_START and not (length and FLEX_START_RUN[0] <= length <= FLEX_START_RUN[1]):
             raise InputError("A flex-start VM needs <--for> or <--until>, from 10 minutes to 7 days.")
-        if length is not None and not _TIME_LIMITS[0] <= length <= _TIME_LIMITS[1]:
+        if length is not None and not ANY_RUN[0] <= length <= ANY_RUN[1]:
             raise InputError("A VM's time limit is from 30 seconds to 120 days from now.")
         if self.wait and not (length or self.keep):
             raise InputError(

@@ -215,7 +215,8 @@ class TemplateProperties(VmProperties, kw_only=True):
             tags=tuple(self.tags.items),
             resource_tags=bool(self.resource_manager_tags),
         )
-        return msgspec.structs.replace(super().workload(), setup=setup)
+        limit = self.scheduling.time_limit() or TimeLimit(None, None, False)
+        return msgspec.structs.replace(super().workload(), setup=setup, run_for=limit.run_for, until=limit.until)
 
 
 class WireInstance(VmProperties):

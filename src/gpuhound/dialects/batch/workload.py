@@ -31,6 +31,7 @@ from gpuhound.model.workload import (
     Disk,
     ReservationRef,
     Setting,
+    Unverified,
     Workload,
 )
 from gpuhound.services.batch.job import SkipLabel, tasks_at_once
@@ -84,9 +85,16 @@ def read_workload(job: Fields, skip_labels: Sequence[KeyPath], region: str | Non
         external_address=any(nic.external_address for nic in setup.nics),
         setup=setup,
         unknown=frozenset(job.unknown),
+        unverified=_snapshots(job),
         template=template,
         stated=_stated(job, skip_labels),
     )
+
+
+def _snapshots(job: Fields) -> tuple[tuple[Unverified, str], ...]:
+    disks = [(*POLICY, "bootDisk"), *((*disk, "newDisk") for disk in job.items(*POLICY, "disks"))]
+    names = (job.get(*disk, "snapshot") for disk in disks)
+    return tuple((Unverified.SNAPSHOT, last_segment(name)) for name in names if name and isinstance(name, str))
 
 
 def local_ssd_entries(job: Fields) -> list[KeyPath]:

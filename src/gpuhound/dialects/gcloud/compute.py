@@ -1,9 +1,8 @@
 """Read the gcloud commands that make VMs and reservations."""
 
-import contextlib
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -78,6 +77,7 @@ def _vm(flags: Flags, names: Sequence[str]) -> Workload:
     shape, settings = _shape(flags, default_machine=None if template else "n1-standard-1"), Setup(flags)
     disks = settings.disks(default_boot=not template, arm=architecture_of(shape.machine_type or "") == "ARM64")
     setup, known = settings.vm_setup(), [settings.known(Setting.NAME, name) for name in names]
+    run_for, until = settings.time_limit()
     return Workload(
         shape=shape,
         model=Provisioning.SPOT if flags.switch("--preemptible") else Provisioning(model),
@@ -88,7 +88,9 @@ def _vm(flags: Flags, names: Sequence[str]) -> Workload:
         maintenance=flags.choice(("MIGRATE", "TERMINATE"), *SPELLINGS[Setting.MAINTENANCE]),
         termination_action=flags.choice(("STOP", "DELETE"), "--instance-termination-action"),
         time_limited=bool(flags.last("--max-run-duration", "--termination-time")),
-        run_for=_run_for(flags),
+        run_for=run_for,
+        until=until,
+        unverified=settings.unverified(),
         disks=disks,
         external_address=any(nic.external_address for nic in setup.nics),
         names=tuple(last_segment(name) for name in known if name),
@@ -97,14 +99,6 @@ def _vm(flags: Flags, names: Sequence[str]) -> Workload:
         template=template,
         stated=_stated(flags),
     )
-
-
-def _run_for(flags: Flags) -> timedelta | None:
-    """None also for a value that is not known yet, or is spelt in a way that only gcloud reads."""
-    with contextlib.suppress(InputError):
-        if text := flags.text("--max-run-duration"):
-            return parse_duration(f"{text}s" if text.isdecimal() else text)
-    return None
 
 
 def read_booking(call: Call, *, future: bool) -> Workload:
@@ -137,6 +131,7 @@ def read_booking(call: Call, *, future: bool) -> Workload:
         template=flags.text(TEMPLATE),
         stated=_stated(flags),
         booking=booking,
+        unverified=settings.unverified(),
     )
 
 

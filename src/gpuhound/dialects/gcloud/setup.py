@@ -1,17 +1,37 @@
 """Read a VM's disks, network, identity and security settings from gcloud's flags."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from gpuhound.dialects.syntax.common import placeholder_in
 from gpuhound.dialects.syntax.flags import Flag, Flags, filled, gigabytes
+from gpuhound.model.places import split_list
 from gpuhound.model.setup import DEFAULT_ACCOUNT, ExistingDisk, Nic, VmSetup
 from gpuhound.model.shape import last_segment
-from gpuhound.model.workload import Disk, Setting
+from gpuhound.model.text.times import run_duration, termination_time
+from gpuhound.model.workload import Disk, Setting, Unverified
 
 _IMAGE_GB, _BLANK_DISK_GB = 10, 500
 _DEFAULT_IMAGE = "projects/debian-cloud/global/images/family/debian-12"
 _OTHER_SOURCES = ("--source-snapshot", "--source-instant-snapshot", "--source-machine-image")
 _KEY_PARTS = ("project", "location", "keyring", "key")
+# As flags, and as keys of --create-disk and --network-interface.
+_UNVERIFIED = {
+    "source-snapshot": Unverified.SNAPSHOT,
+    "source-instant-snapshot": Unverified.SNAPSHOT,
+    "address": Unverified.STATIC_ADDRESS,
+    "private-network-ip": Unverified.STATIC_ADDRESS,
+    "external-ipv6-address": Unverified.STATIC_ADDRESS,
+    "internal-ipv6-address": Unverified.STATIC_ADDRESS,
+    "resource-policies": Unverified.RESOURCE_POLICY,
+    "disk-resource-policy": Unverified.RESOURCE_POLICY,
+    "placement-policy": Unverified.RESOURCE_POLICY,
+    "node-group": Unverified.NODE_GROUP,
+    "node": Unverified.NODE_GROUP,
+    "node-affinity-file": Unverified.NODE_GROUP,
+    "sole-tenant-node-affinity-file": Unverified.NODE_GROUP,
+}
+_HOLDS_THE_NAME = ("node", "node-affinity-file", "sole-tenant-node-affinity-file")
 BOOT_DISK = ("--boot-disk-size", "--boot-disk-type", "--image", "--image-family", "--boot-disk-kms-key")
 
 
@@ -27,6 +47,25 @@ class Setup:
             self.unknown.add(setting)
             return None
         return text or None
+
+    def time_limit(self) -> tuple[timedelta | None, datetime | None]:
+        """The maximum run duration and the termination time. One that only gcloud can read is unknown."""
+        duration, time = self._flags.value("--max-run-duration"), self._flags.value("--termination-time")
+        run_for, until = run_duration(duration), termination_time(time)
+        if (duration and run_for is None) or (time and until is None):
+            self.unknown.add(Setting.TIME_LIMIT)
+        return run_for, until
+
+    def unverified(self) -> tuple[tuple[Unverified, str], ...]:
+        flags = self._flags
+        given = [(flag.name.removeprefix("--"), flag.value) for flag in flags.all]
+        given += [part for flag in flags.every("--create-disk", "--network-interface") for part in flag.parts]
+        return tuple(
+            (_UNVERIFIED[key], "of " * (key in _HOLDS_THE_NAME) + last_segment(name.rpartition("=")[2]))
+            for key, value in given
+            if key in _UNVERIFIED
+            for name in split_list(value or "")
+        )
 
     def disks(self, *, default_boot: bool, arm: bool) -> tuple[Disk, ...]:
         flags = self._flags

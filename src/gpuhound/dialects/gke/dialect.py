@@ -44,7 +44,7 @@ def _edited(flags: Flags, edit: Edit) -> Flags:
             return flags.with_value(0, "--max-surge-upgrade").with_value(1, "--max-unavailable-upgrade")
         case Setting.ADDRESS:
             return flags.with_switch("--enable-private-nodes")
-        case Setting.MACHINE_TYPE | Setting.MIN_CPU_PLATFORM | Setting.PLACEMENT | Setting.ZONE:
+        case Setting.MACHINE_TYPE | Setting.MIN_CPU_PLATFORM | Setting.PLACEMENT | Setting.ZONE | Setting.ACCOUNT:
             return flags.with_value(value, *SPELLINGS[setting])
     raise inexpressible(edit, "a node pool")
 

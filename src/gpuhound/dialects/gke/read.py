@@ -1,10 +1,12 @@
 """What `gcloud container node-pools create` and `clusters create` ask for."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
 from gpuhound.dialects.call import Call
+from gpuhound.dialects.gcloud.setup import Setup
 from gpuhound.dialects.syntax.common import machine_named
 from gpuhound.dialects.syntax.flags import Flags, count, filled, gigabytes
 from gpuhound.model import codes
@@ -12,6 +14,7 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.places import split_list
 from gpuhound.model.project.clusters import Cluster
+from gpuhound.model.setup import DEFAULT_ACCOUNT, Nic, VmSetup
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment
 from gpuhound.model.workload import Disk, ReservationRef, Setting, Workload
 from gpuhound.services.gke.pool import DEFAULT_DISK_GB, DEFAULT_NODES, pool_of
@@ -33,6 +36,7 @@ SPELLINGS = {
     Setting.MODEL: tuple(MODEL_FLAGS),
     Setting.RESERVATION: ("--reservation",),
     Setting.NODES: ("--num-nodes",),
+    Setting.ACCOUNT: ("--service-account",),
 }
 _MOST_ZONES = 20
 _SIZES = ("--min-nodes", "--max-nodes", "--total-min-nodes", "--total-max-nodes")
@@ -84,6 +88,8 @@ def _workload(flags: Flags, pool: NodePool) -> Workload:
     nodes, named = flags.count("--num-nodes"), flags.text("--reservation")
     affinity = (flags.text("--reservation-affinity") or "").lower()
     disk_gb = gigabytes("--disk-size", flags.text("--disk-size"), DEFAULT_DISK_GB)
+    settings = Setup(flags)
+    setup, (run_for, _) = _setup(flags, settings, pool), settings.time_limit()
     return Workload(
         service=pool,
         shape=_shape(flags),
@@ -92,7 +98,29 @@ def _workload(flags: Flags, pool: NodePool) -> Workload:
         reservation=ReservationRef.parse(named) if named else None,
         any_reservation=affinity != "none",
         disks=(Disk(disk_gb, flags.text("--disk-type"), boot=True),),
+        run_for=run_for,
+        setup=setup,
+        unknown=frozenset(settings.unknown),
+        unverified=settings.unverified(),
         stated={setting: 0 for setting, names in SPELLINGS.items() if flags.last(*names)},
+    )
+
+
+def _setup(flags: Flags, settings: Setup, pool: NodePool) -> VmSetup:
+    """A pool that names no subnet is in its cluster's, which exists."""
+    interfaces = [dict(flag.parts) for flag in flags.every("--additional-node-network")]
+    own = {key: flags.value(f"--{key}") for key in ("network", "subnetwork")}
+    if flags.last("--create-subnetwork"):
+        settings.unknown.add(Setting.NETWORK)
+    elif pool.new_cluster or own["subnetwork"]:
+        interfaces.insert(0, own)
+    known = partial(settings.known, Setting.NETWORK)
+    return VmSetup(
+        nics=tuple(
+            Nic(network=known(each.get("network")), subnet=known(each.get("subnetwork"))) for each in interfaces
+        ),
+        service_account=settings.known(Setting.ACCOUNT, flags.value("--service-account")) or DEFAULT_ACCOUNT,
+        partial=True,
     )
 
 

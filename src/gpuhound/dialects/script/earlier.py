@@ -1,4 +1,4 @@
-"""What the earlier commands of a script make and delete, which the project does not show yet."""
+"""What the earlier commands of a script make, stop and delete, which the project does not show yet."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -13,24 +13,50 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, error
 from gpuhound.model.setup import place_in
 from gpuhound.model.shape import last_segment
-from gpuhound.model.workload import Setting, Workload
+from gpuhound.model.workload import Setting, Stop, Workload
 
 _MADE, _DELETED = "made", "deleted"
+_STOPPED, _STOPPED_WITH_SSD, _STARTED = "stopped", "stopped with local SSD", "started"
+_ANY_VM = "*"
 _TEMPLATES = "instance-templates"
 _ZONAL = ("instances", "reservations", "future-reservations")
 Found = tuple[Invocation, Command, Item]
 
 
 def stored_by(command: Command) -> Mapping[str, str]:
+    if command.path[1:4] in [("compute", "instances", verb) for verb in ("stop", "start", "resume")]:
+        return _run_states(command)
     verb, keys = _resources(command)
     if verb == "delete":
         if command.flags.last("--async"):  # it may still be there when the next command runs
             return {}
-        vms = (f"{_project_mark(command)}{zone or ''} {name}" for zone, name in _deleted_vms(command))
+        vms = (f"{_project_mark(command)}{zone or ''} {name}" for zone, name in _named_vms(command, "delete"))
         marks = (f"{key} {mark}" for key in keys for mark in ("freed", _project_mark(command)))
         return dict.fromkeys((*keys, *marks, *vms), _DELETED)
     families = (f"images {flag.value}" for flag in command.flags.every("--family") if keys)
     return dict.fromkeys((*keys, *families), _MADE)
+
+
+def _run_states(command: Command) -> dict[str, str]:
+    """A start may spell a VM's zone or project in another way than its stop, so it goes by the name alone."""
+    if command.path[3] != "stop":
+        # A switch of a command that is not in the table seems to own the name after it.
+        words = (*command.path[4:], *filter(None, [command.flags.value("--async")]))
+        names = [_ANY_VM if placeholder_in(word) else last_segment(word) for word in words] or [_ANY_VM]
+        return {f"state {name}": _STARTED for name in names}
+    vms = [] if command.flags.last("--async") else _named_vms(command, "stop")
+    how = _STOPPED_WITH_SSD if command.flags.last("--discard-local-ssd") else _STOPPED
+    stops = {f"stop {_project_mark(command)}{zone or ''} {name}": how for zone, name in vms}
+    return stops | {f"state {name}": _STOPPED for _, name in vms}
+
+
+def _stopped_first(run: Invocation, command: Command) -> Iterator[Stop]:
+    start = f"stop {_project_mark(command)}"
+    for key in (key for key in run.state.stored if key.startswith(start)):
+        zone, _, name = key.removeprefix(start).partition(" ")
+        is_down = run.stored(f"state {name}") == _STOPPED and run.stored(f"state {_ANY_VM}") is None
+        if is_down and (how := run.stored(key)) in (_STOPPED, _STOPPED_WITH_SSD):
+            yield Stop(zone or None, name, how == _STOPPED_WITH_SSD)
 
 
 def _project_mark(command: Command) -> str:
@@ -39,9 +65,9 @@ def _project_mark(command: Command) -> str:
     return f"project {project.value if project else ''}: "
 
 
-def _deleted_vms(command: Command) -> list[tuple[str | None, str]]:
+def _named_vms(command: Command, verb: str) -> list[tuple[str | None, str]]:
     zone = command.flags.last("--zone")
-    names = command.path[4:] if command.path[1:4] == ("compute", "instances", "delete") else ()
+    names = command.path[4:] if command.path[1:4] == ("compute", "instances", verb) else ()
     found = ((zone and zone.value, name) for name in names)
     return [
         (place_in(name) or zone, last_segment(name)) for zone, name in found if not placeholder_in(f"{zone} {name}")
@@ -84,7 +110,12 @@ def in_context(found: Sequence[Found], script: str) -> list[Item]:
         item = replace(item, conditions=frozenset(conditions))
         if workload := item.workload:
             planned, deleted = frozenset(_planned(run, workload, keys)), tuple(_deleted_first(run, command, workload))
-            item = replace(item, workload=replace(workload, planned=planned, deleted_first=deleted))
+            stopped = tuple(_stopped_first(run, command))
+            unverified = tuple(each for each in workload.unverified if run.stored(" ".join(each)) != _MADE)
+            known = replace(
+                workload, planned=planned, deleted_first=deleted, stopped_first=stopped, unverified=unverified
+            )
+            item = replace(item, workload=known)
             item = replace(item, findings=(*item.findings, *_missing(run, command, workload)))
             templates = makers.get(f"{_TEMPLATES} {last_segment(workload.template or '')}", [])
             item = _from_template(item, run, [each for _, each in templates if not item.excludes(each)])

@@ -11,15 +11,18 @@ from gpuhound.dialects.terraform.context import NEW, Context, count
 from gpuhound.dialects.terraform.machines import require_written_out, shape_of, with_affinity
 from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.schema import one
+from gpuhound.dialects.terraform.setup import planned_settings
 from gpuhound.dialects.terraform.spelling import POOL, Spelling, literal
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import is_zone
 from gpuhound.model.project.clusters import Cluster
+from gpuhound.model.setup import DEFAULT_ACCOUNT, Nic, VmSetup
 from gpuhound.model.shape import Provisioning, last_segment
+from gpuhound.model.text.times import run_duration
 from gpuhound.model.workload import Disk, Setting, Workload
-from gpuhound.services.gke.pool import DEFAULT_DISK_GB
+from gpuhound.services.gke.pool import DEFAULT_DISK_GB, pool_of
 from gpuhound.services.gke.service import NodePool
 
 CLUSTERS = ("google_container_cluster",)
@@ -161,9 +164,30 @@ def _pool(context: Context, resource: Resource, pool: schema.Pool, home: NodePoo
     findings = (
         tuple(_refusals(pool, affinity, address, context.planned(resource, schema.Named).project)) if is_new else ()
     )
+    if is_new:
+        workload = _with_setup(context, resource, workload, config, block)
     entry = Entry(workload=workload, findings=findings, spelling=Spelling(address, POOL))
     path = (*block, "reservation_affinity", "values")
     return with_affinity(context, resource, entry, affinity.consume_reservation_type, affinity, path)
+
+
+def _with_setup(
+    context: Context, resource: Resource, workload: Workload, config: schema.NodeConfig, block: tuple[str, ...]
+) -> Workload:
+    """A pool that is a resource of its own is in its cluster's subnet, which is checked with the cluster."""
+    is_late, unknown, nics = context.unknowns.is_late, set[Setting](), list[Nic]()
+    if resource.type in CLUSTERS:
+        values = context.planned(resource, schema.Cluster)
+        nics.append(Nic(network=values.network or None, subnet=values.subnetwork or None))
+        if not values.network or (not values.subnetwork and is_late(resource, ("subnetwork",), link=True)):
+            unknown.add(Setting.NETWORK)
+    if not config.service_account and is_late(resource, (*block, "service_account"), link=True):
+        unknown.add(Setting.ACCOUNT)
+    setup = VmSetup(nics=tuple(nics), service_account=config.service_account or DEFAULT_ACCOUNT, partial=True)
+    workload = replace(workload, setup=setup, unknown=frozenset(unknown), run_for=run_duration(config.max_run_duration))
+    project = context.planned(resource, schema.Named).project
+    planned = planned_settings(context, workload, project, pool_of(workload).region)
+    return replace(workload, planned=workload.planned.union(planned))
 
 
 def _refusals(pool: schema.Pool, affinity: schema.NodeAffinity, address: str, project: str | None) -> Iterator[Finding]:

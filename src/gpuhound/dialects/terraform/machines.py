@@ -13,11 +13,13 @@ from gpuhound.dialects.terraform.references import Path
 from gpuhound.dialects.terraform.schema import Blocks, Texts, one
 from gpuhound.dialects.terraform.setup import with_setup
 from gpuhound.dialects.terraform.spelling import TEMPLATE, Spelling
+from gpuhound.dialects.terraform.unverified import with_unverified
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.hardware import LOCAL_SSD_GB, series_of
 from gpuhound.model.setup import split_path
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
+from gpuhound.model.text.times import run_duration, termination_time
 from gpuhound.model.workload import NO_RESERVATION, Disk, ReservationRef, Workload
 
 TEMPLATES = ("google_compute_instance_template", "google_compute_region_instance_template")
@@ -102,6 +104,7 @@ def machine(
     shape = shape_of(
         values.machine_type, values.guest_accelerator, values.min_cpu_platform, ssds, values.resource_policies
     )
+    seconds = one(scheduling.max_run_duration, schema.Seconds).seconds
     workload = Workload(
         shape=shape,
         model=model,
@@ -110,6 +113,8 @@ def machine(
         termination_action=scheduling.instance_termination_action or None,
         time_limited=bool(scheduling.max_run_duration or scheduling.termination_time)
         or _ends_later(resource, scheduling),
+        run_for=None if seconds is None else run_duration(str(seconds)),
+        until=termination_time(scheduling.termination_time),
         disks=disks,
         external_address=any(each.access_config for each in values.network_interface or ()),
     )
@@ -177,9 +182,10 @@ def _template(context: Context, resource: Resource, *, old: bool = False) -> Ent
             boot = number == 0 if disk.boot is None else disk.boot
             key = one(disk.disk_encryption_key, schema.Key).kms_key_self_link
             disks.append(disk_of(disk.disk_size_gb, disk.disk_type, disk.source_image, key, boot=boot))
-    return replace(
+    entry = replace(
         machine(context, resource, values, tuple(disks), ssds), spelling=Spelling(resource.address, TEMPLATE)
     )
+    return with_unverified(context, resource, entry, old=old)
 
 
 def _ends_later(resource: Resource, scheduling: schema.Scheduling) -> bool:

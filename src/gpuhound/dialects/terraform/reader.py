@@ -12,13 +12,14 @@ from msgspec.structs import replace
 from gpuhound.dialects.interface import Input, Item
 from gpuhound.dialects.terraform import gke, instances, reservations
 from gpuhound.dialects.terraform.changes import Converter, Entry
-from gpuhound.dialects.terraform.context import Context, NotAssessedError, not_understood
+from gpuhound.dialects.terraform.context import NEW, Context, NotAssessedError, not_understood
 from gpuhound.dialects.terraform.groups import ADDITIONS, AUTOSCALERS, GROUPS, Groups
 from gpuhound.dialects.terraform.machines import TEMPLATES
 from gpuhound.dialects.terraform.plan import Action, MalformedPlanError, Plan, Resource
 from gpuhound.dialects.terraform.schema import Named
 from gpuhound.dialects.terraform.setup import DISKS
 from gpuhound.dialects.terraform.spelling import Spelling
+from gpuhound.dialects.terraform.unverified import with_unverified
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, Finding, error, warning
@@ -33,6 +34,7 @@ _DESCRIPTIONS = (
     "google_compute_region_commitment",
     "google_dataproc_workflow_template",
 )
+_MAY_NAME_OTHERS = ("google_compute_instance", "google_compute_instance_from_template", *gke.CLUSTERS, *gke.POOLS)
 _GPU = re.compile(rb'"(?:accelerator\w{0,20}|type)":\s*"[^"]{0,200}?(?:nvidia|NVIDIA)')
 _MACHINE = re.compile(rb'"machine_type(?:_uri)?":\s*"(?:[^"]{0,200}/)?([a-z0-9-]{1,40})"')
 
@@ -80,6 +82,8 @@ def _items(context: Context, resource: Resource, convert: Converter) -> Iterator
     context.notes.clear()
     try:
         entries = list(convert(context, resource))
+        if resource.action in NEW and resource.type in _MAY_NAME_OTHERS:
+            entries = [with_unverified(context, resource, entry) for entry in entries]
         for entry in entries:
             _require_project_ids(entry)
     except NotAssessedError as skipped:

@@ -225,6 +225,34 @@ class SeparateDisk(Placed, frozen=True):
     replica_zones: Texts = None
 
 
+class Referring(Block, frozen=True):
+    """A VM, template or node pool, or any of its blocks, with what it names that is not looked up."""
+
+    snapshot: Text = None
+    source_snapshot: Text = None
+    nat_ip: Text = None
+    network_ip: Text = None
+    resource_policies: Texts = None
+    policy_name: Text = None
+    node_group: Text = None
+    node_affinities: Blocks[Target] = None
+    boot_disk: "tuple[Referring, ...] | None" = None
+    initialize_params: "tuple[Referring, ...] | None" = None
+    disk: "tuple[Referring, ...] | None" = None
+    network_interface: "tuple[Referring, ...] | None" = None
+    access_config: "tuple[Referring, ...] | None" = None
+    scheduling: "tuple[Referring, ...] | None" = None
+    node_pool: "tuple[Referring, ...] | None" = None
+    node_config: "tuple[Referring, ...] | None" = None
+    placement_policy: "tuple[Referring, ...] | None" = None
+
+    @property
+    def blocks(self) -> list["Referring"]:
+        of_vms = self.boot_disk, self.initialize_params, self.disk, self.network_interface, self.access_config
+        others = self.scheduling, self.node_pool, self.node_config, self.placement_policy
+        return [block for each in (*of_vms, *others) for block in each or ()]
+
+
 # Managed instance groups
 
 
@@ -389,6 +417,8 @@ class NodeConfig(Block, frozen=True):
         "boot_disk",
         "local_ssd_count",
     }
+    optional = {"service_account"}
+    service_account: Text = None
     machine_type: Text = None
     guest_accelerator: Blocks[Accelerator] = None
     min_cpu_platform: Text = None
@@ -458,12 +488,14 @@ class ClusterAutoscaling(Enabled, frozen=True):
 
 
 class Cluster(Placed, frozen=True):
-    optional = {*Named.optional, "cluster_autoscaling"}
+    optional = {*Named.optional, "cluster_autoscaling", "network", "subnetwork"}
     computed = {*Named.computed, "node_config", "node_pool", "node_locations", "private_cluster_config"}
     node_config: Blocks[NodeConfig] = None
     initial_node_count: Number = None
     node_locations: Texts = None
     node_pool: Blocks[Pool] = None
+    network: Text = None
+    subnetwork: Text = None
     remove_default_node_pool: Switch = None
     enable_autopilot: Switch = None
     private_cluster_config: Blocks[Privacy] = None

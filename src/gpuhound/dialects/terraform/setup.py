@@ -65,7 +65,7 @@ def with_setup(context: Context, resource: Resource, workload: Workload, values:
     disks = tuple(_with_image(disk, values.project) for disk in workload.disks)
     workload = replace(workload, setup=setup, disks=disks)
     planned, unknown = (
-        frozenset(_planned(context, workload, values)),
+        frozenset(planned_settings(context, workload, values.project, _region(values))),
         frozenset(_unknown(context, resource, workload, values)),
     )
     return replace(workload, planned=planned, unknown=unknown)
@@ -108,18 +108,18 @@ def _existing(values: schema.Machine) -> Iterator[ExistingDisk]:
         )
 
 
-def _planned(context: Context, workload: Workload, values: schema.Machine) -> Iterator[Setting]:
+def planned_settings(
+    context: Context, workload: Workload, project: str | None, region: str | None
+) -> Iterator[Setting]:
     def is_new(link: str | None, types: Collection[str], place: str | None = None) -> bool:
-        found = context.named(link, types, values.project, place) if link else None
+        found = context.named(link, types, project, place) if link else None
         return found is not None and found.action in NEW
 
     setup = workload.vm_setup
     if any(is_new(path, _IMAGES) for disk in workload.disks for path in (disk.image, *disk.other_images)):
         yield Setting.IMAGE
     shared = context.creates(_ATTACHMENTS) and any("projects/" in (nic.subnet or "") for nic in setup.nics)
-    if shared or any(
-        is_new(nic.network, _NETWORKS) or is_new(nic.subnet, _SUBNETS, _region(values)) for nic in setup.nics
-    ):
+    if shared or any(is_new(nic.network, _NETWORKS) or is_new(nic.subnet, _SUBNETS, region) for nic in setup.nics):
         yield Setting.NETWORK
     name, _, domain = (setup.service_account or "").partition("@")
     if domain and is_new(f"projects/{domain.partition('.')[0]}/serviceAccounts/{name}", _ACCOUNTS):

@@ -79,6 +79,7 @@ POOL = _inside("node_config", _HARDWARE) | {
     Setting.TIME_LIMIT: "node_config.max_run_duration",
     Setting.ADDRESS: "network_config.enable_private_nodes",
     Setting.UPGRADE: "upgrade_settings",
+    Setting.ACCOUNT: "node_config.service_account",
 }
 _LISTS = ("node_locations", "distribution_policy_zones", "resource_policies")
 _ABSENT = ("none", "automatic", "not set")

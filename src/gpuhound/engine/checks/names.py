@@ -1,7 +1,7 @@
 """Are the new names free, and is what the workload names where it is needed?"""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gpuhound.engine.interface import RequestCase, Unread, ZoneCase, check, service_of
 from gpuhound.model import codes
@@ -63,21 +63,35 @@ def reservation_name_is_free(case: ZoneCase) -> Iterator[Finding]:
             yield name_taken(f"{case.zone} already has a {'future ' * booking.future}reservation named {booking.name}.")
 
 
-def _deleted(workload: Workload) -> set[tuple[str, str]]:
+def _placed(workload: Workload, vms: Iterable[tuple[str | None, str]]) -> set[tuple[str, str]]:
     own = workload.places.zones
-    return {(each, name) for zone, name in workload.deleted_first for each in ([zone] if zone else own)}
+    return {(each, name) for zone, name in vms for each in ([zone] if zone else own)}
 
 
 def deleted_vms(workload: Workload, snapshot: Snapshot) -> list[Vm]:
-    deleted = _deleted(workload)
+    deleted = _placed(workload, workload.deleted_first)
     return [vm for vm in snapshot.vms if (vm.zone, vm.name) in deleted] if deleted else []
 
 
-def _deleted_vm_needs(workload: Workload) -> Needs:
-    return Needs.vms([".*"], sorted({zone for zone, _ in _deleted(workload)}))
+def stopped_vms(workload: Workload, snapshot: Snapshot) -> list[Vm]:
+    """Google does not stop a VM with local SSD unless it is told what becomes of that."""
+    if not (stops := workload.stopped_first):
+        return []
+    plain = _placed(workload, ((each.zone, each.name) for each in stops))
+    with_ssd = _placed(workload, ((each.zone, each.name) for each in stops if each.decides_local_ssd))
+    return [vm for vm in snapshot.vms if (vm.zone, vm.name) in (with_ssd if vm.has_local_ssd else plain)]
 
 
-@check(RequestCase, reads=_deleted_vm_needs, unread=Unread.NOTE, applies=lambda workload: workload.deleted_first)
+def _ended(workload: Workload) -> set[tuple[str, str]]:
+    return _placed(workload, (*workload.deleted_first, *((each.zone, each.name) for each in workload.stopped_first)))
+
+
+@check(
+    RequestCase,
+    reads=lambda workload: Needs.vms([".*"], sorted({zone for zone, _ in _ended(workload)})),
+    unread=Unread.NOTE,
+    applies=lambda workload: workload.deleted_first or workload.stopped_first,
+)
 def vms_can_be_deleted(case: RequestCase) -> Iterator[Finding]:
     for vm in deleted_vms(case.workload, case.snapshot):
         if vm.protected:

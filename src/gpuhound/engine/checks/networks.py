@@ -19,7 +19,7 @@ from gpuhound.model.workload import Setting, Workload
 
 def on_a_network(workload: Workload) -> bool:
     """That exists already."""
-    return workload.setup is not None and Setting.NETWORK not in workload.planned
+    return bool(workload.vm_setup.nics) and Setting.NETWORK not in workload.planned
 
 
 def _own_networks(workload: Workload) -> Needs:
@@ -148,7 +148,8 @@ def _blocked(cause: str, case: Case, *, network: str | None = None, name: str | 
     unread=Unread.NOTE,
     about=[Setting.NETWORK],
     applies=lambda workload: (
-        on_a_network(workload) and not (workload.external_address or Setting.ADDRESS in workload.planned)
+        on_a_network(workload)
+        and not (workload.vm_setup.partial or workload.external_address or Setting.ADDRESS in workload.planned)
     ),
 )
 def has_a_way_out(case: ZoneCase) -> Iterator[Finding]:

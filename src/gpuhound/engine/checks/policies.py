@@ -79,8 +79,12 @@ def location_is_allowed(case: ZoneCase, policy: Policy) -> Iterator[Finding]:
         )
 
 
+def _is_described(workload: Workload) -> bool:
+    return workload.setup is not None and not workload.setup.partial
+
+
 def _has_address(workload: Workload) -> bool:
-    return workload.setup is not None and workload.external_address
+    return _is_described(workload) and workload.external_address
 
 
 @_under(Constraint.EXTERNAL_ADDRESS, ZoneCase, _has_address, [Setting.ADDRESS])
@@ -104,7 +108,7 @@ def any_address_is_allowed(case: RequestCase, policy: Policy) -> Iterator[Findin
         yield _forbids("forbids external addresses", setting=Setting.ADDRESS, edits=_NO_ADDRESS)
 
 
-@_under(Constraint.TRUSTED_IMAGES, RequestCase, lambda workload: workload.setup and workload.disks, [Setting.IMAGE])
+@_under(Constraint.TRUSTED_IMAGES, RequestCase, lambda each: _is_described(each) and each.disks, [Setting.IMAGE])
 def images_are_trusted(case: RequestCase, policy: Policy) -> Iterator[Finding]:
     workload = case.workload
     own = service_of(workload).image_project
@@ -141,7 +145,7 @@ def _os_login(case: RequestCase, policy: Policy) -> Iterator[Finding]:
         yield _forbids("requires OS Login", "Remove enable-oslogin from the metadata.", setting=Setting.METADATA)
 
 
-@_under(Constraint.CMEK, RequestCase, lambda workload: workload.setup, [Setting.KMS_KEY])
+@_under(Constraint.CMEK, RequestCase, _is_described, [Setting.KMS_KEY])
 def disks_have_keys(case: RequestCase, policy: Policy) -> Iterator[Finding]:
     if policy.allows(COMPUTE_SERVICE) is False and not all(disk.kms_key for disk in case.workload.disks):
         edits = (Edit(Setting.KMS_KEY, "KEY", safe=False),)
@@ -163,7 +167,7 @@ def has_no_local_ssd(case: RequestCase, policy: Policy) -> Iterator[Finding]:
         yield _forbids("requires Cloud KMS keys, which local SSD cannot have", remedy, setting=Setting.LOCAL_SSD)
 
 
-@_under(Constraint.CONFIDENTIAL, RequestCase, lambda workload: workload.setup and not workload.setup.confidential)
+@_under(Constraint.CONFIDENTIAL, RequestCase, lambda each: _is_described(each) and not each.vm_setup.confidential)
 def need_not_be_confidential(case: RequestCase, policy: Policy) -> Iterator[Finding]:
     if policy.allows(COMPUTE_SERVICE) is False:
         remedy = "Use gcloud's --confidential-compute-type, or ask an administrator for an exception."

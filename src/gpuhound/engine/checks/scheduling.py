@@ -11,7 +11,8 @@ from gpuhound.model.hardware import series_of, series_with
 from gpuhound.model.project.snapshot import Part
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.words import either
-from gpuhound.model.workload import Setting, Workload
+from gpuhound.model.vm import ANY_RUN, FLEX_START_RUN
+from gpuhound.model.workload import Purpose, Setting, Workload
 
 
 @check(RequestCase, reads=[Part.MACHINE_TYPES], unread=Unread.PARTIAL, applies=lambda workload: not workload.booking)
@@ -60,6 +61,26 @@ def has_an_end(case: RequestCase) -> Iterator[Finding]:
     if workload.model is Provisioning.FLEX_START and not workload.time_limited:
         edits = (Edit(Setting.TIME_LIMIT, "1d", safe=False),)
         yield error(codes.MODEL_UNSUPPORTED, "A flex-start VM needs a time limit, of up to 7 days.", edits=edits)
+
+
+def _limit_is_given(workload: Workload) -> bool:
+    """A command that acts refuses such a limit as bad input."""
+    return workload.purpose is Purpose.CHECK and service_of(workload).limits_each_vm and not workload.restart
+
+
+@check(RequestCase, unread=Unread.NOTE, about=[Setting.TIME_LIMIT], applies=_limit_is_given)
+def time_limit_is_allowed(case: RequestCase) -> Iterator[Finding]:
+    workload = case.workload
+    length = workload.until - case.snapshot.taken_at if workload.until else workload.run_for
+    if workload.model is Provisioning.FLEX_START:
+        (least, most), rule = FLEX_START_RUN, "A flex-start VM's time limit is from 10 minutes to 7 days"
+    else:
+        (least, most), rule = ANY_RUN, "A VM's time limit is from 30 seconds to 120 days"
+    if length is not None and not least <= length <= most:
+        message = (
+            f"{rule}{' from now' * bool(workload.until)}, and this one is {'shorter' if length < least else 'longer'}."
+        )
+        yield error(codes.TIME_LIMIT, message, "Set one in that range.", setting=Setting.TIME_LIMIT)
 
 
 @check(

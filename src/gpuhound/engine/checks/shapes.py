@@ -11,6 +11,7 @@ from gpuhound.model.project.snapshot import CUSTOM_MACHINE, Part, Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import Shape, short_gpu
 from gpuhound.model.text.words import either
+from gpuhound.model.vm import MOST_DISK_GB
 from gpuhound.model.workload import PREFERRED_DISK, Setting, Workload
 
 
@@ -26,6 +27,14 @@ def hardware_goes_together(case: RequestCase) -> Iterator[Finding]:
     yield from _local_ssds(shape, series)
     if workload.booking is None:
         yield from _disks(workload, series)
+
+
+@check(RequestCase)
+def disks_are_not_too_large(case: RequestCase) -> Iterator[Finding]:
+    for disk in case.workload.disks:
+        if disk.size_gb > MOST_DISK_GB:
+            message = f"A disk holds at most {MOST_DISK_GB:,} GB (64 TB), not {disk.size_gb:,} GB."
+            yield error(codes.INVALID_SHAPE, message, "Make it smaller, or use several.", setting=Setting.DISKS)
 
 
 def gpu_counts(gpu: str, snapshot: Snapshot) -> list[int]:

@@ -1,5 +1,6 @@
 """Durations and times, as people type and read them."""
 
+import contextlib
 import re
 import time
 from datetime import UTC, datetime, timedelta
@@ -36,14 +37,34 @@ class SystemClock:
         time.sleep(seconds)
 
 
+def seconds_in(text: str) -> float | None:
+    """None if it is not a duration."""
+    if not re.fullmatch(f"(?:{_TERM})+", text := text.replace(" ", "").lower()):
+        return None
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_TERM, text))
+
+
+def run_duration(text: str | None) -> timedelta | None:
+    """A time limit in someone's input, which a check judges. A bare number is seconds. None if it is not understood."""
+    seconds = seconds_in(f"{text}s" if text.isdecimal() else text) if text else None
+    return None if seconds is None else timedelta(seconds=min(seconds, LONGEST_DURATION.total_seconds()))
+
+
+def termination_time(text: str | None) -> datetime | None:
+    """None if it is not understood."""
+    with contextlib.suppress(InputError):
+        return parse_time(text) if text else None
+    return None
+
+
 def parse_duration(value: Duration) -> timedelta:
     if isinstance(value, timedelta):
         seconds = value.total_seconds()
-    elif re.fullmatch(f"(?:{_TERM})+", text := value.replace(" ", "").lower()):
+    elif (spelt := seconds_in(value)) is not None:
         if "M" in value:
             message = f"{value!r} is ambiguous: M could be minutes or months."
             raise InputError(message, "Write m for minutes, and months in days, such as 30d.")
-        seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_TERM, text))
+        seconds = spelt
     else:
         raise InputError(f"{value!r} is not a duration. Write it like 90m, 8h, 7d or 1d12h.")
     if not 1 <= seconds <= LONGEST_DURATION.total_seconds():

@@ -24,6 +24,7 @@ class Batch(BatchJob, frozen=True, kw_only=True):
     direct: ClassVar[bool] = False
     chooses_zone: ClassVar[bool] = True
     time_limit_setting = "taskSpec.maxRunDuration"
+    limits_each_vm: ClassVar[bool] = False
     exact_placement: ClassVar[bool] = True
     create_permission: ClassVar[tuple[str, str] | None] = ("batch.jobs.create", "roles/batch.jobsEditor")
     image_project: ClassVar[str | None] = "batch-custom-image"

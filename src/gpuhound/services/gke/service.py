@@ -12,6 +12,7 @@ from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.targeting import bound_if_need_be
 from gpuhound.model.errors import InputError
+from gpuhound.model.findings import Finding
 from gpuhound.model.places import Places
 from gpuhound.model.project.clusters import CLUSTERS, Nodes
 from gpuhound.model.project.needs import Needs
@@ -74,6 +75,12 @@ class NodePool(PoolSettings, frozen=True, kw_only=True):
         if self.private_nodes is not None or self.cluster_in(ledger.snapshot):
             return found
         return [replace(each, binding=False) if each.setting is Setting.ADDRESS else each for each in found]
+
+    def regraded(self, workload: Workload, finding: Finding) -> Finding:
+        """A subnet alone is no fix: GKE wants its network named too."""
+        if finding.setting is Setting.NETWORK and finding.edits:
+            return replace(finding, edits=(), remedy="Name one of them, and its network.")
+        return finding
 
     def made_in(self, workload: Workload, snapshot: Snapshot) -> Snapshot:
         """Even if it is blocked, so that a later pool is not also told that its cluster is missing."""

@@ -1,0 +1,47 @@
+"""A script that stops one of the project's VMs to make room for another."""
+
+import pytest
+
+ZONE = "us-central1-a"
+CREATE = f"gcloud compute instances create a --zone {ZONE} --machine-type g2-standard-8 --maintenance-policy TERMINATE"
+STOP = f"gcloud compute instances stop old --zone {ZONE}"
+
+
+@pytest.fixture
+def verdict(cli, project):
+    project.set_quota("NVIDIA_L4_GPUS", 1)
+    return lambda *lines: cli.json("check -", stdin="\n".join(lines)).json["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ([STOP, CREATE], "fits"),
+        ([STOP, STOP.replace("stop", "delete"), CREATE, CREATE.replace(" a ", " b ")], "blocked"),
+        ([CREATE, STOP], "blocked"),
+        ([f"{STOP} --async", CREATE], "blocked"),
+        ([f"{STOP} --project other", CREATE], "blocked"),
+        ([STOP.replace(ZONE, "us-central1-b"), CREATE], "blocked"),
+        ([f'if [ -n "$FRESH" ]; then {STOP}; fi', CREATE], "blocked"),
+        ([STOP, "gcloud compute instances start old", CREATE], "blocked"),
+        ([STOP, 'gcloud compute instances start "$VM"', CREATE], "blocked"),
+        ([STOP, "gcloud compute instances start old", STOP, CREATE], "fits"),
+        ([STOP, CREATE.replace(" a ", " old ")], "blocked"),
+    ],
+)
+def test_a_sure_stop_gives_back_the_gpu(verdict, project, lines, expected):
+    project.add_vm("old", ZONE, "g2-standard-8")
+    assert verdict(*lines) == expected
+
+
+def test_a_stopped_vm_still_counts_as_an_instance(verdict, project):
+    project.add_vm("old", ZONE, "g2-standard-8")
+    project.set_quota("INSTANCES", 1)
+    assert verdict(STOP, CREATE) == "blocked"
+
+
+def test_local_ssd_has_to_be_decided(verdict, project):
+    project.set_quota("NVIDIA_A100_80GB_GPUS", 1)
+    project.add_vm("old", ZONE, "a2-ultragpu-1g")
+    create = CREATE.replace("g2-standard-8", "a2-ultragpu-1g")
+    assert (verdict(STOP, create), verdict(f"{STOP} --discard-local-ssd=true", create)) == ("blocked", "fits")
