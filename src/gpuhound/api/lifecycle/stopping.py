@@ -13,10 +13,11 @@ from gpuhound.cloud.compute import instances, storage, vm_changes, vm_requests
 from gpuhound.cloud.compute.storage import Stored
 from gpuhound.cloud.source import Source
 from gpuhound.model import codes
-from gpuhound.model.answers.plans import Outcome, Plan
+from gpuhound.model.answers.plans import Leftover, Outcome, Plan
 from gpuhound.model.errors import CloudError, InputError, UndecidedError
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.hardware import series_of
+from gpuhound.model.places import region_of
 from gpuhound.model.project.resources import AttachedDisk
 from gpuhound.model.text.commands import gcloud, gpuhound
 from gpuhound.model.text.words import status_text
@@ -97,7 +98,7 @@ def plan_delete(source: Source, vm: VmDetail, *, keep_disks: bool, all_disks: bo
         if sparing and (now := instances.read_vm(compute, vm.zone, vm.id)) and any(d.auto_delete for d in now.disks):
             raise UndecidedError(f"A disk of {vm.name} is still set to be deleted with it, so it was not deleted.")
         sending.delete(source, vm.zone, delete)
-        return _deleted(source, vm, extra, kept)
+        return _deleted(source, vm, extra, kept, [disk for disk in staying if disk.regional])
 
     plan = Plan(
         project=project,
@@ -114,7 +115,9 @@ def plan_delete(source: Source, vm: VmDetail, *, keep_disks: bool, all_disks: bo
     return Action(plan, run, basis | {"the list of its snapshots": facts["Snapshots deleted"]})
 
 
-def _deleted(source: Source, vm: VmDetail, extra: list[Stored], kept: list[Stored]) -> Outcome:
+def _deleted(
+    source: Source, vm: VmDetail, extra: list[Stored], kept: list[Stored], regional: list[AttachedDisk]
+) -> Outcome:
     """Deletes `extra`. With the VM gone, this command cannot be repeated, so whatever stays gets one of its own."""
     findings: list[Finding] = []
     failed: list[Stored] = []
@@ -130,12 +133,20 @@ def _deleted(source: Source, vm: VmDetail, extra: list[Stored], kept: list[Store
     for item, left in zip(kept, priced(source, kept), strict=True):
         message = f"The {item.kind} {item.name} is kept, and bills: {monthly((left,))}."
         findings.append(note(codes.LEFT_BEHIND, message, delete_command(source.project, item)))
+    for disk in regional:
+        message = f"The regional disk {disk.name} is kept, and bills: {disk.size_gb} GB, at a price that is not known."
+        delete = gcloud("compute disks delete", disk.name, region=region_of(vm.zone), project=source.project)
+        findings.append(note(codes.LEFT_BEHIND, message, delete))
+    unpriced = (
+        Leftover(kind="disk", name=disk.name, zone=None, vm=None, size_gb=disk.size_gb, usd_per_month=None)
+        for disk in regional
+    )
     return Outcome(
         project=source.project,
         done=None if failed else True,
         message=f"{vm.name} in {vm.zone} is deleted.",
         findings=tuple(findings),
-        leftovers=priced(source, [*kept, *failed]),
+        leftovers=(*priced(source, [*kept, *failed]), *unpriced),
     )
 
 

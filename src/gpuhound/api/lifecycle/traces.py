@@ -15,10 +15,10 @@ from gpuhound.model.errors import UndecidedError
 from gpuhound.model.places import Places
 from gpuhound.model.refusals.failures import ApiError, Cause
 from gpuhound.model.text.words import some
-from gpuhound.model.vm import VmDetail
+from gpuhound.model.vm import MOVE_LABELS, VmDetail
 
 # On the snapshots and the new disks for good, and on the copy until it has all its settings.
-NAME, SOURCE, RUN = LABELS = ("gpuhound-vm", "gpuhound-source", "gpuhound-source-run")
+NAME, SOURCE, RUN = LABELS = MOVE_LABELS
 _STEM = 55
 _SNAPSHOT_NAME = r".+-move-[0-9a-f]{10}"
 

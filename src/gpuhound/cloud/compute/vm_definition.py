@@ -14,7 +14,7 @@ from gpuhound.model.setup import place_in, split_path
 from gpuhound.model.shape import last_segment
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.words import some
-from gpuhound.model.vm import managed_by
+from gpuhound.model.vm import MOST_LABELS, MOVE_LABELS, managed_by
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -119,6 +119,14 @@ def obstacles(definition: Definition) -> Iterator[Finding]:
         yield error(
             codes.VM_MANAGED, message, gcloud(remove, vm.name, resource_policies=policy, zone=vm.zone, project=project)
         )
+    room = MOST_LABELS - len(MOVE_LABELS)
+    for kind, item in (("VM", instance), *(("disk", disk) for disk in definition.disks)):
+        if (labels := len(item.get("labels", {}).keys() - set(MOVE_LABELS))) > room:
+            message = (
+                f"The {kind} {item['name']} has {labels} labels. Google allows {MOST_LABELS}, "
+                f"and a move adds {len(MOVE_LABELS)}."
+            )
+            yield error(codes.NOT_COPIED, message, f"Remove {labels - room} of them, or start it in place.")
     cannot = [f"the regional disk {disk.name}" for disk in vm.disks if disk.regional]
     cannot += [
         f"{disk['name']}, which other VMs use too" for disk in definition.disks if len(disk.get("users", ())) > 1
