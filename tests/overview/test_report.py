@@ -8,6 +8,7 @@ import gpuhound
 from fakecloud import scenarios
 from gpuhound.api import reporting
 from gpuhound.api.reporting import read_report
+from gpuhound.engine.report.overview import combined
 from gpuhound.model.places import region_of
 from tests.support import H100, L4, NOW, T4, sent
 
@@ -215,3 +216,19 @@ def test_the_old_page_stays_when_nothing_can_be_read(cli, cloud, page):
     old = page.read_bytes()
     assert cli("report --project missing", page).status == 4
     assert page.read_bytes() == old
+
+
+@pytest.mark.parametrize("order", ["abcd", "dcba", "cadb"])
+def test_work_spared_for_beaten_projects_changes_no_cell(cloud, monkeypatch, order):
+    monkeypatch.setattr("gpuhound.api.session.PROJECTS_AT_ONCE", 0)  # one after another, in this order
+    projects = {letter: cloud.add_project(f"team-{letter}") for letter in "abcd"}
+    for project, limit in zip(projects.values(), (8, 8, 2, 1), strict=True):
+        for region in ("us-central1", "us-east4"):
+            project.set_quota("NVIDIA_L4_GPUS", limit, region)
+    projects["d"].add_reservation("late", "us-central1-c", "g2-standard-4")
+    together = read_report(gpuhound.Session([projects[letter].id for letter in order], clock=cloud.clock))
+    alone = [read_report(gpuhound.Session(project.id, clock=cloud.clock)) for project in projects.values()]
+    cells = {cell.key: cell for cell in together.cells if cell.rooms}
+    assert cells == {cell.key: cell for cell in combined(alone).cells if cell.rooms}
+    assert cells[L4, "us-central1", "STANDARD"].best.zones == ("us-central1-c",)
+    assert cells[L4, "us-east4", "STANDARD"].best.project == "team-a"

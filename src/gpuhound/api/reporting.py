@@ -11,9 +11,10 @@ from gpuhound.api.session import Session
 from gpuhound.api.vm_list import survey_with_disk_prices
 from gpuhound.cloud.files import Output
 from gpuhound.cloud.source import Source
+from gpuhound.engine.report.cells import standing
 from gpuhound.engine.report.overview import NEEDS, combined, project_report
 from gpuhound.engine.search.next_step import NewVm
-from gpuhound.model.answers.report import CellKey, Report
+from gpuhound.model.answers.report import CellKey, Report, Standing
 from gpuhound.model.findings import Answer, Verdict, unique, worst_verdict
 from gpuhound.model.text.names import NEW_NAME
 from gpuhound.model.vm import VmSettings
@@ -37,14 +38,16 @@ def write_report(session: Session, path: Path, render: Callable[[Report], str]) 
 
 def read_report(session: Session) -> Report:
     reports: list[Report] = []
-    shown: set[CellKey] = set()
+    shown: dict[CellKey, Standing] = {}
     lock = threading.Lock()
 
     def read(source: Source) -> None:
         snapshot = survey_with_disk_prices(source, NEEDS)
         with lock:  # threads would not compute faster, and each would hold its own options
             report = project_report(snapshot, plain_vm(), NewVm(NEW_NAME, VmSettings(), "gcloud"), shown)
-            shown.update(cell.key for cell in report.cells)
+            for cell in report.cells:
+                own = standing(cell.best)
+                shown[cell.key] = min(own, shown.get(cell.key, own))
             reports.append(replace(report, findings=session.labelled(report.findings, source)))
             if len(reports) >= COMBINED_AT_ONCE:
                 reports[:] = [combined(reports)]

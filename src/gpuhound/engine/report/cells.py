@@ -1,6 +1,6 @@
 """The cells of the report's grid: what `find` answers for each GPU, region and purchase model."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from gpuhound.engine.search.next_step import NewVm, next_step
 from gpuhound.engine.search.search import find
 from gpuhound.model import codes
 from gpuhound.model.answers.found import NextStep
-from gpuhound.model.answers.report import Cell, CellKey, Offer
+from gpuhound.model.answers.report import Cell, CellKey, Offer, Room, Standing
 from gpuhound.model.findings import NO_SUCH_VM, Assessment, Option, Severity, with_remedy
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import Places, region_of
@@ -26,11 +26,15 @@ _RULED_OUT = (*NO_SUCH_VM, codes.NOT_OFFERED, codes.LOCATION_POLICY)
 """After these errors, neither the quota nor the price matters."""
 
 
-def project_cells(ledger: Ledger, like: Workload, new: NewVm, shown: Container[CellKey]) -> Iterator[Cell]:
+def project_cells(ledger: Ledger, like: Workload, new: NewVm, shown: Mapping[CellKey, Standing]) -> Iterator[Cell]:
     for model in (Provisioning.STANDARD, Provisioning.SPOT):
         for gpu in listed_gpus(None, ledger.snapshot):
             if not _adds_nothing(gpu, model, ledger, shown):
-                yield from _cells(gpu, replace(like, model=model), ledger, new)
+                yield from _cells(gpu, replace(like, model=model), ledger, new, shown)
+
+
+def standing(best: Option | Offer) -> Standing:
+    return Room.of(best).rank, best.project
 
 
 def best_cells(cells: Iterable[Cell]) -> Iterator[Cell]:
@@ -39,7 +43,7 @@ def best_cells(cells: Iterable[Cell]) -> Iterator[Cell]:
     for cell in cells:
         same.setdefault(cell.key, []).append(cell)
     for alike in same.values():
-        best = min(alike, key=lambda cell: (cell.best.room.rank, cell.best.project))
+        best = min(alike, key=lambda cell: standing(cell.best))
         yield replace(best, rooms={project: room for cell in alike for project, room in cell.rooms.items()})
 
 
@@ -54,23 +58,31 @@ def _adds_nothing(gpu: str, model: Provisioning, ledger: Ledger, shown: Containe
     )
 
 
-def _cells(gpu: str, like: Workload, ledger: Ledger, new: NewVm) -> Iterator[Cell]:
-    answer = find(Search(gpus=(gpu,), like=like), ledger.snapshot, ledger)
+def _cells(gpu: str, like: Workload, ledger: Ledger, new: NewVm, shown: Mapping[CellKey, Standing]) -> Iterator[Cell]:
+    def beaten(option: Option) -> bool:
+        """By another project, so that the page will show only its room."""
+        other = shown.get((gpu, region_of(option.zone), like.model))
+        return other is not None and other < standing(option)
+
+    answer = find(Search(gpus=(gpu,), like=like), ledger.snapshot, ledger, beaten)
     general = tuple(finding for finding in answer.findings if finding.severity is not Severity.NOTE)
     regions: dict[str, list[Option]] = {}
     for option in answer.options:
         regions.setdefault(region_of(option.zone), []).append(option)
     for region, options in regions.items():
         there = replace(answer, verdict=options[0].verdict, findings=general, options=tuple(options))
-        search = Search(gpus=(short_gpu(gpu),), like=replace(like, places=Places((region,))))
-        offer = _offer(search, there, ledger.snapshot, new)
-        if not offer.verdict.usable:
-            offer = _with_what_helps(offer, search.like, ledger.snapshot)
+        offer = _offer(there)
+        if not beaten(options[0]):
+            search = Search(gpus=(short_gpu(gpu),), like=replace(like, places=Places((region,))))
+            if offer.verdict.usable:
+                offer = replace(offer, step=next_step(search, there, ledger.snapshot, new))
+            else:
+                offer = _with_what_helps(offer, search.like, ledger.snapshot)
         rooms = {offer.project: offer.room} if offer.verdict.usable else {}
         yield Cell(gpu=gpu, region=region, model=like.model, best=offer, rooms=rooms)
 
 
-def _offer(search: Search, answer: Assessment, snapshot: Snapshot, new: NewVm) -> Offer:
+def _offer(answer: Assessment) -> Offer:
     best = answer.options[0]
     slots = ((ReservationRef.parse(path), free) for path, free in best.free_slots.items())
     worth = [(each.verdict, each.machine_type, each.max_vms, each.free_slots, each.findings) for each in answer.options]
@@ -85,7 +97,7 @@ def _offer(search: Search, answer: Assessment, snapshot: Snapshot, new: NewVm) -
         free_slots={f"{ref.project or best.project}/{ref.name}": free for ref, free in slots if free},
         usd_per_hour=best.usd_per_hour,
         reasons=answer.deciding_findings,
-        step=next_step(search, answer, snapshot, new) if best.verdict.usable else None,
+        step=None,
     )
 
 

@@ -1,6 +1,6 @@
 """The report of one project, by the same engine as `find`, and the report of several."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from gpuhound.engine.report.vms import in_order, vm_needs, vm_rows
 from gpuhound.engine.runner import not_checked
 from gpuhound.engine.search.next_step import NewVm
 from gpuhound.engine.search.ranking import each_once
-from gpuhound.model.answers.report import CellKey, Report
+from gpuhound.model.answers.report import CellKey, Report, Standing
 from gpuhound.model.findings import unique
 from gpuhound.model.hardware import GPUS, base_gpu
 from gpuhound.model.places import Places
@@ -35,10 +35,10 @@ NEEDS = (
 )
 
 
-def project_report(snapshot: Snapshot, like: Workload, new: NewVm, shown: Container[CellKey] = ()) -> Report:
+def project_report(snapshot: Snapshot, like: Workload, new: NewVm, shown: Mapping[CellKey, Standing]) -> Report:
     """`like` is the VM to ask about, but for its GPU, and `new` the one that a cell's command creates.
 
-    `shown` are the cells that other projects have filled, to which one more blocked project would add nothing.
+    `shown` has the best of the other projects in each cell. Of an offer that it beats, only the room counts.
     """
     ledger = Ledger(snapshot)
     quotas, _ = quota_rows(None, Places(), snapshot, everything=False)

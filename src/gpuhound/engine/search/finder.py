@@ -1,6 +1,6 @@
 """The workloads that could answer a search for one GPU type in a zone, and the best of them."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -53,10 +53,10 @@ class Finder:
         self._general: dict[Hashable, tuple[Finding, ...]] = {}
         self._demands: dict[Hashable, list[Demand]] = {}
 
-    def best_in_each_zone(self) -> Iterator[Assessed]:
+    def best_in_each_zone(self, beaten: Callable[[Option], bool] | None = None) -> Iterator[Assessed]:
         if ref := self._like.reservation:
             return self._named_only(ref)
-        return map(self._best_in, self._zones())
+        return self._but_for_equals(beaten) if beaten else map(self._best_in, self._zones())
 
     def workloads(self) -> list[Workload]:
         """Those of the default shapes."""
@@ -73,6 +73,17 @@ class Finder:
 
     def _zones(self) -> list[str]:
         return candidate_zones(self.default.shape, self._like.places, self._snapshot)
+
+    def _but_for_equals(self, beaten: Callable[[Option], bool]) -> Iterator[Assessed]:
+        """Without reservations, a shape draws on the same quota in all of a region: no zone betters one that fits."""
+        done: set[tuple[str, Shape]] = set()
+        for zone in self._zones():
+            key = region_of(zone), shape_for_zone(self._shapes, zone, self._snapshot)
+            plain = zone not in self._snapshot.reservations_by_zone
+            if not (plain and key in done):
+                yield (assessed := self._best_in(zone))
+                if plain and assessed.option.verdict is Verdict.FITS and beaten(assessed.option):
+                    done.add(key)
 
     def _default_in(self, zone: str) -> Workload:
         return replace(self._like, shape=shape_for_zone(self._shapes, zone, self._snapshot))

@@ -1,5 +1,7 @@
 """`find`: the best way to get a GPU in each zone, by the same engine that assesses a fixed workload."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from gpuhound.engine.assess import conclude, nowhere
@@ -10,19 +12,22 @@ from gpuhound.engine.search.finder import Finder
 from gpuhound.engine.search.ranking import order_key
 from gpuhound.engine.search.wanted import unmeasured, wanted_gpus
 from gpuhound.model import codes
-from gpuhound.model.findings import Assessment, note, unique
+from gpuhound.model.findings import Assessment, Option, note, unique
 from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.search import ANY_GPU, Search
 
 
-def find(search: Search, snapshot: Snapshot, ledger: Ledger | None = None) -> Assessment:
+def find(
+    search: Search, snapshot: Snapshot, ledger: Ledger | None = None, beaten: Callable[[Option], bool] | None = None
+) -> Assessment:
+    """After an option that is `beaten`, the zones of its region that can be no better may be left out."""
     search = replace(search, like=replace(search.like, project=snapshot.project))
     like, ledger = search.like, ledger or Ledger(snapshot)
     finders = [
         (preference, Finder(search, gpu, count, ledger)) for preference, gpu, count in wanted_gpus(search, snapshot)
     ]
     ranked = sorted(
-        ((preference, assessed) for preference, finder in finders for assessed in finder.best_in_each_zone()),
+        ((preference, each) for preference, finder in finders for each in finder.best_in_each_zone(beaten)),
         key=lambda each: order_key(each[1].option, search, each[0]),
     )
     any_gpu = ANY_GPU in search.gpus

@@ -8,17 +8,23 @@ from msgspec import Struct
 
 from gpuhound.model.answers.found import NextStep
 from gpuhound.model.answers.listings import QuotaRow, ReservationRow, VmRow
-from gpuhound.model.findings import Answer, Finding, Verdict
+from gpuhound.model.findings import Answer, Finding, Option, Verdict
 from gpuhound.model.project.resources import FutureReservation
 from gpuhound.model.shape import Provisioning, Shape
 
 CellKey = tuple[str, str, Provisioning]
+Standing = tuple[tuple[int, float], str]
+"""A room's rank and its project. A cell shows the offer with the least."""
 
 
 class Room(NamedTuple):
     verdict: Verdict
     gpus: int | None
     """None when unknown or unlimited. Not VMs, whose size differs from one purchase model to another."""
+
+    @classmethod
+    def of(cls, best: "Option | Offer") -> "Room":
+        return cls(best.verdict, best.max_vms and best.max_vms * best.shape.gpu_count)
 
     @property
     def rank(self) -> tuple[int, float]:
@@ -46,7 +52,7 @@ class Offer(Struct, frozen=True, kw_only=True):
 
     @property
     def room(self) -> Room:
-        return Room(self.verdict, self.max_vms and self.max_vms * self.shape.gpu_count)
+        return Room.of(self)
 
 
 class Cell(Struct, frozen=True, kw_only=True):
