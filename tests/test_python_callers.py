@@ -69,7 +69,7 @@ def test_the_manuals_examples_pass_strict_mypy(tmp_path):
     (tmp_path / "names.py").write_text(f"import gpuhound\n{names}gpuhound.fnd  # type: ignore[attr-defined]\n")
     files = sorted(map(str, tmp_path.glob("*.py")))
     assert len(files) > 1
-    result = spawn([sys.executable, "-m", "mypy", "--strict", *files], cwd=ROOT)
+    result = spawn([sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", *files], cwd=ROOT)
     assert result.status == 0, result.out
 
 

@@ -19,6 +19,12 @@ REGIONAL = "compute.regionInstances.bulkInsert"
 HERE = "--region us-central1"
 
 
+@pytest.fixture
+def even_odds(l4):
+    """Zones whose Spot odds differ are asked one by one, the likeliest first."""
+    l4.spot_odds.update(dict.fromkeys(CENTRAL, 0.9))
+
+
 def asked(cloud):
     """The zones that each create allowed."""
 
@@ -39,7 +45,7 @@ def leave_open(launch, cloud, flags=""):
 
 
 @pytest.mark.parametrize(("flags", "count"), [("", 1), ("--spot", 1), ("--vms 3", 3)])
-def test_one_request_finds_the_zone_that_has_stock(launch, cloud, l4, flags, count):
+def test_one_request_finds_the_zone_that_has_stock(launch, cloud, l4, even_odds, flags, count):
     l4.set_stock(A, "l4", 0)
     l4.set_stock(B, "l4", count - 1)
     result = launch(flags, where=HERE)
@@ -126,7 +132,7 @@ def test_a_policy_that_cannot_be_read_costs_no_allowed_zone(launch, l4):
 
 
 @pytest.mark.parametrize(("trouble", "outcome"), [("overstated_zones", "stockout"), ("preempting_zones", "preempted")])
-def test_a_failure_in_the_chosen_zone_leaves_the_others_to_try(launch, cloud, l4, trouble, outcome):
+def test_a_failure_in_the_chosen_zone_leaves_the_others_to_try(launch, cloud, l4, even_odds, trouble, outcome):
     getattr(l4, trouble).add(A)
     l4.set_stock(A, "l4", 0 if outcome == "stockout" else None)
     assert tried(launch("--spot", where=HERE)) == [(A, outcome), (B, "created")]

@@ -32,7 +32,8 @@ def request(cli, flags=""):
 
 
 def test_they_reach_the_request_and_the_plan_names_them(cli, team):
-    body, plan = request(cli)
+    sent, plan = request(cli)
+    body = sent.get("instanceProperties", sent)  # a region is asked with a bulk insert
     (nic,) = body["networkInterfaces"]
     assert (nic["subnetwork"].endswith("us-east4/subnetworks/gpu"), nic.get("accessConfigs", [])) == (True, [])
     assert (body["tags"]["items"], body["labels"]["team"]) == (["ssh"], "vision")

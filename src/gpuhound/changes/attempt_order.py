@@ -54,10 +54,10 @@ class Candidate(Struct, frozen=True):
     def goes_with(self, other: "Candidate") -> bool:
         """Whether either would be as welcome as the other, so that Google may choose."""
         one, another = (
-            (each.region_zones, each.option.shape, each.option.provisioning_model, each.option.verdict)
-            for each in (self, other)
+            (option.shape, option.provisioning_model, option.verdict, option.obtainability)
+            for option in (self.option, other.option)
         )
-        return bool(self.region_zones) and one == another
+        return bool(self.region_zones) and self.region_zones == other.region_zones and one == another
 
     @property
     def purchase(self) -> Hashable:
