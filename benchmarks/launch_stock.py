@@ -9,7 +9,7 @@ import gpuhound
 from benchmarks.in_process import frozen_cloud
 from fakecloud import FakeCloud, catalog
 from gpuhound.changes import sending
-from gpuhound.cloud.compute.vm_requests import create_call
+from gpuhound.cloud.compute.changing.vm_requests import create_call
 from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.refusals.failures import ApiError
 from gpuhound.model.vm import VmSettings

@@ -6,7 +6,8 @@ from gpuhound.changes import sending
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.interface import UNNOTICED, Change
 from gpuhound.changes.journal import Entry
-from gpuhound.cloud.compute import operations, vm_requests
+from gpuhound.cloud.compute import operations
+from gpuhound.cloud.compute.changing import vm_requests
 from gpuhound.cloud.compute.operations import Operation
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.errors import UndecidedError

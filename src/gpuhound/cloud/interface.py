@@ -1,4 +1,4 @@
-"""How a read is declared. `reads.py` lists the package's own, and `survey.py` runs them."""
+"""How a read is declared. `reads/` lists the package's own, and `survey.py` runs them."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from gpuhound.api.session import Names
-from gpuhound.cloud.compute import instances
+from gpuhound.cloud.compute import vm_details
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.engine.lookup import only_one, require_certain, reservation_named
@@ -56,7 +56,7 @@ def vm_named(source: Source, name: str, places: Places, *, certain: bool = False
     resource_name(name, "a VM")
     if source.saved:
         return VmDetail.of(only_one("VM", name, source.saved.vms, places, source.saved.gap(Part.VMS)))
-    return one_vm(name, instances.vms_named(source.compute, name), places, certain=certain)
+    return one_vm(name, vm_details.vms_named(source.compute, name), places, certain=certain)
 
 
 def one_vm(name: str, listed: Listed[VmDetail], places: Places, *, certain: bool) -> VmDetail:

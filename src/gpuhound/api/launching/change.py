@@ -12,7 +12,8 @@ from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.journal import Entry
 from gpuhound.changes.vm_creation import CreatesVms
 from gpuhound.cloud.client.wave import each
-from gpuhound.cloud.compute import instances, vm_requests
+from gpuhound.cloud.compute import vm_details
+from gpuhound.cloud.compute.changing import vm_requests
 from gpuhound.cloud.compute.operations import Operation
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
@@ -33,17 +34,17 @@ _POLL_SECONDS = 5
 def search_names(source: Source, names: tuple[str, ...]) -> Listed[VmDetail]:
     def confirmed(vm: VmDetail) -> VmDetail | None:
         """The VM of a create that failed stays in lists for a moment."""
-        return vm if vm.status in ("RUNNING", "TERMINATED") else instances.read_vm(source.compute, vm.zone, vm.name)
+        return vm if vm.status in ("RUNNING", "TERMINATED") else vm_details.read_vm(source.compute, vm.zone, vm.name)
 
-    listed = instances.vms_named(source.compute, _pattern(names))
+    listed = vm_details.vms_named(source.compute, _pattern(names))
     ours = (vm for vm in listed.items if vm.name in names)
     return Listed([vm for vm in each(confirmed, ours) if vm], listed.unreachable)
 
 
 def _read_names(source: Source, zone: str, names: tuple[str, ...]) -> list[VmDetail]:
     if len(names) > MOST_SINGLE_READS:
-        return [vm for vm in instances.vms_in(source.compute, zone, _pattern(names)) if vm.name in names]
-    return [vm for vm in each(lambda name: instances.read_vm(source.compute, zone, name), names) if vm]
+        return [vm for vm in vm_details.vms_in(source.compute, zone, _pattern(names)) if vm.name in names]
+    return [vm for vm in each(lambda name: vm_details.read_vm(source.compute, zone, name), names) if vm]
 
 
 def _pattern(names: tuple[str, ...]) -> str:
@@ -189,7 +190,7 @@ class VmChange(CreatesVms):
         settings, first, faults, notes = self.order.settings, vms[0], [], list(findings)
         if settings.metadata:
             try:
-                actual = instances.read_vm_metadata(self.source.compute, first.zone, first.name)
+                actual = vm_details.read_vm_metadata(self.source.compute, first.zone, first.name)
             except CloudError as problem:
                 notes.append(warning(codes.UNREADABLE, f"Could not compare its metadata: {problem.message}"))
             else:

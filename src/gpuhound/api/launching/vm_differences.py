@@ -5,7 +5,7 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 
 from gpuhound.api.launching.vm_order import Timing, VmOrder
-from gpuhound.cloud.compute.vm_requests import scope_urls
+from gpuhound.cloud.compute.changing.vm_requests import scope_urls
 from gpuhound.model.places import region_of
 from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.text.patterns import split_count

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from gpuhound.api.lifecycle.traces import SOURCE, Traces
-from gpuhound.cloud.compute import storage
-from gpuhound.cloud.compute.storage import Stored
+from gpuhound.cloud.compute.changing import storage
+from gpuhound.cloud.compute.changing.storage import Stored
 from gpuhound.cloud.source import Source
 from gpuhound.engine.pricing import monthly_storage_price
 from gpuhound.model import codes

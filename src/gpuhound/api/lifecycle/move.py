@@ -13,9 +13,10 @@ from gpuhound.changes import sending
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.polling import poll
 from gpuhound.cloud.client import store
-from gpuhound.cloud.compute import instances, storage, vm_changes, vm_copy
-from gpuhound.cloud.compute.storage import Stored
-from gpuhound.cloud.compute.vm_definition import Definition
+from gpuhound.cloud.compute import vm_details
+from gpuhound.cloud.compute.changing import storage, vm_changes, vm_copy
+from gpuhound.cloud.compute.changing.storage import Stored
+from gpuhound.cloud.compute.changing.vm_definition import Definition
 from gpuhound.cloud.source import Source
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.errors import UndecidedError
@@ -102,7 +103,7 @@ class Move:
             self._finish(original or self._original, copies[0], traces)
         elif original and not (copies or original.holds_hardware or traces.named):
             self.rename(original, self._name)
-            original = instances.read_vm(self._compute, original.zone, original.id)
+            original = vm_details.read_vm(self._compute, original.zone, original.id)
         put_back = not copies and original and original.name == self._name
         self._remove(each for each in traces.made_from(self._original) if put_back or each.zone != GLOBAL)
         return self.traces()
@@ -179,6 +180,6 @@ class Move:
         try:
             sending.apply(self._source, vm.zone, call)
         except ApiError:
-            now = instances.read_vm(self._compute, vm.zone, vm.id)
+            now = vm_details.read_vm(self._compute, vm.zone, vm.id)
             if now and (now.name, now.labels) == (vm.name, vm.labels):
                 raise

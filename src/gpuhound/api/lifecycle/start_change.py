@@ -16,11 +16,12 @@ from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.interface import Change
 from gpuhound.changes.journal import Entry
 from gpuhound.changes.vm_creation import CreatesVms
-from gpuhound.cloud.compute import instances, vm_changes, vm_copy, vm_definition
+from gpuhound.cloud.compute import vm_details
+from gpuhound.cloud.compute.changing import vm_changes, vm_copy, vm_definition
+from gpuhound.cloud.compute.changing.vm_changes import Json
+from gpuhound.cloud.compute.changing.vm_definition import Definition
 from gpuhound.cloud.compute.operations import Operation
 from gpuhound.cloud.compute.project import Listed
-from gpuhound.cloud.compute.vm_changes import Json
-from gpuhound.cloud.compute.vm_definition import Definition
 from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome
@@ -56,7 +57,7 @@ class StartChange(CreatesVms):
         self._lent: set[str] = set()
 
     def search(self) -> Listed[VmDetail]:
-        return instances.vms_named(self.source.compute, self.name)
+        return vm_details.vms_named(self.source.compute, self.name)
 
     def read(self, zone: str) -> list[VmDetail]:
         vm = settled_vm(self.source, zone, self.original.id if zone == self.original.zone else self.name)
@@ -226,14 +227,14 @@ class StartChange(CreatesVms):
         return self.insert_call(vm, definition, option, disk_names)
 
     def _unchanged_since(self, vm: VmDetail) -> VmDetail | None:
-        now = instances.read_vm(self.source.compute, vm.zone, vm.id)
+        now = vm_details.read_vm(self.source.compute, vm.zone, vm.id)
         return now if now and self._stopped_as_planned(now) and run_of(now) == run_of(vm) else None
 
     def _overtaken(self, vm: VmDetail) -> Failure | None:
         """A new copy gives way if the original has been started, or is about to be."""
         if vm.id == self.original.id:
             return None
-        original = instances.read_vm(self.source.compute, self.original.zone, self.original.id)
+        original = vm_details.read_vm(self.source.compute, self.original.zone, self.original.id)
         ran = original and (
             original.holds_hardware or original.name == self.name or run_of(original) != vm.labels.get(RUN)
         )

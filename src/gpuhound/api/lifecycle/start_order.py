@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from gpuhound.api.launching.vm_order import Timing
-from gpuhound.cloud.compute import vm_changes
-from gpuhound.cloud.compute.vm_changes import Json
+from gpuhound.cloud.compute.changing import vm_changes
+from gpuhound.cloud.compute.changing.vm_changes import Json
 from gpuhound.model.places import Places
 from gpuhound.model.project.resources import TimeLimit, Vm
 from gpuhound.model.workload import ReservationRef

@@ -18,8 +18,8 @@ from gpuhound.api.lifecycle.waiting import settled_vm
 from gpuhound.changes.action import Action, Estimate, blockers, no_op, refused
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.retry_loop import RetryLoop
-from gpuhound.cloud.compute import vm_changes, vm_copy, vm_definition
-from gpuhound.cloud.compute.vm_definition import Definition
+from gpuhound.cloud.compute.changing import vm_changes, vm_copy, vm_definition
+from gpuhound.cloud.compute.changing.vm_definition import Definition
 from gpuhound.cloud.source import Source
 from gpuhound.engine.explain import for_existing_vm, vm_workload
 from gpuhound.engine.needs import workload_needs

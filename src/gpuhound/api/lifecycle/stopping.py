@@ -9,8 +9,9 @@ from gpuhound.api.lifecycle.waiting import settled_vm
 from gpuhound.changes import sending
 from gpuhound.changes.action import Action, no_op, refused
 from gpuhound.cloud.client.wave import Pending
-from gpuhound.cloud.compute import instances, storage, vm_changes, vm_requests
-from gpuhound.cloud.compute.storage import Stored
+from gpuhound.cloud.compute import vm_details
+from gpuhound.cloud.compute.changing import storage, vm_changes, vm_requests
+from gpuhound.cloud.compute.changing.storage import Stored
 from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Leftover, Outcome, Plan
@@ -95,7 +96,7 @@ def plan_delete(source: Source, vm: VmDetail, *, keep_disks: bool, all_disks: bo
     def run() -> Outcome:
         for call in sparing:
             sending.apply(source, vm.zone, call)
-        if sparing and (now := instances.read_vm(compute, vm.zone, vm.id)) and any(d.auto_delete for d in now.disks):
+        if sparing and (now := vm_details.read_vm(compute, vm.zone, vm.id)) and any(d.auto_delete for d in now.disks):
             raise UndecidedError(f"A disk of {vm.name} is still set to be deleted with it, so it was not deleted.")
         sending.delete(source, vm.zone, delete)
         return _deleted(source, vm, extra, kept, [disk for disk in staying if disk.regional])

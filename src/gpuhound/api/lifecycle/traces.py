@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from gpuhound.api.common.inventory import one_vm
 from gpuhound.cloud.client import store
 from gpuhound.cloud.client.wave import Pending
-from gpuhound.cloud.compute import instances, storage
+from gpuhound.cloud.compute import vm_details
+from gpuhound.cloud.compute.changing import storage
+from gpuhound.cloud.compute.changing.storage import Stored
+from gpuhound.cloud.compute.changing.vm_changes import Json
 from gpuhound.cloud.compute.project import Listed
-from gpuhound.cloud.compute.storage import Stored
-from gpuhound.cloud.compute.vm_changes import Json
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.places import Places
@@ -127,7 +128,7 @@ class Traces:
 
 def read_traces(source: Source, name: str, *, moving: bool) -> Traces:
     compute, listing = source.compute, Pending(lambda: snapshots_of_moves(source, needed=moving))
-    vms = instances.vms_named(compute, f"{name[:_STEM]}({name[_STEM:]}|-old.*)")
+    vms = vm_details.vms_named(compute, f"{name[:_STEM]}({name[_STEM:]}|-old.*)")
     every = listing.result()
     stored, gaps = [each for each in every if each.labels[NAME] == name], [vms.unreachable]
     if moving or stored:

@@ -2,7 +2,7 @@
 
 from gpuhound.changes import sending
 from gpuhound.changes.polling import poll
-from gpuhound.cloud.compute import instances, operations
+from gpuhound.cloud.compute import operations, vm_details
 from gpuhound.cloud.source import Source
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.vm import VmDetail
@@ -16,7 +16,7 @@ def settled_vm(source: Source, zone: str, name_or_id: str, *, operations_too: bo
 
     def read(_: object = None) -> tuple[VmDetail | None, bool]:
         known = operations.operations_on(source.compute, zone, name_or_id) if operations_too else []
-        vm = instances.read_vm(source.compute, zone, name_or_id)
+        vm = vm_details.read_vm(source.compute, zone, name_or_id)
         return vm, bool(vm and (vm.status in _PASSING or not all(each.done for each in known)))
 
     until = source.clock.now() + sending.OPERATION_TIMEOUT

@@ -17,6 +17,7 @@ from gpuhound.changes.journal import intent
 from gpuhound.changes.retry_loop import RetryLoop
 from gpuhound.cloud.client import wave
 from gpuhound.cloud.compute import compute_quota, reservations
+from gpuhound.cloud.compute.changing import reservation_requests
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.engine.checks.booking import same_projects
@@ -135,12 +136,12 @@ class _ReservationChange(HoldingChange[Reservation]):
             shared_with=order.shared_with,
             delete_at=order.booking.end,
         )
-        return reservations.create_call(
+        return reservation_requests.create_call(
             self.source.compute, wanted, attach_gpu=is_attached(option.shape), lifetime=order.lifetime
         )
 
     def delete_call(self, own: Reservation) -> Call:
-        return reservations.delete_call(self.source.compute, own)
+        return reservation_requests.delete_call(self.source.compute, own)
 
     @property
     def send_by(self) -> datetime | None:
@@ -209,7 +210,7 @@ class _ReservationChange(HoldingChange[Reservation]):
         # Any other expiry, or the lack of one after a suspend, may be a colleague's doing.
         if due and not held.delete_at and now - made_at < _CREATION:
             with contextlib.suppress(CloudError, UndecidedError):
-                sending.apply(self.source, held.zone, reservations.expiry_call(self.source.compute, held, due))
+                sending.apply(self.source, held.zone, reservation_requests.expiry_call(self.source.compute, held, due))
                 held = read_back(self.source, held, self.snapshot)
         outcome = reservation_outcome(held, f"{held.name} in {held.zone} holds {holding(held)}.", self.snapshot)
         return outcome if due is None or held.expires_at(due, _CREATION) else expiry_missed(held, due, self.snapshot)

@@ -16,6 +16,7 @@ from gpuhound.changes.journal import intent
 from gpuhound.changes.polling import poll
 from gpuhound.changes.retry_loop import RetryLoop
 from gpuhound.cloud.compute import futures
+from gpuhound.cloud.compute.changing import future_requests
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.engine.checks.limits import breaches
@@ -70,7 +71,7 @@ def plan_create(source: Source, name: str, search: Search, start: datetime, end:
         return refused(source, refusal, blockers(answer), answer.verdict)
     if not change.unsettled and (clash := _name_clash(wanted, snapshot)):
         return refused(source, refusal, [clash])
-    call = futures.create_call(source.compute, wanted, attach_gpu=is_attached(option.shape))
+    call = future_requests.create_call(source.compute, wanted, attach_gpu=is_attached(option.shape))
     draft = (
         {}
         if wanted.calendar

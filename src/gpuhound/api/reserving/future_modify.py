@@ -18,7 +18,7 @@ from gpuhound.api.reserving.future_create import (
     summary,
 )
 from gpuhound.changes.action import Action, no_op, over_the_limits, refused
-from gpuhound.cloud.compute import futures
+from gpuhound.cloud.compute.changing import future_requests
 from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome, Plan
@@ -48,7 +48,7 @@ def plan_submit(source: Source, future: FutureReservation, snapshot: Snapshot) -
         by_hand = gcloud(verb, future.name, zone=future.zone, planning_status="SUBMITTED", project=future.project)
         reason = error(codes.FUTURE_COMMITMENT, message, f"Read its commitmentInfo, then submit it with `{by_hand}`.")
         return refused(source, f"{future.name} was not submitted.", [reason])
-    call = futures.submit_call(source.compute, future)
+    call = future_requests.submit_call(source.compute, future)
 
     def run() -> Outcome:
         after = _change(source, future, call, snapshot)
@@ -90,7 +90,10 @@ def plan_cancel(source: Source, future: FutureReservation, snapshot: Snapshot) -
         return no_op(replace(future_outcome(future, f"{future.name} was cancelled before.", snapshot), done=True))
     if lock := _lock(future, now):
         return _refusal(source, future, lock)
-    call, delete = futures.cancel_call(source.compute, future), str(command_about(future, snapshot, "future delete"))
+    call, delete = (
+        future_requests.cancel_call(source.compute, future),
+        str(command_about(future, snapshot, "future delete")),
+    )
     idle = "is only a draft" if future.status == "DRAFTING" else "is over" if future.end <= now else None
     doubts = (
         (warning(codes.FUTURE_INACTIVE, f"It {idle}, so Google may refuse. Delete it instead.", delete),)
@@ -116,7 +119,7 @@ def plan_delete(source: Source, future: FutureReservation, snapshot: Snapshot) -
         return _refusal(
             source, future, error(codes.FUTURE_LOCKED, message, command_about(future, snapshot, "future cancel"))
         )
-    call, facts = futures.delete_call(source.compute, future), summary(future)
+    call, facts = future_requests.delete_call(source.compute, future), summary(future)
     if future.delivered and (not future.auto_delete or (future.delete_at and future.delete_at > now)):
         facts["Leaves"] = f"{', '.join(future.delivered)}, which goes on billing until it is deleted"
 

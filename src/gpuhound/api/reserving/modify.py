@@ -9,7 +9,7 @@ from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.reserving.common import common_basis, read_back, send_change
 from gpuhound.api.reserving.create import EXPIRY_WARNING, NO_EXPIRY, expiry_missed, reservation_outcome
 from gpuhound.changes.action import Action, Estimate, blockers, no_op, over_the_limits, refused
-from gpuhound.cloud.compute import reservations
+from gpuhound.cloud.compute.changing import reservation_requests
 from gpuhound.cloud.source import Source
 from gpuhound.engine.lookup import consumers
 from gpuhound.engine.pricing import slot_price
@@ -46,7 +46,7 @@ def plan_resize(source: Source, held: Reservation, snapshot: Snapshot, vms: int)
         message = f"{held.in_use} VMs use it, so {held.in_use - vms} would be left without a slot."
         findings.append(left_without_slots(held, message))
     facts = {"Slots": f"{held.count} now, {vms} after"}
-    call, after = reservations.resize_call(source.compute, held, vms), replace(held, count=vms)
+    call, after = reservation_requests.resize_call(source.compute, held, vms), replace(held, count=vms)
 
     def result() -> Outcome:
         now = read_back(source, held, snapshot)
@@ -77,7 +77,7 @@ def plan_extend(source: Source, held: Reservation, snapshot: Snapshot, until: da
     if until and held.in_use and not (held.delete_at and held.delete_at < until):
         change = "brings its deletion forward" if held.delete_at else "schedules its deletion"
         findings.append(warning(codes.RESERVATION_IN_USE, f"This {change}. In use: {_users(held, snapshot)}."))
-    call, after = reservations.expiry_call(source.compute, held, until), replace(held, delete_at=until)
+    call, after = reservation_requests.expiry_call(source.compute, held, until), replace(held, delete_at=until)
 
     def result() -> Outcome:
         now = read_back(source, held, snapshot)
@@ -112,7 +112,7 @@ def plan_delete(source: Source, held: Reservation, snapshot: Snapshot) -> Action
         findings.append(warning(codes.RESERVATION_IN_USE, message))
     facts = {"Gives up": "the capacity, which may not be there to reserve again"}
     deleted = Outcome(project=source.project, done=True, message=f"{held.name} is deleted.")
-    call = reservations.delete_call(source.compute, held)
+    call = reservation_requests.delete_call(source.compute, held)
     return planned_change(source, "Delete", held, snapshot, facts, findings, [call], lambda: deleted)
 
 

@@ -9,7 +9,7 @@ from gpuhound.api.reserving.common import read_back
 from gpuhound.api.reserving.create import reservation_outcome
 from gpuhound.api.reserving.modify import left_without_slots, planned_change, why_fixed
 from gpuhound.changes.action import Action, no_op, refused
-from gpuhound.cloud.compute import reservations
+from gpuhound.cloud.compute.changing import reservation_requests
 from gpuhound.cloud.source import Source
 from gpuhound.engine.checks.booking import MOST_CONSUMERS
 from gpuhound.engine.checks.policies import may_share
@@ -56,9 +56,9 @@ def plan_share(
         *(_against_policy(source, added) if added and held.shared_with else ()),
         *(_others_in_it(held, snapshot, removed) if removed else ()),
     ]
-    adding = reservations.sharing_call(source.compute, held, added, allowed=True)
+    adding = reservation_requests.sharing_call(source.compute, held, added, allowed=True)
     numbers = tuple(listed[project] for project in removed)
-    removing = reservations.sharing_call(source.compute, held, numbers, allowed=False)
+    removing = reservation_requests.sharing_call(source.compute, held, numbers, allowed=False)
     # In an order that keeps the list from becoming empty, or too long, in between.
     calls = [adding] * bool(added) + [removing] * bool(removed)
     calls = calls[:: -1 if len(listed) + len(added) > MOST_CONSUMERS else 1]

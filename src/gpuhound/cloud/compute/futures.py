@@ -5,13 +5,10 @@ from datetime import datetime, timedelta
 import msgspec
 
 from gpuhound.cloud.client.wire import Wire
-from gpuhound.cloud.compute.instances import reserved_properties
 from gpuhound.cloud.compute.project import Compute, Listed
 from gpuhound.cloud.compute.reservations import ReservedProperties, Seconds
-from gpuhound.model.answers.plans import Call
 from gpuhound.model.project.resources import FutureReservation
 from gpuhound.model.shape import last_segment
-from gpuhound.model.text.times import rfc3339
 
 
 class _Window(Wire):
@@ -84,39 +81,3 @@ def list_futures(compute: Compute) -> Listed[FutureReservation]:
 def read_future(compute: Compute, zone: str, name: str) -> FutureReservation | None:
     wire = compute.get_or_none(f"zones/{zone}/futureReservations/{name}", WireFuture)
     return wire.future(compute.project, zone) if wire else None
-
-
-def create_call(compute: Compute, wanted: FutureReservation, *, attach_gpu: bool) -> Call:
-    properties = reserved_properties(wanted.shape, attach_gpu=attach_gpu)
-    body: dict[str, object] = {
-        "name": wanted.name,
-        "timeWindow": {"startTime": rfc3339(wanted.start), "endTime": rfc3339(wanted.end)},
-        "specificSkuProperties": {"totalCount": str(wanted.count), "instanceProperties": properties},
-        "planningStatus": "SUBMITTED" if wanted.calendar else "DRAFT",
-        "specificReservationRequired": wanted.specific,
-        "autoDeleteAutoCreatedReservations": wanted.auto_delete,
-    }
-    if wanted.calendar:
-        body |= {"reservationMode": "CALENDAR", "deploymentType": "DENSE"}
-    if wanted.specific:
-        body["reservationName"] = wanted.name
-    else:
-        body["namePrefix"] = wanted.name[:20].rstrip("-")
-    return Call("POST", compute.url(f"zones/{wanted.zone}/futureReservations"), body=body)
-
-
-def submit_call(compute: Compute, future: FutureReservation) -> Call:
-    body = {"name": future.name, "planningStatus": "SUBMITTED"}
-    return Call("PATCH", _url(compute, future), {"updateMask": "planningStatus"}, body)
-
-
-def cancel_call(compute: Compute, future: FutureReservation) -> Call:
-    return Call("POST", f"{_url(compute, future)}/cancel")
-
-
-def delete_call(compute: Compute, future: FutureReservation) -> Call:
-    return Call("DELETE", _url(compute, future))
-
-
-def _url(compute: Compute, future: FutureReservation) -> str:
-    return compute.url(f"zones/{future.zone}/futureReservations/{future.name}")

@@ -5,7 +5,6 @@ from typing import Any
 
 from gpuhound.cloud.client.wave import Pending, each
 from gpuhound.cloud.client.wire import Wire, failure_from_error
-from gpuhound.cloud.compute.operations import path_in, read_operation
 from gpuhound.cloud.compute.project import Compute, field_mask
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.project.history import RECENT, Stockout
@@ -15,7 +14,7 @@ from gpuhound.model.shape import last_segment
 _STOCKOUT_STATUS = 503
 # Google writes times in Pacific time. With this offset the filter keeps enough whether it compares times or text.
 _PACIFIC = timezone(timedelta(hours=-8))
-_ANY_ZONE, _ANY_REGION = "us-central1-a", "us-central1"
+_OF_A_ZONE, _OF_A_REGION = "zones/us-central1-a/operations", "regions/us-central1/operations"
 
 
 class _Failed(Wire):
@@ -56,10 +55,10 @@ def recent_stockouts(compute: Compute) -> list[Stockout]:
 def can_follow_regional(compute: Compute) -> bool:
     """Raises unless the caller may make the reads that show how a request to a region ended."""
 
-    def first_of(place: str) -> object:
-        return compute.send(Call("GET", compute.url(path_in(place)), {"maxResults": "1", "fields": "kind"}), Wire)
+    def first_of(path: str) -> object:
+        return compute.send(Call("GET", compute.url(path), {"maxResults": "1", "fields": "kind"}), Wire)
 
-    one = Pending(lambda: read_operation(compute, _ANY_REGION, "none"))
-    list(each(first_of, (_ANY_REGION, _ANY_ZONE)))
+    one = Pending(lambda: compute.get_or_none(f"{_OF_A_REGION}/none", _Failed))
+    list(each(first_of, (_OF_A_REGION, _OF_A_ZONE)))
     one.result()
     return True

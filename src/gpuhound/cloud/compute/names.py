@@ -23,6 +23,10 @@ class _Disk(_Named):
     replica_zones: list[str] = []
 
 
+class _Typed(Wire):
+    type: str = ""
+
+
 N = TypeVar("N", bound=_Named)
 
 
@@ -36,6 +40,11 @@ def disks(compute: Compute, names: Sequence[str]) -> Listed[tuple[str, list[Pers
         return PersistentDisk(place, zones, tuple(map(last_segment, wire.users)))
 
     return _by_name(compute, "disks", _Disk, names, convert)
+
+
+def disk_type(compute: Compute, zone: str, name: str) -> str | None:
+    disk = compute.get_or_none(f"zones/{zone}/disks/{name}", _Typed)
+    return last_segment(disk.type) if disk else None
 
 
 def _same_start(patterns: list[str]) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from gpuhound.cloud.compute import storage
+from gpuhound.cloud.compute.changing import storage
+from gpuhound.cloud.compute.changing.vm_changes import Json
+from gpuhound.cloud.compute.changing.vm_definition import DISK_COPIED, NIC_COPIED, VM_COPIED, Definition
+from gpuhound.cloud.compute.changing.vm_requests import affinity
 from gpuhound.cloud.compute.project import Compute
-from gpuhound.cloud.compute.vm_changes import Json
-from gpuhound.cloud.compute.vm_definition import DISK_COPIED, NIC_COPIED, VM_COPIED, Definition
-from gpuhound.cloud.compute.vm_requests import affinity
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.findings import Option
 from gpuhound.model.places import GLOBAL, region_of

@@ -1,4 +1,4 @@
-"""The reads that fill a snapshot. To add one, declare it here and name its permission in docs/permissions.md."""
+"""The reads of what a project is offered, may have and has: the catalogue, quota, reservations and VMs."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,12 +6,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from gpuhound.cloud import gke, vertex_quota
 from gpuhound.cloud.cloud_quotas import READ_PERMISSION, CloudQuotas
 from gpuhound.cloud.compute import catalog, compute_quota, futures, history, instances
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.compute.reservations import list_reservations
-from gpuhound.cloud.environment_reads import ENVIRONMENT_READS
 from gpuhound.cloud.interface import Read, Scope, whole
 from gpuhound.model.hardware import ATTACHED_GPUS
 from gpuhound.model.places import GLOBAL
@@ -173,7 +171,4 @@ READS = (
         keys=whole,
         secondary=True,
     ),
-    *ENVIRONMENT_READS,
-    *gke.READS,
-    *vertex_quota.READS,
 )

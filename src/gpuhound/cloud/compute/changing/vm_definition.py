@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gpuhound.cloud.client.wave import Pending, each
+from gpuhound.cloud.compute.changing.vm_changes import Json, path_of, read_whole
 from gpuhound.cloud.compute.project import Compute
-from gpuhound.cloud.compute.vm_changes import Json, path_of, read_whole
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, note, warning
 from gpuhound.model.project.resources import Vm

@@ -7,7 +7,7 @@ from typing import Any
 from gpuhound.cloud import access, policies
 from gpuhound.cloud.batch import Batch
 from gpuhound.cloud.cloud_quotas import READ_PERMISSION, CloudQuotas
-from gpuhound.cloud.compute import images, names, networks, storage
+from gpuhound.cloud.compute import images, names, networks
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.cloud.interface import Read, Scope, whole
 from gpuhound.model.hardware import GLOBAL_GPU_METRIC, IMAGES
@@ -48,12 +48,7 @@ def _job_exists(scope: Scope, key: str) -> bool:
     return Batch(scope.transport, scope.project, region).job(name) is not None
 
 
-def _disk_type(scope: Scope, key: str) -> str | None:
-    disk = storage.read(scope.compute, *key.split("/"))
-    return disk.type if disk else None
-
-
-ENVIRONMENT_READS = (
+READS = (
     _side_read(
         parts.IMAGES,
         "compute",
@@ -85,7 +80,13 @@ ENVIRONMENT_READS = (
     ),
     _in_one_call(parts.VM_NAMES, "compute", "compute.instances.list", names.vm_zones, (_ANY_NAME,)),
     _in_one_call(parts.DISKS, "compute", "compute.disks.list", names.disks, (_ANY_NAME,)),
-    _side_read(parts.DISK_TYPES, "compute", "compute.disks.get", _disk_type, sample=(f"us-central1-a/{_ANY_NAME}",)),
+    _side_read(
+        parts.DISK_TYPES,
+        "compute",
+        "compute.disks.get",
+        lambda scope, key: names.disk_type(scope.compute, *key.split("/")),
+        sample=(f"us-central1-a/{_ANY_NAME}",),
+    ),
     _side_read(parts.JOB_NAMES, "batch", "batch.jobs.get", _job_exists, sample=(f"us-central1/{_ANY_NAME}",)),
     _side_read(
         parts.POLICIES,

@@ -1,0 +1,1 @@
+"""What only the commands that change a project need of Compute Engine."""
