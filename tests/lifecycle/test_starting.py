@@ -126,6 +126,43 @@ def test_the_old_limit_is_put_back_if_it_does_not_start(start, stranded):
     assert (start("--keep").status, stranded.scheduling["maxRunDuration"]) == (1, {"seconds": "3600"})
 
 
+def interrupted(cloud, after, seconds=0):
+    """Ctrl-C at the first pause of that length that follows a request."""
+    action = gpuhound.start(gpuhound.Session(clock=cloud.clock), "trainer", keep=True, wait="1h")
+    monkeypatch, real_sleep = pytest.MonkeyPatch(), cloud.clock.sleep
+
+    def sleep(pause):
+        if pause < seconds:
+            return real_sleep(pause)
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    def on_request(request):
+        if request.name.endswith(after):
+            cloud.on_request = None
+            monkeypatch.setattr(cloud.clock, "sleep", sleep)
+
+    cloud.on_request = on_request
+    with pytest.raises(KeyboardInterrupt) as raised:
+        action.apply()
+    return str(raised.value)
+
+
+@pytest.mark.parametrize(("after", "pause"), [("instances.start", 20), ("instances.setScheduling", 0)])
+def test_ctrl_c_puts_the_old_limit_back(cloud, stranded, after, pause):
+    limited(stranded, maxRunDuration={"seconds": "3600"})
+    cloud.operation_seconds = 0 if pause else 300
+    assert "time limit" not in interrupted(cloud, after, pause)
+    cloud.clock.sleep(600)
+    assert (stranded.status, stranded.scheduling.get("maxRunDuration")) == ("TERMINATED", {"seconds": "3600"})
+
+
+def test_ctrl_c_while_it_may_yet_start_says_that_the_old_limit_is_gone(cloud, stranded):
+    limited(stranded, maxRunDuration={"seconds": "3600"})
+    cloud.operation_seconds = 300
+    assert "old time limit" in interrupted(cloud, "instances.start")
+
+
 def test_a_limit_that_a_colleague_sets_meanwhile_is_not_put_back(start, cloud, stranded):
     limited(stranded, maxRunDuration={"seconds": "3600"})
     theirs = {"seconds": "7200"}

@@ -1,5 +1,6 @@
 """Getting one VM to run: by starting it, or by creating its copy in another zone."""
 
+import contextlib
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
@@ -54,6 +55,7 @@ class StartChange(CreatesVms):
         """A move may have left something."""
         self._old_scheduling: Json | None = None
         self._new_limit = order.limit_for(original)
+        self._setting_limit = False
         self._lent: set[str] = set()
 
     def search(self) -> Listed[VmDetail]:
@@ -180,7 +182,8 @@ class StartChange(CreatesVms):
             return self._concluded(outcome)
         except KeyboardInterrupt as interrupt:
             unfinished = [self._unfinished, self._how_to_go_on] if self._begun else []
-            raise KeyboardInterrupt(" ".join(filter(None, [str(interrupt), *unfinished]))) from None
+            said = [str(interrupt), *(each.message for each in self._limit_after_interrupt()), *unfinished]
+            raise KeyboardInterrupt(" ".join(filter(None, said))) from None
 
     def _original(self) -> VmDetail | None:
         return settled_vm(self.source, self.original.zone, self.original.id, operations_too=self._begun)
@@ -199,7 +202,9 @@ class StartChange(CreatesVms):
             scheduling = vm_changes.read_whole(compute, vm_changes.path_of(vm)).get("scheduling", {})
             self._old_scheduling = self._old_scheduling or scheduling
             wanted = self.order.scheduling_for(vm, scheduling)
+            self._setting_limit = True
             sending.apply(self.source, vm.zone, vm_changes.scheduling_call(compute, vm, wanted))
+            self._setting_limit = False
         if self._begun or self._old_scheduling:
             now = self._unchanged_since(vm)
             if not now or (self._begun and now.name != self.name):
@@ -247,25 +252,41 @@ class StartChange(CreatesVms):
         """Finishes the move, or puts everything back. While a request is open, nothing is touched."""
         try:
             if self.unsettled:
+                outcome = replace(outcome, findings=unique([*outcome.findings, *self._limit_left()]))
                 return self._left_unfinished(outcome) if self._begun else outcome
             outcome = replace(outcome, findings=unique([*outcome.findings, *self._restore_limit()]))
             return (
                 with_leftovers(self.source, outcome, self.move.conclude(self._original())) if self._begun else outcome
             )
         except (CloudError, UndecidedError) as problem:
-            return self._left_unfinished(outcome, warning(codes.OUTCOME_UNKNOWN, problem.message, problem.next_step))
+            unknown = warning(codes.OUTCOME_UNKNOWN, problem.message, problem.next_step)
+            return self._left_unfinished(outcome, unknown, *self._limit_left())
+
+    def _limit_after_interrupt(self) -> list[Finding]:
+        """A second Ctrl-C gives this up."""
+        with contextlib.suppress(GpuhoundError, KeyboardInterrupt):
+            if self._old_scheduling and not self.unsettled:
+                if self._setting_limit:  # that request would undo ours if it ended later
+                    settled_vm(self.source, self.original.zone, self.original.id, operations_too=True)
+                return self._restore_limit()
+        return self._limit_left()
+
+    def _limit_left(self) -> list[Finding]:
+        message = f"The old time limit of {self.name} was not put back, so check it at the next start."
+        return [warning(codes.TIME_LIMIT, message)] if self._old_scheduling else []
 
     def _restore_limit(self) -> list[Finding]:
         """Of an original that was given a new limit, and then did not start. A colleague's later limit stands."""
-        if not (self._old_scheduling and (vm := self._original())) or vm.holds_hardware or vm.limit != self._new_limit:
-            return []
-        until = self.original.limit and self.original.limit.until
-        if until and until < self.source.clock.now() + timedelta(minutes=1):
-            return [
-                note(codes.TIME_LIMIT, f"The stopped VM in {vm.zone} keeps its new time limit: the old has passed.")
-            ]
-        sending.apply(self.source, vm.zone, vm_changes.scheduling_call(self.source.compute, vm, self._old_scheduling))
-        return []
+        old, kept = self._old_scheduling, list[Finding]()
+        if old and (vm := self._original()) and not vm.holds_hardware and vm.limit == self._new_limit:
+            until = self.original.limit and self.original.limit.until
+            if until and until < self.source.clock.now() + timedelta(minutes=1):
+                message = f"The stopped VM in {vm.zone} keeps its new time limit: the old has passed."
+                kept.append(note(codes.TIME_LIMIT, message))
+            else:
+                sending.apply(self.source, vm.zone, vm_changes.scheduling_call(self.source.compute, vm, old))
+        self._old_scheduling = None
+        return kept
 
     def _left_unfinished(self, outcome: Outcome, *causes: Finding) -> Outcome:
         left = [warning(codes.LEFT_BEHIND, self._unfinished, self._how_to_go_on)] if self._begun else []
