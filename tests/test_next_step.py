@@ -88,6 +88,12 @@ def test_without_a_default_region_it_asks_where_the_project_works(cli, project):
     assert flag(step(cli, "find l4 --region 'asia-*'"), "--region").startswith("asia-")
 
 
+@pytest.mark.parametrize(("asked", "advised"), [("", "l4"), ("16gb", "l4"), ("t4 l4", "t4")])
+def test_quota_for_an_old_gpu_is_advised_only_to_someone_who_names_it(cli, project, asked, advised):
+    project.disabled_apis.add("cloudbilling")
+    assert step(cli, f"find {asked}").startswith(f"gpuhound quota request {advised} ")
+
+
 def test_no_quota_request_is_advised_where_it_would_not_help(cli, project):
     assert on_screen(cli("find l4 --max-price 0.1").out) == []
 

@@ -13,10 +13,10 @@ from gpuhound.engine.search.commands import find_command, launch_command
 from gpuhound.model import codes
 from gpuhound.model.answers.found import NextStep
 from gpuhound.model.findings import Assessment, Finding, Option, Severity, Verdict
-from gpuhound.model.hardware import series_of
+from gpuhound.model.hardware import gpu_facts, series_of
 from gpuhound.model.places import GLOBAL, Places, region_of
 from gpuhound.model.project.snapshot import Snapshot
-from gpuhound.model.search import Search
+from gpuhound.model.search import ANY_GPU, Search
 from gpuhound.model.shape import Provisioning, short_gpu
 from gpuhound.model.text.words import counted
 from gpuhound.model.vm import VmSettings
@@ -62,7 +62,9 @@ def quota_step(search: Search, options: Iterable[Option], snapshot: Snapshot) ->
         refused = any(each.request not in (None, "granted", "pending") for each in findings)
         near = region == search.home_region, region in used, region.partition("-")[0] in (continents or {"us"})
         alone = all(each.command for each in findings)
-        return not alone, refused, *(not each for each in near), gpus.index(option.gpu), -zones[option.gpu, region]
+        facts = gpu_facts(option.gpu)
+        old = ANY_GPU in search.gpus and bool(facts.retires or facts.closed_driver)  # whose drivers end too
+        return not alone, old, refused, *(not it for it in near), gpus.index(option.gpu), -zones[option.gpu, region]
 
     option, findings = min(helped, key=lambda each: nearness(*each))
     message = f"ask for {short_gpu(option.gpu or 'GPU')} quota in {region_of(option.zone)}"
