@@ -48,6 +48,17 @@ def test_a_cell_of_several_projects_is_the_best_of_their_own(cloud, monkeypatch)
     assert len(together.read) == 5
 
 
+def test_the_cells_do_not_depend_on_which_project_answers_first(cloud, monkeypatch):
+    def cells(*order):
+        session = gpuhound.Session(["a-lab", "b-lab"], clock=cloud.clock)
+        monkeypatch.setattr(session, "across", lambda read: ([read(session.source(name)) for name in order], []))
+        return {cell.key: cell for cell in read_report(session).cells}
+
+    cloud.add_project("a-lab")
+    cloud.add_project("b-lab")
+    assert cells("b-lab", "a-lab") == cells("a-lab", "b-lab")
+
+
 def test_a_shared_reservation_is_listed_and_advised_on_once(cloud):
     scenarios.many(cloud, 3)
     report = read_report(gpuhound.Session(all_projects=True, reservation_projects="team-0000", clock=cloud.clock))

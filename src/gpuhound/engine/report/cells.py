@@ -1,6 +1,6 @@
 """The cells of the report's grid: what `find` answers for each GPU, region and purchase model."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from gpuhound.engine.search.search import find
 from gpuhound.model import codes
 from gpuhound.model.answers.found import NextStep
 from gpuhound.model.answers.report import Cell, CellKey, Offer, Room, Standing
-from gpuhound.model.findings import NO_SUCH_VM, Assessment, Option, Severity, with_remedy
+from gpuhound.model.findings import NO_SUCH_VM, Assessment, Option, Severity, Verdict, with_remedy
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import Places, region_of
 from gpuhound.model.project.snapshot import Part, Snapshot
@@ -47,13 +47,15 @@ def best_cells(cells: Iterable[Cell]) -> Iterator[Cell]:
         yield replace(best, rooms={project: room for cell in alike for project, room in cell.rooms.items()})
 
 
-def _adds_nothing(gpu: str, model: Provisioning, ledger: Ledger, shown: Container[CellKey]) -> bool:
+def _adds_nothing(gpu: str, model: Provisioning, ledger: Ledger, shown: Mapping[CellKey, Standing]) -> bool:
     """Most projects have neither quota nor a reservation for most GPUs, and assessing those is most of the work."""
     snapshot = ledger.snapshot
     if snapshot.gap(Part.RESERVATIONS) or snapshot.gap(Part.GPU_TYPES):
         return False
+    blocked = Room(Verdict.BLOCKED, 0).rank, snapshot.project
     return all(each.shape.gpu != gpu for each in snapshot.reservations) and all(
-        (gpu, region, model) in shown and ledger.charged(gpu, region, preemptible=model.preemptible).limit == 0
+        shown.get((gpu, region, model), blocked) < blocked
+        and ledger.charged(gpu, region, preemptible=model.preemptible).limit == 0
         for region in set(map(region_of, gpu_zones(gpu, snapshot)))
     )
 
