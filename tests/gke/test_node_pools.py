@@ -166,6 +166,14 @@ def test_a_maximum_beyond_the_reservation_warns(check, project):
     assert result.json["verdict"] == "reserved" and one(result, "gke-maximum")["reservation"] == "lab"
 
 
+def test_a_pool_with_no_nodes_yet_is_not_said_to_have_reserved_vms(cli, check, project):
+    project.add_reservation("lab", A, "g2-standard-4", count=2, specific=True)
+    pool = f"{POOL} {NAMED} --node-locations {A} --num-nodes 0 --enable-autoscaling --max-nodes 3\n"
+    for script in (pool, pool + pool.replace("create gpu", "create other")):
+        text = cli("check -", stdin=script).text
+        assert "free slot for the first VM" in text and "no VM now" in text and "0 VMs" not in text
+
+
 def test_every_zone_needs_the_named_reservation(check, project):
     project.add_reservation("lab", A, "g2-standard-4", count=9, specific=True)
     result = check(NAMED, options="--use-reservation lab")

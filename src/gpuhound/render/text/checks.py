@@ -62,7 +62,8 @@ def _listed(workloads: Sequence[WorkloadAnswer], screen: Screen) -> Iterator[Lin
 def _workload_lines(workload: WorkloadAnswer, screen: Screen, times: int = 1) -> Lines:
     """`times` is for a line in a loop."""
     zones = some(sorted({each.zone for each in _taken(workload)}))
-    asked = f": {counted(workload.vms, 'VM')} of {_shapes(workload)} in {zones}" if zones else ""
+    count = f"{counted(workload.vms, 'VM')} of" if workload.vms else "no VM now, and later"
+    asked = f": {count} {_shapes(workload)} in {zones}" if zones else ""
     asked += f", {times} times" * (times > 1)
     lead = f"{coloured(workload.verdict)} "
     return wrapped(f"{workload.address}{asked}", screen, lead=lead) + finding_lines(workload.deciding_findings, screen)

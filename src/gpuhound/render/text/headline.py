@@ -52,6 +52,8 @@ def _reason(answer: Assessment) -> str:
     best = None if isinstance(answer, CheckedWorkloads) or answer.split else answer.best
     if answer.verdict is Verdict.FITS:
         return "nothing known blocks it"
+    if not (any(each.vms for each in workloads) if workloads else answer.vms):
+        return "a reservation has a free slot for the first VM"
     if best is None or best.reserved_vms < answer.vms:  # its VMs are spread over zones
         return "reservations have a free slot for every VM"
     holder = f"reservations in {best.zone} have" if len(best.free_slots) > 1 else f"a reservation in {best.zone} has"
