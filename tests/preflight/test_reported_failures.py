@@ -39,6 +39,12 @@ def test_secure_boot_comes_with_a_signed_driver_and_a_warning(cli, project):
     assert "ubuntu-accelerator" in plan and "common-cu" not in plan and "only signed kernel modules" in plan
 
 
+def test_ubuntus_image_is_recommended_only_where_another_is_in_use(check, launch):
+    (other,) = check("--shielded-secure-boot").findings("image-driver")
+    (ubuntu,) = launch("--shielded-secure-boot --dry-run").findings("image-driver")
+    assert ("Ubuntu" in other["remedy"], "Ubuntu" in ubuntu["remedy"]) == (True, False)
+
+
 def test_a_deleted_default_account_blocks(check, launch, cloud, project):
     del project.accounts[project.service_account]
     assert project.service_account in blocked_by(check(), "service-account")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gpuhound.engine.interface import RequestCase, Unread, check
 from gpuhound.model import codes
-from gpuhound.model.findings import Edit, Finding, Severity, error, graded, warning
+from gpuhound.model.findings import Edit, Finding, Severity, error, graded
 from gpuhound.model.hardware import IMAGES as DEFAULT_IMAGES, architecture_of, series_of
 from gpuhound.model.project.environment import IMAGES, Image, ImageLookup
 from gpuhound.model.project.needs import Needs
@@ -131,6 +131,11 @@ def _suits(image: Image, workload: Workload) -> Iterator[Finding]:
 @check(RequestCase, applies=lambda workload: workload.vm_setup.secure_boot and workload.shape.gpu)
 def driver_is_signed(case: RequestCase) -> Iterator[Finding]:
     """No field of an image shows it."""
+    paths = (image_of(disk, case.workload) or "" for disk in case.workload.disks if disk.boot)
+    is_ubuntus = split_path(next(paths, ""), "")[0] == split_path(DEFAULT_IMAGES["ubuntu"], "")[0]
     message = "Secure Boot loads only signed kernel modules. With an unsigned NVIDIA driver, the VM has no GPU."
     remedy = "If nvidia-smi fails, use a signed driver, as in Ubuntu's accelerator images, and not one built at boot."
-    yield warning(codes.IMAGE_DRIVER, message, remedy, setting=Setting.SECURE_BOOT)
+    if is_ubuntus:
+        remedy = "This image's driver should be signed, so do not replace it with one that is built on the VM."
+    severity = Severity.NOTE if is_ubuntus else Severity.WARNING
+    yield graded(codes.IMAGE_DRIVER, severity, message, remedy, setting=Setting.SECURE_BOOT)
