@@ -58,7 +58,7 @@ def test_an_autoscalers_minimum_must_fit_and_its_maximum_warns(check, project, l
 def test_only_an_even_group_needs_every_zone(check, roomy):
     answer = check(plan("groups", f"{REGIONAL_GROUP}.shaped"))
     even = f'{REGIONAL_GROUP}.shaped["EVEN"]'
-    assert answer[even].finding("not-offered")["remedy"] == f'In {even}, set distribution_policy_zones = ["{A}"].'
+    assert answer[even].finding("not-offered")["remedy"] == f'Set distribution_policy_zones = ["{A}"].'
     assert (answer[even]["verdict"], answer[f'{REGIONAL_GROUP}.shaped["ANY"]']["verdict"]) == ("blocked", "fits")
 
 
@@ -119,19 +119,19 @@ def test_zones_of_an_existing_cluster_that_lack_the_gpu(check, roomy):
     address = f"{POOL}.existing_cluster"
     found = alone(check, "gke", address).findings("not-offered")[0]
     assert "us-east1-d" in found["message"]
-    assert found["remedy"] == f'In {address}, set node_locations = ["us-east1-b"].'
+    assert found["remedy"] == 'Set node_locations = ["us-east1-b"].'
 
 
 def test_a_gpu_with_no_machine_type(check, roomy):
     """hashicorp/terraform-provider-google#8387"""
     found = alone(check, "gke", f"{POOL}.no_machine", MAIN).finding("invalid-shape")
-    assert "e2-medium" in found["message"] and 'set node_config.machine_type = "n1-standard-' in found["remedy"]
+    assert "e2-medium" in found["message"] and 'Set node_config.machine_type = "n1-standard-' in found["remedy"]
 
 
 def test_queued_provisioning_must_opt_out_of_reservations(check, roomy):
     """hashicorp/terraform-provider-google#18341"""
     remedy = alone(check, "gke", f"{POOL}.queued", MAIN).finding("reservation-model")["remedy"]
-    assert remedy.endswith('set node_config.reservation_affinity.consume_reservation_type = "NO_RESERVATION".')
+    assert remedy == 'Set node_config.reservation_affinity.consume_reservation_type = "NO_RESERVATION".'
 
 
 def test_a_block_of_a_reservation_needs_the_long_form(check, project):

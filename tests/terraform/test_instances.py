@@ -39,7 +39,7 @@ def test_a_gpu_without_scheduling_would_migrate(check, roomy, key):
     address = f'{VM}.unscheduled["{key}"]'
     found = check(plan("instances", address))[address].finding("maintenance-policy")
     assert found["severity"] == "error"
-    assert found["remedy"] == f'In {address}, set scheduling.on_host_maintenance = "TERMINATE".'
+    assert found["remedy"] == 'Set scheduling.on_host_maintenance = "TERMINATE".'
 
 
 def test_a_spot_vm_must_not_restart(check, cloud):
@@ -133,7 +133,7 @@ def test_a_live_reservation_is_a_promise_and_a_mismatch_is_spelt(check, project)
     answer = check(document)
     assert answer.verdicts == ["reserved", "blocked", "blocked"]
     remedy = answer[f"{CONSUMERS}[2]"].finding("reservation-mismatch")["remedy"]
-    assert remedy == f'In {CONSUMERS}[2], set machine_type = "g2-standard-8".'
+    assert remedy == 'Set machine_type = "g2-standard-8".'
 
 
 def test_an_idle_reservation_is_named_in_terraforms_words(check, roomy):

@@ -85,5 +85,5 @@ def _forced_by(resource: Resource) -> str:
 
 def _name_clash(resource: Resource) -> Finding:
     message = f"It is replaced{_forced_by(resource)}, and the new one is created first, under the same name."
-    remedy = f"In {resource.address}, undo that change, remove create_before_destroy, or change the name."
+    remedy = "Undo that change, remove create_before_destroy, or change the name."
     return error(codes.ALREADY_EXISTS, message, remedy)

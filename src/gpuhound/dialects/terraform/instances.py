@@ -112,7 +112,7 @@ def instance(context: Context, resource: Resource) -> Iterator[Entry]:
     for entry in changed(resource, holding, _restarted):
         if entry.releases and entry.releases.why and resource.action is Action.UPDATE and may_not_stop:
             message = "This change stops the VM, which the provider refuses unless it is allowed to."
-            remedy = f"In {resource.address}, set allow_stopping_for_update = true."
+            remedy = "Set allow_stopping_for_update = true."
             entry = replace(entry, findings=(*entry.findings, error(codes.APPLY_FAILS, message, remedy)))
         yield entry
 

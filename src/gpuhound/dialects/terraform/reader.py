@@ -101,7 +101,7 @@ def _items(context: Context, resource: Resource, convert: Converter) -> Iterator
             template=entry.template,
             temporary=entry.temporary,
             project=entry.project,
-            dialect=entry.spelling or Spelling(resource.address, {}),
+            dialect=(entry.spelling or Spelling(resource.address, {})).under(resource.address),
             findings=(*entry.findings, *context.notes) if entry.workload or not entry.releases else (),
         )
 

@@ -1,8 +1,8 @@
-"""Remedies in Terraform's own words: an attribute, its value, and the address of the resource that has it."""
+"""Remedies in Terraform's own words: an attribute, its value, and the resource that has it if that is another."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
 from gpuhound.dialects.interface import Dialect
@@ -96,18 +96,28 @@ class Spelling(Dialect):
     attributes: Attributes
     user: "Spelling | None" = None
     """For a template, the group that has the other settings."""
+    subject: str = ""
+    """The address that the findings stand under."""
     name = "terraform"
     addressed = True
 
     def used_by(self, address: str, attributes: Attributes) -> Self:
         return type(self)(self.address, self.attributes, Spelling(address, attributes))
 
+    def under(self, address: str) -> Self:
+        return replace(self, subject=address)
+
     def spell(self, edit: Edit) -> str:
         if self.user and edit.setting in self.user.attributes:
-            return self.user.spell(edit)
+            return self.user.under(self.subject).spell(edit)
         if attribute := self.attributes.get(edit.setting):
-            return f"In {self.address}, {_instruction(attribute, edit)}"
-        return f"In {self.address}, change the {edit.setting.replace('_', ' ')} to {edit.value}"
+            return self._here(_instruction(attribute, edit))
+        return self._here(f"change the {edit.setting.replace('_', ' ')} to {edit.value}")
+
+    def _here(self, instruction: str) -> str:
+        if self.address == self.subject:
+            return instruction[0].upper() + instruction[1:]
+        return f"In {self.address}, {instruction}"
 
     def remedy(self, finding: Finding) -> Remedy:
         code = finding.code
@@ -123,7 +133,7 @@ class Spelling(Dialect):
         if code == codes.RESERVATION_MODEL:
             edit = Edit(Setting.MODEL, "STANDARD") if finding.reservation else Edit(Setting.RESERVATION, "NAME")
             return f"{self.spell(edit)}."
-        return f"In {self.address}, {_REMEDIES[code]}." if code in _REMEDIES else finding.next_step
+        return f"{self._here(_REMEDIES[code])}." if code in _REMEDIES else finding.next_step
 
 
 def literal(value: object) -> str:
