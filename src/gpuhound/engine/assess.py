@@ -154,10 +154,8 @@ def nowhere(what: str, places: Places, snapshot: Snapshot) -> Finding:
 
 def conclude(snapshot: Snapshot, workload: Workload, general: list[Finding], options: list[Option]) -> Assessment:
     if workload.may_consume:
-        reported = {finding.message for finding in general}
         unread = snapshot.gaps_in(Part.RESERVATIONS, Part.FUTURE_RESERVATIONS)
-        notes = (gap.finding(Severity.NOTE) for gap in unread)
-        general = [*general, *(note for note in notes if not any(note.message in each for each in reported))]
+        general = [*general, *(gap.finding(Severity.NOTE) for gap in unread if gap.finding() not in general)]
     ruled = worst_verdict(general)
     verdict = options[0].verdict if options and ruled is not Verdict.BLOCKED else ruled or Verdict.BLOCKED
     return Assessment(

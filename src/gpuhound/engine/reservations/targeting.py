@@ -37,12 +37,8 @@ def out_of_reach(workload: Workload, ref: ReservationRef, snapshot: Snapshot) ->
     gap = snapshot.gap(Part.RESERVATIONS, key=owner)
     coming = [each for each in snapshot.future_reservations if each.name == ref.name or each.delivers(ref.name)]
     if gap and (not gap.places or any(map(workload.places.allows, gap.places))):
-        yield warning(
-            codes.UNREADABLE,
-            f"{ref.name} is unverified. {gap.finding().message}",
-            gap.finding().next_step,
-            reservation=ref.name,
-        )
+        yield warning(codes.UNREADABLE, f"{ref.name} is unverified.", reservation=ref.name)
+        yield gap.finding()
     elif elsewhere := meant_by(workload, ref, snapshot):
         yield from named_findings(workload, elsewhere, snapshot)
     elif coming and snapshot.is_self(owner):

@@ -109,9 +109,7 @@ class Finder:
         option, general = min(tried, key=lambda each: _preference(each, self._new_spend(each.option, tried[0].option)))
         if option.verdict is not Verdict.RESERVED:
             passed_by = [each for each in idle if each.name != option.reservation or not option.verdict.usable]
-            waiting = (
-                each for each in unused if why_not_ready(each, self._snapshot) and not origin(each, self._snapshot)
-            )
+            waiting = (each for each in unused if self._is_news(each, option))
             notes = [
                 *(
                     _idle_note(each, self._snapshot.project, taken=each.name == option.reservation)
@@ -119,10 +117,16 @@ class Finder:
                 ),
                 *(note for each in waiting for note in availability(default, each, self._snapshot, Severity.NOTE)),
             ]
-            reported = {each.message for each in option.findings}
-            notes = [each for each in notes if each.message not in reported]
+            reported = {(each.code, each.reservation) for each in option.findings}
+            notes = [each for each in notes if (each.code, each.reservation) not in reported]
             option = replace(option, findings=(*option.findings, *notes[:MOST_IDLE_NOTES]))
         return self._unless_hidden(option, general)
+
+    def _is_news(self, reservation: Reservation, option: Option) -> bool:
+        """It is not ready, and neither its future reservation nor the option's verdict says so."""
+        gap = status_gap(reservation, self._snapshot)
+        told = origin(reservation, self._snapshot) or (gap and gap.finding() in option.findings)
+        return bool(why_not_ready(reservation, self._snapshot)) and not told
 
     def _new_spend(self, option: Option, default: Option) -> float:
         """What the VMs outside reservations would cost, in VMs of the default shape.

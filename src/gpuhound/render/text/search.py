@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from gpuhound.model import codes
 from gpuhound.model.answers.found import Found
 from gpuhound.model.findings import NO_SUCH_VM, Assessment, Finding, Option, Severity, Verdict, unique, with_remedy
@@ -74,8 +76,9 @@ def _remarks(answer: Assessment, brief: bool) -> tuple[Finding, ...]:
     about_best = answer.best.findings if answer.best and answer.verdict.usable else ()
     unused = [each for option in answer.options for each in option.findings if _is_unused(each)]
     findings = unique([*answer.findings, *about_best, *unused[: 1 if answer.verdict.usable else 2]])
-    reported = {each.message for option in answer.options if not option.verdict.usable for each in deciding(option)}
-    return tuple(each for each in findings if each.message not in reported and not (brief and _is_unused(each)))
+    causes = (each for option in answer.options if not option.verdict.usable for each in deciding(option))
+    reported = {replace(each, severity=severity) for each in set(causes) for severity in Severity}
+    return tuple(each for each in findings if each not in reported and not (brief and _is_unused(each)))
 
 
 def _is_unused(finding: Finding) -> bool:
