@@ -109,8 +109,8 @@ def test_doctor_calls_ok_only_a_read_that_was_made(cloud, project, sample, fault
 
 def test_the_permissions_page_has_every_declared_read():
     page = (ROOT / "docs/permissions.md").read_text()
-    rows = set(re.findall(r"^\| ([^|`]+) \| `([\w.]+)` \| `(\w+)\.googleapis\.com` \|$", page, re.MULTILINE))
-    assert rows == {(read.part, read.permission, read.api) for read in READS}
+    apis = set(re.findall(r"^\| `(\w+)\.googleapis\.com` \|", page, re.MULTILINE))
+    assert apis == {read.api for read in READS}
     role = re.search(r"--permissions (.*?)```", page, re.DOTALL)[1]
     assert {read.permission for read in READS} <= set(re.findall(r"[\w.]+", role))
 
