@@ -32,6 +32,7 @@ def test_a_job_that_would_wait_beside_its_reservation_gets_the_label(check, proj
         ("--machine-type g2-standard-4", "blocked", "invalid-shape", "always boots from pd-standard"),
         ("--machine-type a2-highgpu-1g", "fits", "flag-ignored", "--accelerator-type nvidia-tesla-a100"),
         (f"{T4} --cpu-platform 'Intel Skylake'", "fits", "flag-ignored", "Remove"),
+        (f"{T4} --command python train.py", "blocked", "command-invalid", "quote the value"),
         (f"{T4} --min-cores 4", "blocked", "command-invalid", "Keep one"),
         (f"{T4} --zones 'us-*'", "blocked", "command-invalid", "Name each"),
         (f"{T4} --acelerator-count 8", "blocked", "command-invalid", "--accelerator-count"),
@@ -54,6 +55,16 @@ def test_each_task_is_a_vm(check, tmp_path, span, vms):
     result = check(f"--tasks {tmp_path / 'tasks.tsv'} {span} {T4}")
     assert (result.json["verdict"], result.json["vms"]) == ("fits", vms)
     assert ["--tasks" in each["remedy"] for each in result.findings("batch-partial-fit")] == [True] * (vms > 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("--env A\nx\n\n", "line 3: dsub refuses a blank line"), ("A\tB\nx\n", "line 2: dsub refuses 1 value under 2")],
+)
+def test_a_tasks_file_that_dsub_refuses_is_refused_by_its_line(cli, tmp_path, text, cause):
+    (tmp_path / "tasks.tsv").write_text(text)
+    result = cli(f"check --demo -- {DSUB} --tasks {tmp_path / 'tasks.tsv'}")
+    assert result.status == 2 and cause in result.text
 
 
 def test_a_specific_reservation_is_out_of_reach(check, project):

@@ -34,6 +34,8 @@ FLAGS = [
     "--machine-type n1-standard-4 --min-ram 8",
     "--zones 'us-*'",
     "--gpus 1",
+    "--command python train.py",
+    "--env A=1 B=2 --scopes a b --input C=gs://b/c D=gs://b/d --output E=gs://b/e F=gs://b/f",
     "--use-private-address --image ubuntu",
     "--accelerator nvidia-tesla-t4",
 ]
@@ -53,7 +55,7 @@ def test_each_command_is_read_as_the_jobs_that_dsub_makes(cli, project, tmp_path
     stdin = json.dumps([words[1:] for words in commands])
     made = spawn([PYTHON, Path(__file__).with_name("print_jobs.py")], input=stdin, cwd=tmp_path)
     assert made.status == 0, made.err
-    assert made.json.count(None) == 6
+    assert made.json.count(None) == 7
     for words, requests in zip(commands, made.json, strict=True):
         given = Input(name="command", words=tuple(words), include=lambda name: Input(name=name, data=TASKS.encode()))
         (item,) = registry.read(given).items
@@ -62,3 +64,30 @@ def test_each_command_is_read_as_the_jobs_that_dsub_makes(cli, project, tmp_path
             _, owner, _, region = request["parent"].split("/")
             assert deciding(item.workload) == deciding(job_workload(request["job"], region)), words
             assert (item.project, item.workload.service.task_count) == (owner, len(requests))
+
+
+TASK_FILES = [
+    "A\t--env B\t--input\t--output-recursive C\t--label d-e\r\n1\t\tgs://b/i\tgs://b/o/\tx\r\n",
+    '--env A\n"two\nlines"\n3',
+    "--env A\r1\r2\r",
+    "--env A\n",
+    "--env A\n1\n\n",
+    "\ufeff--env A\n1\n",
+    "--env A,--env B\n1,2\n",
+    "--env A\t--env B\n1\n",
+    "--env A \n1\n",
+    "--envs A\n1\n",
+]
+
+
+def test_each_tasks_file_has_the_jobs_that_dsub_finds_in_it(cli, tmp_path):
+    commands = []
+    for number, text in enumerate(TASK_FILES):
+        (path := tmp_path / f"{number}.tsv").write_bytes(text.encode())
+        commands += [shlex.split(f"{BASE} --tasks {path} {span}") for span in ("", "2-")]
+    stdin = json.dumps([words[1:] for words in commands])
+    made = spawn([PYTHON, Path(__file__).with_name("print_jobs.py")], input=stdin)
+    results = (cli.json("check --demo --", *words) for words in commands)
+    assert [None if each.status == 2 else each.json["vms"] for each in results] == [
+        jobs and len(jobs) for jobs in made.json
+    ]

@@ -1,6 +1,5 @@
 """dsub commands, as a dialect."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -9,10 +8,11 @@ from msgspec.structs import asdict, replace
 from gpuhound.dialects.batch.job_file import job_workload
 from gpuhound.dialects.call import Call, CommandDocument, Syntax
 from gpuhound.dialects.dsub import job, lint
-from gpuhound.dialects.dsub.flags import FLAGS, lists, parsed, without
+from gpuhound.dialects.dsub.flags import FLAGS, parsed, without
+from gpuhound.dialects.dsub.tasks import count_tasks
 from gpuhound.dialects.editing import inexpressible
 from gpuhound.dialects.interface import Dialect, Item
-from gpuhound.dialects.syntax.common import excerpt, placeholder_in
+from gpuhound.dialects.syntax.common import excerpt
 from gpuhound.dialects.syntax.flags import Flags
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
@@ -54,27 +54,13 @@ def _read(call: Call) -> Workload:
         raise InputError(f"dsub's provider {excerpt(provider)} makes no Batch job.", "Only google-batch is checked.")
     workload = job_workload(job.batch_job(flags), region_name(job.region(flags)))
     service = EngineJob(**asdict(job_of(workload)), engine="dsub")
-    return replace(workload, service=replace(service, task_count=_tasks(call) or 1))
-
-
-def _tasks(call: Call) -> int | None:
-    """One for each line of the file after the first, within the range. None if the file cannot be read."""
-    if not (given := next(reversed(lists(call.flags, "--tasks")), None)):
-        return 1
-    path, span = given[0], "".join(given[1:])
-    if any(map(placeholder_in, given)) or path.startswith("gs://") or not call.given.include:
-        return None
-    if not (bounds := re.fullmatch(r"([0-9]{0,9})(-?)([0-9]{0,9})", span)):
-        raise InputError(f"--tasks takes a range such as 1-10, not {excerpt(span)}.")
-    rows = len(call.given.include(path).data.splitlines()) - 1
-    last = int(bounds[3] or (not bounds[2] and bounds[1]) or rows)
-    return max(0, min(rows, last) - max(int(bounds[1] or 1), 1) + 1)
+    return replace(workload, service=replace(service, task_count=count_tasks(call) or 1))
 
 
 def _lint(call: Call, workload: Workload) -> Iterator[Finding]:
     yield from lint.refusals(call.flags)
     yield from lint.surprises(call.flags, workload)
-    if _tasks(call) is None:
+    if count_tasks(call) is None:
         message = "The tasks file was not read, so only one task was checked."
         yield warning(codes.SCRIPT_ASSUMED, message, "Give --tasks a local copy of it.")
 

@@ -16,6 +16,7 @@ _WITH_VALUES = (
     "regions machine-type cpu-platform network subnetwork timeout log-interval nvidia-driver-version service-account "
     "disk-type location"
 )
+_WITH_LISTS = "tasks env label input input-recursive output output-recursive mount after zones regions scopes"
 FLAGS = {f"--{name}": name in _SWITCHES.split() for name in f"{_SWITCHES} {_WITH_VALUES}".split()} | {"-u": False}
 """Whether each stands alone."""
 
@@ -40,6 +41,14 @@ def lists(flags: Flags, name: str) -> list[list[str]]:
     """The values of each time that it is given."""
     spans = zip(flags.every(name), _spans(flags, name), strict=True)
     return [[flag.value, *flags.words[flag.end : end]] if flag.value else [] for flag, (_, end) in spans]
+
+
+def surplus(flags: Flags) -> list[str]:
+    """The words that belong to no flag."""
+    lists_or_unknown = {
+        flag.name for flag in flags.all if flag.name not in FLAGS or flag.name[2:] in _WITH_LISTS.split()
+    }
+    return without(flags, *lists_or_unknown).operands[1:]
 
 
 def values(flags: Flags, name: str) -> list[str]:
