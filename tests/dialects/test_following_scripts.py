@@ -89,6 +89,10 @@ x=$(go inner); go \
 IFS=$'\n\t'; A="a b"; go $A
 ---
 export A=1 B; declare -a L=(x y); readonly C=2; unset D; go $A ${L[1]} $C $D
+---
+R=old; export R=new Z=$R-b; f() { local a=$1 b=$a; go $b; }; a=outer; f inner; go $R $Z
+---
+f() { go 1; }; f; f() { go 2; }; f
 """
 
 
@@ -274,3 +278,17 @@ TOKENS = [*"\n\n;&|()<>{}'\"`\\$#=!*~^%", "\nE\n", "for i in", *WORDS.split()]
 def test_garbled_scripts_raise_only_input_errors(tokens):
     with contextlib.suppress(InputError):
         assert all(run.words and run.line > 0 for run in follow("".join(map("".join, tokens))))
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["((N <<= 3))", "((N |= 8))", "f() { local -n to=$1; to=8; }; f N", "f() { :; }; x && f() { N=8; }; f"],
+)
+def test_a_variable_that_may_have_changed_is_not_known(change):
+    assert [run.words[1].known for run in runs(f"N=1; {change}; go $N")] == [False]
+
+
+def test_a_function_that_each_branch_defines_is_followed_as_alternatives():
+    one, other = runs("if x; then f() { go big; }; else f() { go small; }; fi; f")
+    assert {one.words[1], other.words[1]} == {"big", "small"}
+    assert any((number, not ok) in one.conditions for number, ok in other.conditions)

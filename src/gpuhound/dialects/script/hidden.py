@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from gpuhound.dialects.script.commands import COMMANDS, Command, visible
+from gpuhound.dialects.script.commands import COMMANDS, PROGRAMS, Command, visible
 from gpuhound.dialects.syntax.common import excerpt, near_miss, placeholder_in
 from gpuhound.dialects.syntax.flags import FILL_IN, filled
 from gpuhound.dialects.syntax.shell.state import Invocation
@@ -21,7 +21,9 @@ _MENTION = re.compile(
 _INSTALLER = re.compile(
     r"(?:\S+ ){0,3}?(?:\S*/)?(?:pip[\d.x]*|uv|conda|mamba|poetry)(?: tool)? (?:(?:un)?install|add|show) "
 )
-_ALIASED = re.compile(r"=.*\bgcloud (?:alpha |beta )?(?:compute|batch|container|ai)(?: [\w-]+)?\s*$|=\s*dsub\s*$")
+_ALIASED = re.compile(
+    rf"=.*\bgcloud (?:alpha |beta )?(?:compute|batch|container|ai)(?: [\w-]+)?\s*$|=\s*dsub\s*$|^(?:{PROGRAMS})=.* --"
+)
 _ARGUMENT_LIST = re.compile(r"\$\{?[@*]|\[[@*]\]")
 _ONE_NAME = re.compile(r"(?i)\$\{?(?:[1-9]|\w*(?:name|vm|instance|host|job|id|pool|cluster))\b[^}]*\}?|<.*>|\{\{.*")
 _ODD_DASH = re.compile("-?[\u2010-\u2015\u2212\ufe58\ufe63\uff0d]")
@@ -52,6 +54,9 @@ def _refuse_near_command(command: Command) -> None:
         filled("The property's name", "".join(command.path[3:4]))
     for name in COMMANDS:
         differences = [pair for pair in zip(command.path, name.split(), strict=False) if pair[0] != pair[1]]
+        if not differences and len(command.path) > 1:
+            message = f"`{' '.join(command.path)}` is only the start of a command."
+            raise InputError(message, "If it goes on in the next line, end this one with a backslash.")
         if not differences:
             continue
         word, wanted = differences[0]

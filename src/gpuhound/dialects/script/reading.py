@@ -98,8 +98,12 @@ def _has_gpu(item: Item) -> bool:
 
 
 def _may_take_quota(command: Command) -> bool:
-    names_gpu = any(flag.name.endswith(("accelerator", "accelerator-type")) for flag in command.flags.all)
-    return names_gpu or _MAKES_VMS.search(" ".join(command.path[:6])) is not None
+    asks = any(
+        flag.name.endswith(("accelerator", "accelerator-type", "--vm-count"))
+        or (flag.name.endswith("machine-type") and series_of(flag.value).gpu)
+        for flag in command.flags.all
+    )
+    return asks or _MAKES_VMS.search(" ".join(command.path[:6])) is not None
 
 
 def _nothing_to_check(runs: Sequence[Invocation]) -> InputError:

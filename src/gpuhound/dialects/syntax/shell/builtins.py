@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from gpuhound.dialects.syntax.shell.expand import Expander
-from gpuhound.dialects.syntax.shell.state import ARGUMENTS, State, Variable, is_open_ended, unknown
+from gpuhound.dialects.syntax.shell.state import ARGUMENTS, State, Value, Variable, is_open_ended, unknown
 from gpuhound.dialects.syntax.shell.tree import Assignment
 from gpuhound.dialects.syntax.shell.word import Piece, Word
 
@@ -16,12 +16,17 @@ _SETTING = re.compile(r"([A-Za-z_]\w*)=", re.A)
 
 
 def assign(expander: Expander, assignment: Assignment, *, export: bool = False) -> None:
-    name = assignment.name
+    _store(expander, assignment, _expanded(expander, assignment), export=export)
+
+
+def _expanded(expander: Expander, assignment: Assignment) -> tuple[Value, ...]:
     if assignment.is_array:
-        elements = tuple(word.pieces for word in expander.words(assignment.values))
-    else:
-        elements = (tuple(piece for raw in assignment.values for piece in expander.value(raw)),)
-    state = expander.state
+        return tuple(word.pieces for word in expander.words(assignment.values))
+    return (tuple(piece for raw in assignment.values for piece in expander.value(raw)),)
+
+
+def _store(expander: Expander, assignment: Assignment, elements: tuple[Value, ...], *, export: bool) -> None:
+    name, state = assignment.name, expander.state
     if assignment.appends:
         before = state.variables.get(name, unknown(name)).elements
         elements = before + elements if assignment.is_array or not before else (before[0] + elements[0], *before[1:])
@@ -34,12 +39,15 @@ def assign(expander: Expander, assignment: Assignment, *, export: bool = False) 
 
 
 def declare(expander: Expander, words: Sequence[Word], assignments: Sequence[Assignment]) -> None:
-    """`export`, `local` and their kin."""
+    """`export`, `local` and their kin. All values are expanded first: in `export A=1 B=$A`, B gets the old A."""
     options = "".join(word for word in words if word.startswith("-"))
     export = words[0] == "export" or "x" in options
-    for assignment in assignments:
-        assign(expander, assignment, export=export)
+    values = [_expanded(expander, assignment) for assignment in assignments]
+    for assignment, elements in zip(assignments, values, strict=True):
+        _store(expander, assignment, elements, export=export)
     state = expander.state
+    if "n" in options:  # The value names a variable, which may now be set through the other name.
+        state = state.forgetting(Word.of(value) for elements in values for value in elements)
     for word in words[1:]:
         if setting := _setting(word):
             state = state.assigned({setting[0]: setting[1]._replace(exported=export)})

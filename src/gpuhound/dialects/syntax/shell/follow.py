@@ -45,7 +45,7 @@ class _Follower:
     def __init__(self, budget: Budget, inherited: Container[str], settings: Settings) -> None:
         self._budget, self._inherited, self._settings = budget, inherited, settings
         self._found: list[Invocation] = []
-        self._functions: dict[str, Node] = {}
+        self._functions: dict[str, list[tuple[State, Node]]] = {}
         self._called: set[str] = set()
         self._loops: list[_Jumps] = []
         self._calls: list[_Call] = []
@@ -104,7 +104,7 @@ class _Follower:
             case For() | While():
                 return self._for(node, state) if isinstance(node, For) else self._while(node, state)
             case Function():
-                self._functions[node.name] = node.body
+                self._functions.setdefault(node.name, []).append((state, node.body))
                 return Outcome(state)
 
     def _expander(self, state: State) -> Expander:
@@ -263,11 +263,22 @@ class _Follower:
         self._called.add(name)
         self._running[name] = call
         self._calls.append(call)
-        outcome = self._run(self._functions[name], state)
+        outcome = self._body(name, state)
         del self._running[name], self._calls[-1]
         for line, again in call.recursions:
             self._repeat(start, line, again)
         return Outcome(*(end and end.restoring(call.locals, state) for end in joined([outcome, *call.returns])))
+
+    def _body(self, name: str, state: State) -> Outcome:
+        """The last definition counts. If that one was made in a branch, so may those before it."""
+        first, *later = self._functions[name]
+        outcomes, rest = [], Outcome(failed=state)
+        for defined, body in reversed(later):
+            if rest.failed is None:
+                break
+            rest = self._decided(rest.failed, defined.results <= state.results or None)
+            outcomes.append(self._run(body, rest.ok))
+        return joined([*outcomes, self._run(first[1], rest.failed)])
 
     def _jump(self, words: Sequence[Word], state: State) -> Outcome:
         number = int(words[1]) if words[1:] and words[1].isdecimal() and len(words[1]) < 4 else None

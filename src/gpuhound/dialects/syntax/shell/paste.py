@@ -6,6 +6,8 @@ from collections.abc import Iterator
 _FENCE = re.compile(r"\s*+(?:`{3,}+|~{3,}+)\s*+\{?([\w-]*+)[^`]*+")
 _SHELLS = {"", "bash", "sh", "shell", "zsh", "console", "terminal", "shell-session", "powershell", "pwsh", "cmd", "bat"}
 _NOT_PROSE = re.compile(r"\s*+(?:gcloud |wb |dsub |export |\w++=|--\w|for \w++ in |while .*; do|do$|done\b)")
+_CREATES = re.compile(r"\bgcloud [\w -]{0,60} (?:create|submit) ")
+_ONLY_CODE = re.compile(r"[\s0-9.*-]*+`([^`]++)`\.?\s*+")
 _WINDOWS_PROMPT = r"PS(?: [^>\n]{0,200})?> ?|[A-Z]:\\[^>\n]{0,200}> ?"
 _PROMPT = re.compile(
     rf"""[ \t]*+(?:\([\w.-]++\)\ )?(?:
@@ -52,13 +54,14 @@ def _is_markdown(lines: list[str]) -> bool:
 
 
 def _code(lines: list[str]) -> Iterator[str]:
-    """Blank the prose and the blocks in other languages. A command outside the fences is still a command."""
+    """Blank the prose and the blocks in other languages. A command that stands among them is still a command."""
     language, continued = None, False
     for line in lines:
         if fence := _FENCE.fullmatch(line):
             language, line = fence[1].lower() if language is None else None, ""
-        elif not (language in _SHELLS or continued or _NOT_PROSE.match(line[_prompt_width(line) :])):
-            line = ""
+        elif not (language in _SHELLS or continued or (language and _CREATES.search(line))):
+            line = code[1] if (code := _ONLY_CODE.fullmatch(line)) else line
+            line = line if _NOT_PROSE.match(line[_prompt_width(line) :]) else ""
         continued = line.rstrip().endswith("\\")
         yield line
 

@@ -15,7 +15,7 @@ Value = tuple[Piece, ...]
 ARGUMENTS = "@"
 _DIRECTORY = "the working directory"
 _POSSIBILITIES = 4
-_ASSIGNED = re.compile(r"\b(\w++)\s*+(?:\+\+|--|[-+*/%]?=(?!=))|(?:\+\+|--)\s*+(\w++)")
+_ASSIGNED = re.compile(r"\b(\w++)\s*+(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))|(?:\+\+|--)\s*+(\w++)")
 
 
 class Variable(NamedTuple):
