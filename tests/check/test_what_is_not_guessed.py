@@ -44,3 +44,42 @@ def test_the_placement_policy_may_be_any_of_several(cli, project):
     project.add_reservation("pool", "us-east4-a", "g2-standard-4", placement="close")
     command = f"check -- {CREATE.format('vm')} --zone us-east4-a --resource-policies"
     assert [cli(f"{command} {policies}").status for policies in ("nightly,close", "nightly")] == [0, 1]
+
+
+VM = CREATE.format("vm") + " --zone us-east4-a"
+BULK = "gcloud compute instances bulk create --machine-type g2-standard-4 --on-host-maintenance TERMINATE"
+APP = "wb app create gcp --machine-type n1-standard-4 --zone us-central1-a"
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "cause"),
+    [
+        (f"{VM} --zone 'us-*'", 2, "not the name of a zone"),
+        (f"{VM} --zone us-east4-a,us-east4-c", 2, "not the name of a zone"),
+        (f"{BULK} --predefined-names a --region 'us-*'", 2, "not the name of a zone"),
+        (f"{APP} --zone 'us-central1-*'", 2, "not the name of a zone"),
+        ("gcloud container clusters create c --region 'us-*'", 2, "not the name of a zone"),
+        (
+            '{"taskGroups": [{}], "allocationPolicy": {"location": {"allowedLocations": ["zones/us-east4-*"]}}}',
+            1,
+            "not an allowed",
+        ),
+        (f"{VM} --machine-type zones/us-east4-a/machineTypes/", 2, "names no machine type"),
+        (f"{VM} --local-ssd interface=nvm", 1, "no such interface"),
+        (f"{VM} --local-ssd size=750", 1, "holds 375 GB"),
+        (f"{BULK} --zone us-east4-a --predefined-names a,b --count 1", 1, "--predefined-names has 2"),
+        (f"{BULK} --zone us-east4-a --name-pattern a-# --count 1 --min-count 2", 1, "--min-count is 2"),
+        (f"{BULK} --zone us-east4-a --name-pattern A_# --count 1", 1, "no valid names"),
+        (f"{APP} --acelerator-type nvidia-tesla-t4", 3, "does not know the flag --acelerator-type"),
+        (f"{APP} --accelerator-count 8", 3, "does not know the flag --accelerator-count"),
+        (f"{VM}\ngcloud compute instances\n  create other", 2, "only the start of a command"),
+        (f"alias gcloud='gcloud --project other'\n{VM}", 2, "alias"),
+        (f"```sh\n{VM}\n```\n```text\nseq 9 | xargs -I{{}} {CREATE.format('vm-{}')}\n```", 2, "xargs"),
+        (f"```sh\n{VM}\n```\n2. `{CREATE.format('other')} --zone us-east4-z`.", 1, "no zone us-east4-z"),
+        (f"{VM}\ngcloud compute reservations update r --vm-count 90", 0, "line 2 were not checked"),
+        (f"{VM}\ngcloud dataproc clusters create c --worker-machine-type a2-highgpu-8g", 0, "line 2 were not checked"),
+    ],
+)
+def test_what_would_be_refused_or_was_not_read_gets_no_plain_yes(cli, text, status, cause):
+    result = cli("check --demo -", stdin=text)
+    assert result.status == status and cause in result.text, result.text

@@ -2,13 +2,15 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 
 from gpuhound.dialects.call import Call, Syntax
 from gpuhound.dialects.editing import inexpressible
 from gpuhound.dialects.interface import Dialect
-from gpuhound.dialects.syntax.common import machine_named
+from gpuhound.dialects.syntax.common import excerpt, machine_named, near_miss, place_named
 from gpuhound.dialects.syntax.flags import Flags, gigabytes
-from gpuhound.model.findings import Edit, Option
+from gpuhound.model import codes
+from gpuhound.model.findings import Edit, Finding, Option, warning
 from gpuhound.model.places import Places
 from gpuhound.model.shape import Shape, last_segment
 from gpuhound.model.text.names import NEW_NAME
@@ -22,6 +24,7 @@ _SPELLINGS = {
     Setting.ZONE: ("--zone", "--location"),
     Setting.RESERVATION: ("--reservation-uri",),
 }
+_MOST_FLAGS = 50
 
 
 def read_app(call: Call) -> Workload:
@@ -29,7 +32,7 @@ def read_app(call: Call) -> Workload:
     machine_type, gpu, gpu_count, place, reservation = (flags.text(*names) for names in _SPELLINGS.values())
     gpu = gpu and last_segment(gpu).lower().replace("_", "-")  # Workbench's older tools write NVIDIA_TESLA_T4.
     gpus = 0 if not gpu else flags.count("--accelerator-core-count") if gpu_count else 1
-    place = last_segment(place or "")
+    place = place_named(place)
     is_zone = re.search(r"[0-9]-\w+$", place) or not flags.last("--location")
     return Workload(
         service=App(workspace=flags.text("--workspace")),
@@ -46,6 +49,15 @@ def _disk(flags: Flags, default: Disk) -> Disk:
     size = f"--{role}-disk-size"
     size_gb = gigabytes(size, flags.text(size), default.size_gb)
     return Disk(size_gb, flags.text(f"--{role}-disk-type"), boot=default.boot)
+
+
+def lint_app(call: Call, workload: Workload) -> Iterator[Finding]:
+    """No list of wb's flags is published, so only those that look like one that decides are doubted."""
+    known = [name for names in _SPELLINGS.values() for name in names]
+    for name in list(dict.fromkeys(flag.name for flag in call.flags.all if flag.name not in known))[:_MOST_FLAGS]:
+        if near_miss(name, known) or name.startswith(("--accelerator", "--gpu", "--machine", "--reservation")):
+            message = f"gpuhound does not know the flag {excerpt(name)[1:-1]}, so it was not counted."
+            yield warning(codes.UNREADABLE, message, f"It knows {', '.join(known)}.")
 
 
 def edit_app(flags: Flags, workload: Workload, edit: Edit) -> Flags:
@@ -84,4 +96,4 @@ class _Wb(Dialect):
 
 
 DIALECT = _Wb()
-APP = Syntax(DIALECT, read_app, edit_app)
+APP = Syntax(DIALECT, read_app, edit_app, lint_app)

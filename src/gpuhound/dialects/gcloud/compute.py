@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from gpuhound.dialects.call import Call
 from gpuhound.dialects.gcloud.setup import Setup
-from gpuhound.dialects.syntax.common import excerpt, machine_named, whole_number
+from gpuhound.dialects.syntax.common import excerpt, machine_named, place_named, whole_number
 from gpuhound.dialects.syntax.flags import Flag, Flags, count, filled, gigabytes, mebibytes
 from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import LOCAL_SSD_GB, architecture_of
-from gpuhound.model.places import Places, split_list
+from gpuhound.model.places import Places, region_of, split_list
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.text.times import parse_duration, parse_time
 from gpuhound.model.workload import Booking, ReservationRef, Setting, Workload
@@ -61,7 +61,7 @@ def read_vms(call: Call) -> Workload:
 def read_template(call: Call) -> Workload:
     region = call.flags.text("--instance-template-region")
     workload = replace(_vm(call.flags, call.names), names=())
-    return replace(workload, service=Template(), places=Places.parse(last_segment(region or "")))
+    return replace(workload, service=Template(), places=Places.parse(place_named(region)))
 
 
 def _vm(flags: Flags, names: Sequence[str]) -> Workload:
@@ -171,7 +171,7 @@ def _accelerator(flag: Flag | None) -> tuple[str | None, int]:
     if flag is None:
         return None, 0
     pairs = flag.pairs
-    if not pairs.get("type") or pairs.keys() - {"type", "count"}:
+    if not last_segment(pairs.get("type", "")) or pairs.keys() - {"type", "count"}:
         raise InputError(f"--accelerator takes type=TYPE,count=N, not {excerpt(flag.text)}.")
     return last_segment(filled(flag.name, pairs["type"])), count(flag.name, pairs.get("count", "1"))
 
@@ -188,11 +188,12 @@ def _places(call: Call) -> Places:
         raise InputError("The names may be in several zones.", "Give each zone a command of its own.")
     zone = next(iter(named), None) or flags.text("--zone")
     if zone := zone or (None if flags.last("--region") else call.setting("compute/zone")):
-        return Places.parse(zones=last_segment(zone))
-    region = last_segment(flags.text("--region") or "")
+        return Places.parse(zones=place_named(zone))
+    region = place_named(flags.text("--region"))
     policy = flag.pairs if (flag := flags.last("--location-policy")) else {}
     # Zones that the policy does not mention stay allowed.
-    if region and (denied := "".join(zone[-1:] for zone in policy if policy[zone].lower() == "deny")):
+    denied = "".join(zone[-1:] for zone in policy if policy[zone].lower() == "deny" and region_of(zone) == region)
+    if region and denied:
         return Places.parse(zones=f"{region}-[!{denied}]")
     return Places.parse(region)
 

@@ -1,4 +1,4 @@
-"""Hold a command against gcloud's own definition of it. The user's gcloud may be newer than the table."""
+"""Check a command against gcloud's own definition of it. The user's gcloud may be newer than the table."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -22,8 +22,8 @@ _MOST_FLAGS_NAMED = 50
 
 
 def misuses(spec: CommandSpec, track: str, flags: Flags, names: Sequence[str]) -> list[Finding]:
-    strangers = [flag.name for flag in flags.all if flag.name not in spec.flags]
-    found = [_unknown_flag(name, spec) for name in list(dict.fromkeys(strangers))[:_MOST_FLAGS_NAMED]]
+    unknown = [flag.name for flag in flags.all if flag.name not in spec.flags]
+    found = [_unknown_flag(name, spec) for name in list(dict.fromkeys(unknown))[:_MOST_FLAGS_NAMED]]
     tracks = [track if track in spec.tracks else spec.tracks[0]]
     for flag in flags.all:
         if own := spec.flags.get(flag.name):
@@ -33,7 +33,7 @@ def misuses(spec: CommandSpec, track: str, flags: Flags, names: Sequence[str]) -
                 message = f"gcloud {release()} has {flag.name} only in `gcloud {own.track}`."
                 found.append(warning(codes.GCLOUD_VERSION, message, f"If yours refuses it, add `{own.track}`."))
     latest = max(tracks, key=TRACKS.index)
-    found += _broken((rule for rule in spec.rules if latest in rule.tracks), flags, complete=not strangers)
+    found += _broken((rule for rule in spec.rules if latest in rule.tracks), flags, complete=not unknown)
     if len(names) < spec.fewest_operands:
         found.append(_invalid("The command needs a name.", "Add one after `create`."))
     elif spec.most_operands is not None and len(names) > spec.most_operands:
@@ -94,8 +94,8 @@ def _misused_keys(flag: Flag, spec: FlagSpec) -> Iterator[Finding]:
     if spec.pairs and (lone := next((key for key, value in flag.parts if value is None), None)):
         remedy = "Write KEY=VALUE. For a comma within a value, see `gcloud topic escaping`."
         yield _invalid(f"{flag.name} has {excerpt(lone)} with no value.", remedy)
-    elif stranger := next((key for key in keys if spec.keys and key not in spec.keys), None):
-        yield _unknown(f"key {excerpt(stranger)} for {flag.name}", near_miss(stranger, spec.keys))
+    elif other := next((key for key in keys if spec.keys and key not in spec.keys), None):
+        yield _unknown(f"key {excerpt(other)} for {flag.name}", near_miss(other, spec.keys))
     elif missing := [key for key in spec.required_keys if key not in keys]:
         yield _invalid(f"Here, {flag.name} needs {' and '.join(missing)}.", "Add it as KEY=VALUE.")
 

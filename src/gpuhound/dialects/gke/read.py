@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gpuhound.dialects.call import Call
 from gpuhound.dialects.gcloud.setup import Setup
-from gpuhound.dialects.syntax.common import machine_named
+from gpuhound.dialects.syntax.common import machine_named, place_named
 from gpuhound.dialects.syntax.flags import Flags, count, filled, gigabytes
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
@@ -65,7 +65,7 @@ def _pool(call: Call) -> NodePool:
     surge, unavailable = map(flags.count, _SURGE)
     says_private = flags.last("--enable-private-nodes", "--no-enable-private-nodes")
     return NodePool(
-        location=location or call.setting("compute/zone") or call.setting("compute/region"),
+        location=place_named(location or call.setting("compute/zone") or call.setting("compute/region")) or None,
         zones=_zones(flags, "--node-locations"),
         min_nodes=least or 0,
         max_nodes=most,

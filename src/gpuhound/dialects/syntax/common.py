@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from gpuhound.model.errors import InputError
 from gpuhound.model.shape import Provisioning, last_segment
+from gpuhound.model.text.names import is_resource_name
 
 _PLACEHOLDER = re.compile(
     r"""\$\{[^}\n]{0,100}\}? | \$\([^)\n]{0,100}\)? | \$\w{1,100} | \$[@*\#?] | `[^`\n]{1,100}`?
@@ -53,9 +54,19 @@ def whole_number(value: object) -> int | None:
 def machine_named(text: str | None) -> str | None:
     """From a name or a URL."""
     name = last_segment(text or "")
+    if text and not name:
+        raise InputError(f"{excerpt(text)} names no machine type.")
     if re.search(r"custom-(?:0+-|[0-9]{1,9}-0+\b)", name):
         raise InputError(f"The machine type {excerpt(name)} has no vCPUs or no memory.")
     return name or None
+
+
+def place_named(text: str | None) -> str:
+    """From a name or a URL. Unlike gpuhound's own options, Google takes no glob and no list."""
+    name = last_segment(text or "")
+    if text and not is_resource_name(name):
+        raise InputError(f"{excerpt(text)} is not the name of a zone or a region.")
+    return name
 
 
 def provisioning_named(name: str) -> Provisioning | None:

@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
-from gpuhound.dialects.syntax.common import whole_number
+from gpuhound.dialects.syntax.common import place_named, whole_number
 from gpuhound.dialects.terraform.plan import Action, Declared, Plan, Resource, decode
 from gpuhound.dialects.terraform.references import Path, References
 from gpuhound.dialects.terraform.schema import B, Created, Named, Number, Placed
@@ -145,7 +145,7 @@ class Context:
         """The stated zone or region, or else the first of these defaults that the provider has."""
         defaults = (self.provider_default(resource, each) for each in attributes)
         if place := stated or next(filter(None, defaults), None):
-            return last_segment(place)
+            return place_named(place)
         raise not_understood(
             f"The plan does not say where {resource.address} goes.", "Set its zone, region or location."
         )

@@ -1,5 +1,6 @@
 """The checks that only a Batch job needs."""
 
+import re
 from collections.abc import Iterator
 
 from gpuhound.engine.checks.names import name_taken, names_are_new
@@ -78,7 +79,7 @@ def _locations(job: BatchJob) -> Iterator[Finding]:
         return error(codes.BATCH_LOCATION, message, remedy, setting=Setting.ZONE)
 
     regions = location_regions(job)
-    if malformed := [entry for entry in job.allowed_locations if not entry.startswith(("regions/", "zones/"))]:
+    if malformed := [entry for entry in job.allowed_locations if not re.fullmatch("(regions|zones)/[a-z0-9-]+", entry)]:
         yield problem(f"{malformed[0]!r} is not an allowed location.", "Write regions/REGION or zones/ZONE.")
     elif len(regions) > 1:
         yield problem(f"allowedLocations spans {' and '.join(regions)}.", "Use only one region.")

@@ -43,12 +43,12 @@ class _Splicer:
     def fix(self, node: Node, parent: Node | None, wanted: Any) -> str:
         if node.style != ALIAS and is_filled(node.value) and is_filled(wanted):
             if isinstance(node.value, list) and isinstance(wanted, list):
-                return self._mend_list(node, wanted)
+                return self._fix_list(node, wanted)
             if isinstance(node.value, dict) and isinstance(wanted, dict):
-                return self._mend_mapping(node, parent, wanted)
+                return self._fix_mapping(node, parent, wanted)
         return self._replace(node, parent, wanted)
 
-    def _mend_mapping(self, node: Node, parent: Node | None, wanted: dict[str, Any]) -> str:
+    def _fix_mapping(self, node: Node, parent: Node | None, wanted: dict[str, Any]) -> str:
         if node.style == PAIR and node.value.keys() != wanted.keys():
             return self._replace(node, parent, wanted)
         changed = [key for key in wanted if key not in node.value or not _same(node.value[key], wanted[key])]
@@ -61,7 +61,7 @@ class _Splicer:
         surplus = node.child(next(key for key in node.value if key not in wanted))
         return self._remove(surplus, node) if surplus else self._replace(node, parent, wanted)
 
-    def _mend_list(self, node: Node, wanted: list[Any]) -> str:
+    def _fix_list(self, node: Node, wanted: list[Any]) -> str:
         shared = min(len(node.value), len(wanted))
         index = next((i for i in range(shared) if not _same(node.value[i], wanted[i])), shared)
         if index == len(node.value):
