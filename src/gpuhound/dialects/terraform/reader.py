@@ -10,16 +10,16 @@ import msgspec
 from msgspec.structs import replace
 
 from gpuhound.dialects.interface import Input, Item
-from gpuhound.dialects.terraform import gke, instances, reservations
 from gpuhound.dialects.terraform.changes import Converter, Entry
 from gpuhound.dialects.terraform.context import NEW, Context, NotAssessedError, not_understood
-from gpuhound.dialects.terraform.groups import ADDITIONS, AUTOSCALERS, GROUPS, Groups
-from gpuhound.dialects.terraform.machines import TEMPLATES
 from gpuhound.dialects.terraform.plan import Action, MalformedPlanError, Plan, Resource
+from gpuhound.dialects.terraform.resources import gke, instances, reservations
+from gpuhound.dialects.terraform.resources.groups import ADDITIONS, AUTOSCALERS, GROUPS, Groups
+from gpuhound.dialects.terraform.resources.machines import TEMPLATES
+from gpuhound.dialects.terraform.resources.setup import DISKS
+from gpuhound.dialects.terraform.resources.unverified import with_unverified
 from gpuhound.dialects.terraform.schema import Named
-from gpuhound.dialects.terraform.setup import DISKS
 from gpuhound.dialects.terraform.spelling import Spelling
-from gpuhound.dialects.terraform.unverified import with_unverified
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, Finding, error, warning

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from gpuhound.dialects.terraform import schema
 from gpuhound.dialects.terraform.changes import Entry, Holding, changed
 from gpuhound.dialects.terraform.context import NEW, Context, count
-from gpuhound.dialects.terraform.machines import require_written_out, shape_of, with_affinity
 from gpuhound.dialects.terraform.plan import Action, Resource
+from gpuhound.dialects.terraform.resources.machines import require_written_out, shape_of, with_affinity
+from gpuhound.dialects.terraform.resources.setup import planned_settings
 from gpuhound.dialects.terraform.schema import one
-from gpuhound.dialects.terraform.setup import planned_settings
 from gpuhound.dialects.terraform.spelling import POOL, Spelling, literal
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from gpuhound.dialects.terraform import schema
 from gpuhound.dialects.terraform.changes import Entry, Holding, changed, resized
 from gpuhound.dialects.terraform.context import NEW, Context, NotAssessedError, count, not_understood
-from gpuhound.dialects.terraform.machines import template_named
 from gpuhound.dialects.terraform.plan import Action, Resource
+from gpuhound.dialects.terraform.resources.machines import template_named
 from gpuhound.dialects.terraform.schema import one
 from gpuhound.dialects.terraform.spelling import GROUP, REGIONAL_GROUP
 from gpuhound.model.places import Places

@@ -10,10 +10,10 @@ from gpuhound.dialects.terraform.changes import Entry
 from gpuhound.dialects.terraform.context import NEW, Context, NotAssessedError, count, not_understood
 from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.references import Path
+from gpuhound.dialects.terraform.resources.setup import with_setup
+from gpuhound.dialects.terraform.resources.unverified import with_unverified
 from gpuhound.dialects.terraform.schema import Blocks, Texts, one
-from gpuhound.dialects.terraform.setup import with_setup
 from gpuhound.dialects.terraform.spelling import TEMPLATE, Spelling
-from gpuhound.dialects.terraform.unverified import with_unverified
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.hardware import LOCAL_SSD_GB, series_of

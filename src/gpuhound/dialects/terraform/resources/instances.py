@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from gpuhound.dialects.terraform import schema
 from gpuhound.dialects.terraform.changes import Entry, Holding, changed, release
 from gpuhound.dialects.terraform.context import NEW, Context, count
-from gpuhound.dialects.terraform.machines import (
+from gpuhound.dialects.terraform.plan import Action, Resource
+from gpuhound.dialects.terraform.resources.machines import (
     IMAGE_GB,
     disk_of,
     machine,
@@ -17,7 +18,6 @@ from gpuhound.dialects.terraform.machines import (
     template_named,
     with_affinity,
 )
-from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.schema import one
 from gpuhound.dialects.terraform.spelling import INSTANCE, NOTEBOOK, Spelling
 from gpuhound.model import codes

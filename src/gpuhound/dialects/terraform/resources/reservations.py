@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from gpuhound.dialects.terraform import schema
 from gpuhound.dialects.terraform.changes import Entry, Holding, changed
 from gpuhound.dialects.terraform.context import Context, count
-from gpuhound.dialects.terraform.machines import shape_of, template_named
 from gpuhound.dialects.terraform.plan import Action, Resource
+from gpuhound.dialects.terraform.resources.machines import shape_of, template_named
 from gpuhound.dialects.terraform.schema import one
 from gpuhound.dialects.terraform.spelling import FUTURE, RESERVATION, Spelling
 from gpuhound.model.places import Places

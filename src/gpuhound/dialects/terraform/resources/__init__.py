@@ -1,0 +1,1 @@
+"""From each type of resource that takes quota to its workloads."""
