@@ -59,6 +59,20 @@ def test_a_common_question_is_one_round_trip_with_an_empty_cache(cli, cloud, mon
     assert (barrier.broken, len(cloud.requests)) == (False, 2 * barrier.parties)
 
 
+@pytest.mark.parametrize("line", ["snapshot acme.json", "doctor", "check many.sh"])
+def test_the_catalogue_needs_no_second_page_and_keeps_to_the_rate_limit(cli, cloud, monkeypatch, tmp_path, line):
+    monkeypatch.setenv("CLOUDSDK_CORE_PROJECT", scenarios.small(cloud).id)
+    monkeypatch.chdir(tmp_path)
+    machines = [f"{series}-standard-{cpus}" for series in ("e2", "n2", "n2d") for cpus in (2, 4, 8, 16, 32)]
+    lines = (f"gcloud compute instances create vm-{each} --zone {ZONE} --machine-type {each}" for each in machines)
+    (tmp_path / "many.sh").write_text("\n".join(lines))
+    cloud.limits.filter_units = 75
+    assert cli(line).status in (0, 1)
+    lists = sent(cloud, "machineTypes.aggregatedList")
+    assert len(lists) >= 8 and not any("pageToken" in each.query for each in cloud.requests)
+    assert not any(each.status == 403 and "filter" in each.query for each in cloud.requests)
+
+
 def add_reservations(project, count):
     names = [f"pool-{number}{ENDINGS[number % len(ENDINGS)]}" for number in range(count)]
     for name in names:

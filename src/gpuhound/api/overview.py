@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from gpuhound.api.session import Session
+from gpuhound.cloud.compute.catalog import OTHER_N1_MACHINES
 from gpuhound.cloud.snapshot_file import save_snapshot
 from gpuhound.cloud.source import Source
 from gpuhound.engine.quota.needs import quota_needs
@@ -24,5 +25,5 @@ def snapshot(session: Session, path: str | os.PathLike[str]) -> Answer:
 
 def read_everything(source: Source) -> Snapshot:
     every_read = Needs.union(Needs.of(read.part, *read.sample) for read in source.reads)
-    other_n1 = Needs.of(Part.MACHINE_TYPES, "n1-highmem-.*", "n1-highcpu-.*")
+    other_n1 = Needs.of(Part.MACHINE_TYPES, *OTHER_N1_MACHINES)
     return source.survey(every_read | other_n1 | Needs.vms([".*"]) | quota_needs(GPUS) | disk_price_needs())

@@ -1,7 +1,8 @@
 """Zones, GPU types and machine types. The types change rarely, and so are cached for a day."""
 
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Generic, TypeVar
 
@@ -17,6 +18,8 @@ T = TypeVar("T")
 FRESH_FOR = timedelta(days=1)
 # Each fits on one page. More would gain nothing, and each costs 4 of the 75 units a minute for filtered lists.
 USUAL_MACHINES = ("[ag]2[a-z0-9]*-.*", "[ag][3-9][a-z0-9]*-.*", "n1-standard-.", "n1-standard-..+")
+OTHER_N1_MACHINES = ("n1-highmem-.", "n1-highmem-..+", "n1-highcpu-.", "n1-highcpu-..+")
+_NAMES_ON_A_PAGE, _MOST_LISTS_OF_NAMES = 3, 8  # a type has an item for each zone
 _GONE = ("OBSOLETE", "DELETED")
 
 
@@ -105,6 +108,12 @@ def machine_types(compute: Compute, pattern: str, *, refresh: bool) -> Listed[Ma
 def machine_pattern(name: str) -> str:
     """Matches that name. Hyphens stay bare, since Google's filters read backslashes themselves."""
     return re.sub(r"[^a-z0-9-]", ".", name)
+
+
+def patterns_of(names: Sequence[str]) -> list[str]:
+    """Together they match these machine types. Each fits on one page, as far as the rate limit allows."""
+    lists = min(math.ceil(len(names) / _NAMES_ON_A_PAGE), _MOST_LISTS_OF_NAMES)
+    return ["|".join(map(machine_pattern, names[first::lists])) for first in range(lists)]
 
 
 def _cached(

@@ -37,7 +37,7 @@ def _machine_patterns(scope: Scope) -> tuple[str, ...]:
     patterns = (*catalog.USUAL_MACHINES, *scope.needs.keys_of(Part.MACHINE_TYPES))
     names = sorted({listed_twin(name) for name in scope.needs.machine_types})
     unusual = [name for name in names if not any(re.fullmatch(pattern, name) for pattern in patterns)]
-    return (*patterns, "|".join(map(catalog.machine_pattern, unusual))) if unusual else patterns
+    return (*patterns, *catalog.patterns_of(unusual))
 
 
 def _store_machine_types(snapshot: Snapshot, pattern: str, machines: list[MachineType]) -> Snapshot:
