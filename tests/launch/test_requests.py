@@ -29,6 +29,7 @@ MACHINES = {
 }
 FLAGS = {"STANDARD": "", "SPOT": "--spot", "FLEX_START": "--flex-start", "RESERVATION_BOUND": "--use-reservation block"}
 SOLD = [(machine, model) for machine in MACHINES for model in FLAGS if series_of(machine).sells(Provisioning(model))]
+SCOPES = "https://www.googleapis.com/auth"
 TEMPLATE = {
     "machineType": "n1-highmem-8",
     "guestAccelerators": [{"acceleratorType": T4, "acceleratorCount": 2}],
@@ -168,9 +169,33 @@ def test_flags_beside_a_template_keep_the_rest_of_it(launch, cloud, templated):
     assert len(sent(cloud, "instanceTemplates.get")) == 1
 
 
+@pytest.mark.parametrize("flag", ["--scopes cloud-platform", "--service-account {other}"])
+def test_a_templates_account_and_scopes_are_replaced_only_one_by_one(launch, cloud, templated, flag):
+    robot, other, scope = templated.add_account("robot"), templated.add_account("other"), f"{SCOPES}/bigquery"
+    templated.add_template("base", TEMPLATE | {"serviceAccounts": [{"email": robot, "scopes": [scope]}]})
+    assert launch(f"--template base {flag.format(other=other)}").status == 0
+    email, scope = (robot, f"{SCOPES}/cloud-platform") if "--scopes" in flag else (other, scope)
+    assert properties(creates(cloud)[0])["serviceAccounts"] == [{"email": email, "scopes": [scope]}]
+
+
+def test_another_image_keeps_the_key_size_and_type_of_a_templates_boot_disk(launch, cloud, templated):
+    key = {"kmsKeyName": "projects/acme-ml/locations/global/keyRings/ring/cryptoKeys/key"}
+    params = {"sourceImage": "global/images/ours", "diskSizeGb": "300", "diskType": "pd-ssd"}
+    templated.add_image("newer")
+    templated.add_template(
+        "base", TEMPLATE | {"disks": [{"boot": True, "initializeParams": params, "diskEncryptionKey": key}]}
+    )
+    assert launch("--template base --image newer").status == 0
+    (disk,) = properties(creates(cloud)[0])["disks"]
+    made = disk["initializeParams"]
+    assert (disk.get("diskEncryptionKey"), made["diskSizeGb"]) == (key, "300")
+    assert made["diskType"].endswith("pd-ssd") and made["sourceImage"].endswith("/newer")
+
+
 @pytest.mark.parametrize(
     ("extra", "flags", "text"),
     [
+        ({"disks": [*TEMPLATE["disks"], {"source": "data", "mode": "READ_ONLY"}]}, "--image ours", "template's disks"),
         ({"scheduling": {"preemptible": True}}, "", "--spot"),
         ({"reservationAffinity": {"consumeReservationType": "SPECIFIC_RESERVATION", "values": ["r"]}}, "", "--use-res"),
         ({}, "--boot-disk-size 200", "template's image"),

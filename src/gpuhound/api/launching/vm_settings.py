@@ -67,13 +67,28 @@ def _with_template(source: Source, settings: VmSettings, search: Search, referen
     properties = templates.find_template(compute, path).properties
     template = properties.workload()
     settings, like, nics = replace(settings, template=path), search.like, properties.network_interfaces
-    _check_template(template, settings, like, len(nics))
+    _check_template(template, properties, settings, like)
     if settings.describes_nic:
         settings = replace(settings, external_address=settings.external_address and template.external_address)
         if nics and not (settings.network or settings.subnets):
             settings = replace(
                 settings, network=nics[0].network or None, subnets=tuple(filter(None, [nics[0].subnetwork]))
             )
+    if settings.image and template.disks:
+        boot = template.disks[0]
+        settings = replace(
+            settings,
+            boot_disk_gb=settings.boot_disk_gb or (boot.size_gb if boot.sized else None),
+            boot_disk_type=settings.boot_disk_type or boot.type,
+            kms_key=settings.kms_key or boot.kms_key,
+        )
+    if (settings.service_account or settings.scopes) and properties.service_accounts:
+        account = properties.service_accounts[0]
+        settings = replace(
+            settings,
+            service_account=settings.service_account or account.email or None,
+            scopes=settings.scopes or (() if settings.service_account == "none" else tuple(account.scopes)),
+        )
     settings = replace(
         settings,
         labels=settings.labels and properties.labels | settings.labels,
@@ -109,12 +124,14 @@ def _machine_from(shape: Shape, search: Search) -> tuple[str | None, tuple[str, 
     return like.shape.machine_type, search.gpus
 
 
-def _check_template(template: Workload, settings: VmSettings, like: Workload, nics: int) -> None:
+def _check_template(
+    template: Workload, properties: templates.TemplateProperties, settings: VmSettings, like: Workload
+) -> None:
     if settings.describes_disks and not settings.image:
         raise InputError("A disk option alone would replace the template's image.", "Name the image too.")
-    if settings.image and (template.shape.local_ssds or len(template.disks) > 1):
+    if settings.image and len(properties.disks) > 1:
         raise InputError("An image would replace all of the template's disks.", "Set it in the template.")
-    if settings.describes_nic and nics > 1:
+    if settings.describes_nic and len(properties.network_interfaces) > 1:
         raise InputError("A network option would replace all of the template's interfaces.", "Set it in the template.")
     if template.model in _MODEL_FLAGS and template.model is not like.model:
         message = f"The template is for {template.model.label} VMs."
