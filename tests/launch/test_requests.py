@@ -1,9 +1,14 @@
+import runpy
 import shlex
 import shutil
+import sys
+from pathlib import Path
+from types import ModuleType
 
 import pytest
 
 from fakecloud import catalog
+from gpuhound.cloud.compute.changing.vm_requests import scope_urls
 from gpuhound.model.hardware import series_of
 from gpuhound.model.shape import Provisioning
 from tests.launch.helpers import creates, meaning, places
@@ -143,6 +148,14 @@ def test_old_gpus_get_the_proprietary_driver_and_the_users_script_stays(launch, 
     items = {each["key"]: each["value"] for each in properties(creates(cloud)[0]).get("metadata", {}).get("items", ())}
     assert [name for name, value in items.items() if "nvidia-driver-580-server" in value] == [key] * bool(key)
     assert not flags or items["startup-script"] == "ls"
+
+
+@needs_gcloud
+def test_every_name_that_gcloud_has_for_scopes_means_the_same(monkeypatch):
+    monkeypatch.setitem(sys.modules, "six", ModuleType("six"))  # only its help text uses it
+    source = Path(shutil.which("gcloud")).resolve().parents[1] / "lib/googlecloudsdk/api_lib/compute/constants.py"
+    for name, urls in runpy.run_path(str(source))["SCOPES"].items():
+        assert scope_urls((name,)) == set(urls), name
 
 
 @pytest.fixture

@@ -21,6 +21,8 @@ _SCOPE_URL = "https://www.googleapis.com/auth/"
 _SCOPE_ALIASES = {
     "default": "devstorage.read_only logging.write monitoring.write pubsub service.management.readonly "
     "servicecontrol trace.append",
+    "gke-default": "devstorage.read_only logging.write monitoring service.management.readonly servicecontrol "
+    "trace.append",
     "storage-ro": "devstorage.read_only",
     "storage-rw": "devstorage.read_write",
     "storage-full": "devstorage.full_control",
@@ -33,6 +35,7 @@ _SCOPE_ALIASES = {
     "service-management": "service.management.readonly",
     "cloud-source-repos": "source.full_control",
     "cloud-source-repos-ro": "source.read_only",
+    "sql": "sqlservice",
     "sql-admin": "sqlservice.admin",
     "trace": "trace.append",
     "userinfo-email": "userinfo.email",
