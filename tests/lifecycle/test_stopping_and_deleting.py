@@ -77,6 +77,16 @@ def test_all_disks_spares_one_that_another_vm_uses(cli, trainer, project):
     assert (cli("delete trainer --all-disks --yes").status, "data" in project.disks) == (0, True)
 
 
+def test_a_disk_of_another_project_is_not_taken_for_ours_of_that_name(cli, cloud, trainer, project):
+    theirs = cloud.add_project("datasets").add_disk("corpus", trainer.zone)
+    project.attach(trainer, theirs, "corpus", read_only=True)
+    project.add_disk("corpus", trainer.zone)
+    moved = cli("start trainer --move-to us-east4 --dry-run")
+    assert moved.status == 1 and "corpus, a disk of the project datasets" in moved.text
+    assert cli("delete trainer --all-disks --yes").status == 0
+    assert ([each.name for each in project.disks], theirs.status) == (["corpus"], "READY")
+
+
 def test_a_disk_that_could_not_be_deleted_gets_a_command(cli, cloud, trainer):
     cloud.fail("compute.disks.delete", "permission")
     result = cli.json("delete trainer --all-disks --yes")

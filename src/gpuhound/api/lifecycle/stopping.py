@@ -77,7 +77,8 @@ def plan_delete(source: Source, vm: VmDetail, *, keep_disks: bool, all_disks: bo
     staying = [disk for disk in vm.disks if disk not in going]
     listing = Pending(lambda: [] if source.saved and not all_disks else snapshots_of_moves(source, needed=all_disks))
     stored = [] if source.saved or not staying else storage.disks_of(compute, vm)
-    stored = [each for each in stored if each.name in {disk.name for disk in staying}]
+    # A disk of another project may have the name of one of ours.
+    stored = [each for each in stored if vm.name in each.users and each.name in {disk.name for disk in staying}]
     stored += [each for each in listing.result() if each.labels.get(SOURCE) == vm.id]
     extra = [each for each in stored if all_disks and len(each.users) <= 1]
     going += [disk for disk in staying if disk.name in {each.name for each in extra if each.kind == "disk"}]

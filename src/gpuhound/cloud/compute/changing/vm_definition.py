@@ -131,6 +131,9 @@ def obstacles(definition: Definition) -> Iterator[Finding]:
     cannot += [
         f"{disk['name']}, which other VMs use too" for disk in definition.disks if len(disk.get("users", ())) > 1
     ]
+    owners = {disk["name"]: split_path(disk.get("selfLink", ""), project)[0] for disk in definition.disks}
+    home = split_path(instance.get("selfLink", ""), project)[0]
+    cannot += [f"{name}, a disk of the project {owner}" for name, owner in owners.items() if owner != home]
     cannot += ["a customer-supplied encryption key" for key in definition.keys if "kmsKeyName" not in key][:1]
     cannot += ["its sole-tenant nodes"] * bool(instance.get("scheduling", {}).get("nodeAffinities"))
     cannot += [f"{key} of {disk['name']}" for disk in definition.disks for key in _DISK_REFUSED if disk.get(key)]
