@@ -136,6 +136,13 @@ def test_a_disabled_billing_api_stops_nothing_else(cli, cloud, funded):
     assert cli("launch vm --gpu a100-40gb --zone us-central1-a --for 1h", stdin="y\n", terminal=True).status == 0
 
 
+def test_an_empty_catalogue_is_not_kept(cli, cloud, funded, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("fakecloud.api.billing._page", lambda *_: {})
+        assert cli.json("find a100-40gb --prices").json["options"][0]["usd_per_hour"] is None
+    assert cli.json("find a100-40gb --prices").json["options"][0]["usd_per_hour"]
+
+
 def test_a_failed_refresh_keeps_the_fresh_prices(cli, cloud, funded):
     cli("find a100-40gb --prices")
     cloud.fail("*.skus.list", "permission", times=None)

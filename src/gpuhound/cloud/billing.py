@@ -1,4 +1,4 @@
-"""The Cloud Billing catalogue, boiled down to the rates that GPU VMs are made of."""
+"""The Cloud Billing catalogue, reduced to the rates of the parts of GPU VMs."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -93,7 +93,8 @@ def fetch_prices(transport: Transport, project: str, report: Callable[[Event], N
             report(Event("Fetching prices", 1, 1))  # ends the bar, however many pages there were
 
     prices = price_list(skus(), transport.clock.now())
-    store.write_cached(_cache_name(transport), prices)
+    if prices.rates:  # an empty answer must not stand for a week
+        store.write_cached(_cache_name(transport), prices)
     return prices
 
 
