@@ -64,7 +64,7 @@ def _tried(check: str, read: Callable[[], object]) -> Probe:
         result = read()
     except GpuhoundError as error:
         return Probe.failed(check, error.message, error.next_step)
-    return result if isinstance(result, Probe) else Probe(check, "ok", result if isinstance(result, str) else "")
+    return Probe(check, "ok", result if isinstance(result, str) else "")
 
 
 def _parts(snapshot: Snapshot, reads: Iterable[Read]) -> Iterator[Probe]:
@@ -90,7 +90,6 @@ def _default_images(snapshot: Snapshot) -> Iterator[Probe]:
 
 def _other_reads(source: Source) -> dict[str, Callable[[], object]]:
     compute, transport = source.compute, source.transport
-
     start, day = source.clock.now() + timedelta(days=5), timedelta(days=1)
     return {
         "operations (launch)": partial(operations.find_operation, compute, _ZONE, _NO_SUCH_REQUEST),

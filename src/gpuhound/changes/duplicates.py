@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.interface import Change, R
+from gpuhound.changes.polling import poll
 from gpuhound.changes.sending import RUN_AGAIN
+from gpuhound.cloud.compute.project import Listed
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.errors import CloudError, UndecidedError
@@ -16,7 +18,7 @@ from gpuhound.model.text.words import some
 
 _LIST_LAG_SECONDS = 1
 _POLL_SECONDS = 5
-_MOST_FAILED_LISTS = 6
+_FAILING_LISTS = timedelta(seconds=25)
 # The younger one gives way within seconds, unless its maker looked before ours was listed.
 _GRACE = timedelta(seconds=30)
 # An older one that is still starting may yet fail.
@@ -39,7 +41,7 @@ def leave_one(change: Change[R], own: list[R], outcome: Outcome) -> Outcome | Fa
     if not others:
         return outcome
     also = f"Another request created {some([each.name for each in others])} in {others[0].zone} at the same time."
-    if not any(each.status in _READY for each in others):
+    if not _any_is(_READY, others):
         advice = "If gpuhound sent it, that run deletes it. Run the command again to see."
         return _with(outcome, warning(codes.ALREADY_EXISTS, f"{also} It is {others[0].status}.", advice))
     if not change.undo(own):
@@ -53,34 +55,47 @@ def leave_one(change: Change[R], own: list[R], outcome: Outcome) -> Outcome | Fa
 def _lasting_duplicates(change: Change[R], own: list[R]) -> list[R]:
     """The duplicates that are left when waiting longer would not help."""
     clock = change.source.clock
-    clock.sleep(_LIST_LAG_SECONDS)
-    began, ready_since = clock.now(), None
-    while others := _duplicates(change, own):
+
+    def older(others: list[R]) -> bool:
         contested = {each.name for each in others}
-        older = min(map(_age, others)) < min(_age(each) for each in own if each.name in contested)
-        if any(each.status in _READY for each in others):
-            ready_since = ready_since or clock.now()
-            if older or clock.now() - ready_since >= _GRACE:
-                break
-        elif not (older and any(each.status in _STARTING for each in others)) or clock.now() - began >= _START:
-            break
-        clock.sleep(_POLL_SECONDS)
-    return others
+        return min(map(_age, others)) < min(_age(each) for each in own if each.name in contested)
+
+    def may_yet_fail(others: list[R]) -> bool:
+        return _any_is(_STARTING, others) and not _any_is(_READY, others) and older(others)
+
+    def may_yet_give_way(others: list[R]) -> bool:
+        return _any_is(_READY, others) and not older(others)
+
+    def read(_: object = None) -> list[R]:
+        return _duplicates(change, own)
+
+    clock.sleep(_LIST_LAG_SECONDS)
+    others = poll(clock, read(), read, pending=may_yet_fail, until=clock.now() + _START, pause=_POLL_SECONDS)
+    return poll(clock, others, read, pending=may_yet_give_way, until=clock.now() + _GRACE, pause=_POLL_SECONDS)
 
 
-def _duplicates(change: Change[R], own: list[R], tries: int = _MOST_FAILED_LISTS) -> list[R]:
-    try:
-        listed = change.same_name(own)
-    except CloudError:
-        if tries == 1:
-            raise
-        change.source.clock.sleep(_POLL_SECONDS)
-        return _duplicates(change, own, tries - 1)
-    ids = {each.id for each in own}
+def _duplicates(change: Change[R], own: list[R]) -> list[R]:
+    def read(_: object = None) -> Listed[R] | CloudError:
+        try:
+            return change.same_name(own)
+        except CloudError as problem:
+            return problem
+
+    def failed(result: object) -> bool:
+        return isinstance(result, CloudError)
+
+    clock, ids = change.source.clock, {each.id for each in own}
+    listed = poll(clock, read(), read, pending=failed, until=clock.now() + _FAILING_LISTS, pause=_POLL_SECONDS)
+    if isinstance(listed, CloudError):
+        raise listed
     others = [each for each in listed.items if each.id not in ids and each.status not in _LEAVING]
     if not others and listed.unreachable is not None:
         raise CloudError(f"{some(listed.unreachable) or 'some zones'} did not answer.")
     return others
+
+
+def _any_is(statuses: tuple[str, ...], items: list[R]) -> bool:
+    return any(each.status in statuses for each in items)
 
 
 def _age(item: R) -> tuple[float, int]:

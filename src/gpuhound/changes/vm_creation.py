@@ -1,11 +1,13 @@
 """What every change that creates VMs has in common: a create that fails must leave none."""
 
+import itertools
 from datetime import timedelta
 
 from gpuhound.changes import sending
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.interface import UNNOTICED, Change
 from gpuhound.changes.journal import Entry
+from gpuhound.changes.polling import poll
 from gpuhound.cloud.compute import operations
 from gpuhound.cloud.compute.changing import vm_requests
 from gpuhound.cloud.compute.operations import Operation
@@ -15,7 +17,7 @@ from gpuhound.model.refusals.failures import Cause, Failure
 from gpuhound.model.text.words import some
 from gpuhound.model.vm import VmDetail
 
-_ROLL_BACK = (1, 2, 4, 8, 15, 30, 60)
+_ROLLBACK = timedelta(minutes=2)
 
 
 class CreatesVms(Change[VmDetail]):
@@ -43,17 +45,28 @@ class CreatesVms(Change[VmDetail]):
 
         Google rolls a bulk insert back, but a VM that was preempted as it booted stays, stopped, with its disk.
         """
-        clock = self.source.clock
-        ended = operation.end_time or clock.now()
-        for pause in (*_ROLL_BACK, 0):
-            if not (left := self.made_by(entry, operation)[0]):
-                return True
-            never_ran = all(vm.status == "TERMINATED" and (vm.started_at or ended) <= ended for vm in left)
-            if never_ran and (failure.cause is Cause.PREEMPTED or not pause):
-                tell(self.source, f"  Deleting {some([vm.name for vm in left])}, which never ran")
-                return self.undo(left)
-            if clock.now() - ended > UNNOTICED:
-                return False
-            clock.sleep(pause)
+        clock, preempted = self.source.clock, failure.cause is Cause.PREEMPTED
+        ended, pauses = operation.end_time or clock.now(), (min(2**doubled, 30) for doubled in itertools.count())
+
+        def read(_: object = None) -> list[VmDetail]:
+            return self.made_by(entry, operation)[0]
+
+        def never_ran(vms: list[VmDetail]) -> bool:
+            return all(vm.status == "TERMINATED" and (vm.started_at or ended) <= ended for vm in vms)
+
+        def long_ago() -> bool:
+            return clock.now() - ended > UNNOTICED
+
+        def may_yet_go(vms: list[VmDetail]) -> bool:
+            return bool(vms) and not (preempted and never_ran(vms)) and not long_ago()
+
+        left = poll(clock, read(), read, pending=may_yet_go, until=clock.now() + _ROLLBACK, pause=lambda: next(pauses))
+        if not left:
+            return True
+        if never_ran(left) and (preempted or not long_ago()):
+            tell(self.source, f"  Deleting {some([vm.name for vm in left])}, which never ran")
+            return self.undo(left)
+        if long_ago():
+            return False
         message = f"Google reports failure in {entry.where}, but {len(left)} of {self.size(entry)} VMs are there."
         raise UndecidedError(message, f"{sending.RUN_AGAIN} Or look in {entry.where}.")

@@ -10,6 +10,7 @@ from gpuhound.changes import sending
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.journal import Entry
+from gpuhound.changes.polling import poll
 from gpuhound.changes.vm_creation import CreatesVms
 from gpuhound.cloud.client.wave import each
 from gpuhound.cloud.compute import vm_details
@@ -49,6 +50,10 @@ def _read_names(source: Source, zone: str, names: tuple[str, ...]) -> list[VmDet
 
 def _pattern(names: tuple[str, ...]) -> str:
     return names[0] if len(names) == 1 else f"{names[0].rpartition('-')[0]}-[0-9]+"
+
+
+def _is_queued(vm: VmDetail | None) -> bool:
+    return vm is not None and vm.status == "PENDING"
 
 
 def _misplaced(allowed: tuple[str, ...], own: list[VmDetail]) -> str | None:
@@ -137,7 +142,7 @@ class VmChange(CreatesVms):
             return False
         operation = sending.operation_of(self.source, entry)
         vm = self._queued_vm(entry, operation) if operation else None
-        if vm is None or vm.status != "PENDING":
+        if not (vm and _is_queued(vm)):
             return False
         sending.apply(self.source, vm.zone, vm_requests.delete_call(self.source.compute, vm))
         return True
@@ -157,16 +162,18 @@ class VmChange(CreatesVms):
 
     def _follow_queue(self, entry: Entry, operation: Operation, until: datetime) -> Operation | Failure:
         """The operation may end when the VM leaves the queue, or as soon as it is in it."""
-        clock = self.source.clock
         operation = sending.watch(self.source, entry, operation, until)
         if operation.failure:
             return operation.failure
-        vm = first = self._queued_vm(entry, operation)
-        while vm and vm.status == "PENDING":
-            if clock.now() >= until and self.withdraw(entry):
+
+        def read(_: object = None) -> VmDetail | None:
+            return self._queued_vm(entry, operation)
+
+        vm = poll(self.source.clock, first := read(), read, pending=_is_queued, until=until, pause=_POLL_SECONDS)
+        if vm and _is_queued(vm):
+            if self.withdraw(entry):
                 return Failure(cause=Cause.STOCKOUT, message=f"{vm.name} found no stock in time, and was withdrawn.")
-            clock.sleep(_POLL_SECONDS)
-            vm = self._queued_vm(entry, operation)
+            vm = read()
         if first and not vm:
             return Failure(cause=Cause.STOCKOUT, message=f"{first.name} ran out of time in the queue.")
         ended = sending.finish(self.source, entry, operation)
