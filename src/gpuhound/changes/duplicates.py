@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from gpuhound.changes.attempt_log import tell
 from gpuhound.changes.interface import Change, R
 from gpuhound.changes.polling import poll
-from gpuhound.changes.sending import RUN_AGAIN
+from gpuhound.changes.sending import RUN_AGAIN, not_answered
 from gpuhound.cloud.compute.project import Listed
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome
@@ -90,7 +90,7 @@ def _duplicates(change: Change[R], own: list[R]) -> list[R]:
         raise listed
     others = [each for each in listed.items if each.id not in ids and each.status not in _LEAVING]
     if not others and listed.unreachable is not None:
-        raise CloudError(f"{some(listed.unreachable) or 'some zones'} did not answer.")
+        raise CloudError(not_answered(listed.unreachable))
     return others
 
 

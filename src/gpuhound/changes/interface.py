@@ -18,7 +18,6 @@ from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Finding
 from gpuhound.model.project.resources import FutureReservation, Reservation
 from gpuhound.model.refusals.failures import ApiError, Failure
-from gpuhound.model.text.words import some
 from gpuhound.model.vm import VmDetail
 
 R = TypeVar("R", bound=VmDetail | Reservation | FutureReservation)
@@ -151,6 +150,5 @@ class Change(ABC, Generic[R]):
         if listed.items:
             return self.already_there(listed.items)
         if listed.unreachable is not None:
-            silent = some(listed.unreachable) or "some zones"
-            raise UndecidedError(f"{doubt}: {silent} did not answer.", "Run the command again.")
+            raise UndecidedError(f"{doubt}: {sending.not_answered(listed.unreachable)}", "Run the command again.")
         return None

@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.refusals.failures import ApiError, Cause, Failure
 from gpuhound.model.refusals.remedies import remedy
 from gpuhound.model.text.commands import Remedy
+from gpuhound.model.text.words import some
 
 OPERATION_TIMEOUT = timedelta(minutes=30)
 RESENDS = 2
@@ -195,6 +196,11 @@ def on_interrupt(message: str) -> Iterator[None]:
 
 def refusal(source: Source, failure: Failure, advice: str = "") -> ApiError:
     return ApiError(failure, failure.message, advice or remedy(failure, source.project))
+
+
+def not_answered(unreachable: Sequence[str]) -> str:
+    """For a list that lacks these places, or places that Google does not name."""
+    return f"{some(unreachable) or 'some zones'} did not answer."
 
 
 def _unknown(entry: Entry, problem: str) -> UndecidedError:

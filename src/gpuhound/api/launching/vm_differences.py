@@ -44,7 +44,7 @@ def _end(order: VmOrder, vm: VmDetail) -> Iterator[str]:
         if wanted.limited:
             yield "has no time limit"
         return
-    actual = Timing(run_for=vm.limit.run_for, until=vm.limit.until)
+    actual = Timing.of(vm.limit)
     if order.timing.keep and vm.model is not Provisioning.RESERVATION_BOUND:
         yield "has a time limit"
     elif wanted.limited and not _end_alike(actual, wanted, vm):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Self
 
 from msgspec import Struct
 
@@ -26,6 +27,10 @@ class Timing(Struct, frozen=True, kw_only=True):
     until: datetime | None = None
     keep: bool = False
     wait: timedelta | None = None
+
+    @classmethod
+    def of(cls, limit: TimeLimit, wait: timedelta | None = None) -> Self:
+        return cls(run_for=limit.run_for, until=limit.until, wait=wait)
 
     @property
     def limited(self) -> bool:
@@ -89,14 +94,14 @@ class VmOrder:
     def limit(self) -> Timing:
         """The user's, or else the template's."""
         theirs = self.template_limit
-        return Timing(run_for=theirs.run_for, until=theirs.until) if theirs and not self.timing.limited else self.timing
+        return Timing.of(theirs) if theirs and not self.timing.limited else self.timing
 
     def check_template_limit(self, now: datetime) -> None:
         """A request is merged into its template, so it can change a limit but not remove one."""
         theirs, ours, model = self.template_limit, self.timing, self.search.like.model
         if theirs is None:
             return
-        when = Timing(run_for=theirs.run_for, until=theirs.until).when
+        when = Timing.of(theirs).when
         effect = f"{'deletes' if theirs.deletes else 'stops'} its VMs {when}"
         sends_until = ours.until and model is not Provisioning.FLEX_START
         if ours.keep or (ours.limited and bool(sends_until) != bool(theirs.until)):

@@ -33,7 +33,7 @@ class StartOrder:
         """The user's, or else with the VM's own limit."""
         if self.sets_limit or not vm.limit:
             return self.timing
-        return Timing(run_for=vm.limit.run_for, until=vm.limit.until, wait=self.timing.wait)
+        return Timing.of(vm.limit, self.timing.wait)
 
     def scheduling_for(self, vm: Vm, scheduling: Json) -> Json:
         return vm_changes.with_limit(scheduling, vm, self.limit_for(vm)) if self.sets_limit else scheduling

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gpuhound.api.common.inventory import one_vm
+from gpuhound.changes.sending import not_answered
 from gpuhound.cloud.client import store
 from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.compute import vm_details
@@ -15,7 +16,6 @@ from gpuhound.cloud.source import Source
 from gpuhound.model.errors import UndecidedError
 from gpuhound.model.places import Places
 from gpuhound.model.refusals.failures import ApiError, Cause
-from gpuhound.model.text.words import some
 from gpuhound.model.vm import MOVE_LABELS, VmDetail
 
 # On the snapshots and the new disks for good, and on the copy until it has all its settings.
@@ -121,8 +121,7 @@ class Traces:
 
     def require_whole(self) -> None:
         if self.unreachable is not None:
-            silent = some(self.unreachable) or "some zones"
-            message = f"Could not make sure that {self.name} has no copy yet: {silent} did not answer."
+            message = f"Could not make sure that {self.name} has no copy yet: {not_answered(self.unreachable)}"
             raise UndecidedError(message, "Run the command again.")
 
 

@@ -6,7 +6,8 @@ import msgspec
 
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
-from gpuhound.cloud.compute.reservations import ReservedProperties, Seconds
+from gpuhound.cloud.compute.reservations import ReservedProperties
+from gpuhound.cloud.compute.vm_properties import Seconds
 from gpuhound.model.project.resources import FutureReservation
 from gpuhound.model.shape import last_segment
 

@@ -6,7 +6,7 @@ import msgspec
 
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute, Listed
-from gpuhound.cloud.compute.vm_properties import WireAccelerator, shape_of
+from gpuhound.cloud.compute.vm_properties import Seconds, WireAccelerator, shape_of
 from gpuhound.model.project.resources import Reservation
 from gpuhound.model.shape import Shape
 
@@ -40,10 +40,6 @@ class _Sharing(Wire):
 
 class _ServiceSharing(Wire):
     service_share_type: str = ""
-
-
-class Seconds(Wire):
-    seconds: int = 0
 
 
 class WireReservation(Wire):

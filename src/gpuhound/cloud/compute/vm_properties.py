@@ -62,7 +62,7 @@ class _Disk(Wire):
         )
 
 
-class _Duration(Wire):
+class Seconds(Wire):
     seconds: int = 0
 
 
@@ -71,7 +71,7 @@ class _Scheduling(Wire):
     preemptible: bool = False
     on_host_maintenance: str | None = None
     instance_termination_action: str | None = None
-    max_run_duration: _Duration | None = None
+    max_run_duration: Seconds | None = None
     termination_time: str | None = None
 
     def time_limit(self) -> TimeLimit | None:

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from gpuhound.cloud.compute.changing.vm_requests import wire_duration
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.hardware import LOCAL_SSD_GB
@@ -38,7 +39,7 @@ def create_call(compute: Compute, wanted: Reservation, *, attach_gpu: bool, life
         **_share_settings(wanted.shared_with),
     }
     if lifetime:
-        body["deleteAfterDuration"] = {"seconds": str(int(lifetime.total_seconds()))}
+        body["deleteAfterDuration"] = wire_duration(lifetime)
     elif wanted.delete_at:
         body["deleteAtTime"] = rfc3339(wanted.delete_at)
     return Call("POST", compute.url(f"zones/{wanted.zone}/reservations"), body=body)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gpuhound.cloud.compute.changing.vm_requests import wire_duration
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.model.answers.plans import Call
 from gpuhound.model.project.resources import TimeLimit, Vm
@@ -70,7 +71,7 @@ def with_limit(scheduling: Json, vm: Vm, limit: TimeLimit | None) -> Json:
     if limit:
         result["instanceTerminationAction"] = "STOP"
         if limit.run_for:
-            result["maxRunDuration"] = {"seconds": str(int(limit.run_for.total_seconds()))}
+            result["maxRunDuration"] = wire_duration(limit.run_for)
         if limit.until:
             result["terminationTime"] = rfc3339(limit.until)
         if vm.has_local_ssd:

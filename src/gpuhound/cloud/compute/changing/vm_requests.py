@@ -49,7 +49,7 @@ def create_call(compute: Compute, spec: VmSpec) -> Call:
         return Call("POST", f"{url}/bulkInsert", body=_bulk(spec))
     body = {"name": spec.names[0], **_properties(spec, zonal=True)}
     if spec.queue_for is not None:
-        body["params"] = {"requestValidForDuration": {"seconds": str(int(spec.queue_for.total_seconds()))}}
+        body["params"] = {"requestValidForDuration": wire_duration(spec.queue_for)}
     return Call("POST", url, _template(spec), body)
 
 
@@ -165,7 +165,7 @@ def _scheduling(spec: VmSpec) -> dict[str, Any]:
             "preemptible": spec.model is Provisioning.SPOT or None,
             "automaticRestart": spec.model is not Provisioning.SPOT,
             "instanceTerminationAction": spec.termination_action,
-            "maxRunDuration": spec.run_for and {"seconds": str(int(spec.run_for.total_seconds()))},
+            "maxRunDuration": spec.run_for and wire_duration(spec.run_for),
             "terminationTime": spec.until and rfc3339(spec.until),
             "onInstanceStopAction": {"discardLocalSsd": True} if spec.discard_local_ssd else None,
         }
@@ -191,6 +191,10 @@ def _service_accounts(spec: VmSpec) -> list[dict[str, Any]] | None:
 def scope_urls(scopes: tuple[str, ...]) -> set[str]:
     names = [name for scope in scopes or ["default"] for name in _SCOPE_ALIASES.get(scope, scope).split()]
     return {name if "://" in name else _SCOPE_URL + name for name in names}
+
+
+def wire_duration(length: timedelta) -> dict[str, str]:
+    return {"seconds": str(int(length.total_seconds()))}
 
 
 def _set(fields: dict[str, Any]) -> dict[str, Any]:
