@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from gpuhound import VmSettings, emit
 from gpuhound.dialects.interface import Input
 from gpuhound.dialects.script.dialect import DIALECT
 from tests.support import PROJECT, needs_gcloud, sent, spawn
@@ -58,3 +59,12 @@ def test_settings_match_the_request(cloud, project, flags):
     assert setup.secure_boot == body.get("shieldedInstanceConfig", {}).get("enableSecureBoot", False)
     assert setup.metadata == {each["key"]: each["value"] for each in body["metadata"].get("items", ())}
     assert (list(setup.tags), setup.labels) == (body.get("tags", {}).get("items", []), body.get("labels", {}))
+
+
+@needs_gcloud
+def test_emitted_metadata_reaches_google_as_it_was_given(cloud, project, session):
+    project.set_quota("NVIDIA_L4_GPUS", 1)
+    metadata = {"startup-script": "echo a,b=c ~0~ 'd'\n", "note": "~"}
+    spawn(shlex.split(emit(session, "l4", settings=VmSettings(metadata=metadata)).emitted))
+    items = sent(cloud, "instances.insert")[0].body["metadata"]["items"]
+    assert {each["key"]: each["value"] for each in items} == metadata

@@ -29,10 +29,10 @@ def emit_command(spec: VmSpec) -> list[str]:
         "discard-local-ssds-at-termination-timestamp": "true" if spec.discard_local_ssd else None,
         "reservation-affinity": "specific" if spec.reservation else None if spec.any_reservation else "none",
         "reservation": spec.reservation,
-        "metadata": ",".join(map("=".join, spec.settings.metadata.items())),
+        "metadata": _dictionary(settings.metadata),
         **_interface(spec.nic or Nic()),
         "tags": ",".join(settings.tags),
-        "labels": ",".join(map("=".join, settings.labels.items())),
+        "labels": _dictionary(settings.labels),
         "shielded-secure-boot": settings.secure_boot,
         "service-account": settings.service_account not in (DEFAULT_ACCOUNT, "none") and settings.service_account,
         "no-service-account": settings.service_account == "none",
@@ -64,6 +64,15 @@ def _interface(nic: Nic) -> dict[str, object]:
     """Only --network-interface sets a type, and it rules out the separate flags."""
     flags: dict[str, object] = {"network": nic.network, "subnet": nic.subnet, "no-address": not nic.external_address}
     return {"network-interface": _pairs({"nic-type": nic.type, **flags})} if nic.type else flags
+
+
+def _dictionary(values: dict[str, str]) -> str:
+    """Where a value has a comma, gcloud is told of another delimiter."""
+    pairs = list(map("=".join, values.items()))
+    if "," not in (text := "".join(pairs)):
+        return ",".join(pairs)
+    delimiter = next(f"~{number}~" for number in range(len(text)) if f"~{number}" not in text)
+    return f"^{delimiter}^{delimiter.join(pairs)}"
 
 
 def _pairs(values: dict[str, object]) -> str:
