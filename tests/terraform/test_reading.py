@@ -173,7 +173,7 @@ def leaves(node):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_spoilt_plan_gives_a_verdict_or_a_clear_error(cli, name):
+def test_a_damaged_plan_gives_a_verdict_or_a_clear_error(cli, name):
     chance = random.Random(name)
     junk = [
         None,
@@ -201,6 +201,25 @@ def test_a_spoilt_plan_gives_a_verdict_or_a_clear_error(cli, name):
             node[key] = chance.choice(junk)
         result = cli("check - --demo", stdin=json.dumps(document))
         assert result.status in (0, 1, 2, 3) and "SECRET" not in result.text, result.text
+
+
+@pytest.mark.parametrize("name", ["instances", "groups"])
+def test_a_workload_that_has_lost_what_the_provider_requires_gets_no_yes(cli, name):
+    chance, document = random.Random(name), plan(name)
+    damaged = [each for each in document["resource_changes"] if each["type"] in (VM, GROUP)]
+    for each in damaged:
+        rest = {key: value for key, value in each["change"]["after"].items() if key not in ("machine_type", "version")}
+        each["change"]["after"] = chance.choice([None, {}, rest, rest | {"machine_type": "", "version": []}])
+    listed = cli.json("check - --demo", stdin=json.dumps(document)).json["workloads"]
+    assert {each["address"] for each in damaged} <= {each["address"] for each in listed if each["verdict"] == "unknown"}
+
+
+def test_a_plan_without_its_changes_and_an_empty_file_are_refused(cli):
+    document = plan("instances") | {"planned_values": {"root_module": {"resources": [{}]}}, "resource_changes": None}
+    for text, cause in ((json.dumps(document), "no resource_changes"), ("", "plan.json is empty")):
+        Path("plan.json").write_text(text)
+        result = cli("check plan.json --demo")
+        assert result.status == 2 and cause in result.text
 
 
 def test_a_wrong_type_is_named_without_its_value(cli):

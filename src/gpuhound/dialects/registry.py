@@ -36,7 +36,9 @@ def read(given: Input) -> Document:
     """What no dialect recognises is taken for a job, whose reader says what it lacks."""
     if (size := len(given.data)) > MOST_INPUT_BYTES:
         raise InputError(f"The input is larger than {MOST_INPUT_BYTES >> 20} MB, the most that is read.")
-    if not (given.data or given.words or given.path):
+    if given.path and not given.data:
+        raise InputError(f"{given.name} is empty.", "If a command wrote it, see why that gave nothing.")
+    if not (given.data or given.words):
         raise InputError("The input is empty.", "If it was piped, see why the command before it gave nothing.")
     offered = (each for name, _ in DIALECTS if size <= (each := dialect(name)).most_bytes)
     recognised = (each for each in offered if each.recognises(given))

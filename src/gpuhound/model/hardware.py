@@ -13,6 +13,8 @@ GLOBAL_GPU_METRIC = "GPUS_ALL_REGIONS"
 ATTACHED_GPUS = "attached GPUs"
 """A key of `Part.VMS`: the N1 VMs that may have GPUs, without the many that cannot."""
 LOCAL_SSD_GB = 375
+IMAGE_GB, BLANK_DISK_GB = 10, 500
+"""A disk that is given no size: the least that an image takes, and Google's default without one."""
 _ARM_SERIES = ("a4x", "c4a", "n4a", "t2a")
 VCPUS_PER_ATTACHED_GPU = 4
 GPUS = BASE_GPUS | {

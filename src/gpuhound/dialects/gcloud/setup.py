@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 
 from gpuhound.dialects.syntax.common import placeholder_in
 from gpuhound.dialects.syntax.flags import Flag, Flags, filled, gigabytes
+from gpuhound.model.hardware import BLANK_DISK_GB, IMAGE_GB
 from gpuhound.model.places import split_list
 from gpuhound.model.setup import DEFAULT_ACCOUNT, ExistingDisk, Nic, VmSetup
 from gpuhound.model.shape import last_segment
 from gpuhound.model.text.times import run_duration, termination_time
 from gpuhound.model.workload import Disk, Setting, Unverified
 
-_IMAGE_GB, _BLANK_DISK_GB = 10, 500
 _DEFAULT_IMAGE = "projects/debian-cloud/global/images/family/debian-12"
 _OTHER_SOURCES = ("--source-snapshot", "--source-instant-snapshot", "--source-machine-image")
 _KEY_PARTS = ("project", "location", "keyring", "key")
@@ -83,7 +83,7 @@ class Setup:
         boot = is_on(pairs.get("boot"))
         has_source = boot or any(key.startswith(("image", "source-")) for key in pairs)
         return Disk(
-            gigabytes(size_flag, pairs.get("size"), _IMAGE_GB if has_source else _BLANK_DISK_GB),
+            gigabytes(size_flag, pairs.get("size"), IMAGE_GB if has_source else BLANK_DISK_GB),
             last_segment(filled(type_flag, pairs.get("type", ""))) or None,
             boot,
             image=self.known(Setting.IMAGE, _image(pairs)),

@@ -51,6 +51,13 @@ def not_understood(message: str, remedy: str = "") -> NotAssessedError:
     return NotAssessedError(warning(codes.NOT_UNDERSTOOD, message, remedy))
 
 
+def lacks(resource: Resource, attribute: str) -> NotAssessedError:
+    """For one that the provider requires."""
+    return not_understood(
+        f"The plan has no {attribute} for {resource.address}.", "Give the plan as Terraform wrote it."
+    )
+
+
 def count(value: Number, default: int = 0) -> int:
     if value in (None, ""):
         return default
@@ -217,8 +224,8 @@ class Context:
             declared = self.plan.declared(each)
             inherits = declared.provider_config_key == key and attribute not in declared.expressions
             kinds = ("google_compute_instance", "google_compute_disk") if attribute == "zone" else ("google_compute_",)
-            is_witness = inherits and each.action is Action.CREATE and each.type.startswith(kinds)
-            if is_witness and (value := getattr(self.planned(each, Placed), attribute)):
+            shows_default = inherits and each.action is Action.CREATE and each.type.startswith(kinds)
+            if shows_default and (value := getattr(self.planned(each, Placed), attribute)):
                 return str(value)
         if not setting:
             return None

@@ -205,11 +205,15 @@ def _document(data: bytes, file: str | None) -> _Document:
             data = data.decode(encoding).encode()
         document = msgspec.json.decode(data, type=_Document)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise wrong_input.not_a_plan(data, file, error) from None
+        # A codec's message quotes bytes. msgspec's give only a position and types.
+        why = "it is not text" if isinstance(error, UnicodeError) else str(error)
+        raise wrong_input.not_a_plan(data, file, why) from None
     if not (document.format_version and document.planned_values):
-        raise wrong_input.not_a_plan(data, file)
+        raise wrong_input.not_a_plan(data, file, "it has no planned_values")
     if document.errored:
         raise wrong_input.failed(file)
+    if document.resource_changes is None and b'"resources"' in bytes(document.planned_values):
+        raise wrong_input.not_a_plan(data, file, "it has resources, and no resource_changes")
     if not document.format_version.startswith(("0.", "1.")):
         raise InputError("The plan is in a newer format than gpuhound can read.", "Upgrade gpuhound.")
     return document

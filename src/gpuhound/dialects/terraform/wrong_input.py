@@ -33,7 +33,7 @@ def is_terraform(data: bytes) -> bool:
     return bool(_PLAN.match(head) or _BINARY.match(head) or (_lookalike(head) and not head.startswith("#!")))
 
 
-def not_a_plan(data: bytes, file: str | None, cause: Exception | None = None) -> InputError:
+def not_a_plan(data: bytes, file: str | None, why: str) -> InputError:
     head, source = _head(data), file or _UNNAMED
     if _BINARY.match(head):
         return InputError(f"{source} is a binary plan, which only Terraform can read.", _show(file or "tfplan"))
@@ -42,8 +42,6 @@ def not_a_plan(data: bytes, file: str | None, cause: Exception | None = None) ->
     if head.startswith("[command]"):
         message = f"{source} has lines that the wrapper of GitHub's setup-terraform action added."
         return InputError(message, "Set `terraform_wrapper: false` on that action.")
-    # A codec's message quotes bytes. msgspec's give only a position and types.
-    why = "it has no planned_values" if not cause else "it is not text" if isinstance(cause, UnicodeError) else cause
     return InputError(f"{source} is not a whole Terraform plan: {why}.", _plan_and_show())
 
 

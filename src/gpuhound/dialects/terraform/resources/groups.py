@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gpuhound.dialects.terraform import schema
 from gpuhound.dialects.terraform.changes import Entry, Holding, changed, resized
-from gpuhound.dialects.terraform.context import NEW, Context, NotAssessedError, count, not_understood
+from gpuhound.dialects.terraform.context import NEW, Context, NotAssessedError, count, lacks, not_understood
 from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.resources.machines import template_named
 from gpuhound.dialects.terraform.schema import one
@@ -40,6 +40,8 @@ class Groups:
         if resource.action is Action.NONE and (not autoscaler or autoscaler.action is Action.NONE):
             return iter(())
         before, after = context.before(resource, schema.Group), context.after(resource, schema.Group)
+        if resource.action is not Action.DELETE and not after.version:
+            raise lacks(resource, "version")
         rolls_out = one(after.update_policy, schema.UpdatePolicy).type == "PROACTIVE"
         is_kept = resource.action in (Action.NONE, Action.UPDATE)
 

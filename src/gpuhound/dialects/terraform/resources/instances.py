@@ -10,7 +10,6 @@ from gpuhound.dialects.terraform.changes import Entry, Holding, changed, release
 from gpuhound.dialects.terraform.context import NEW, Context, count
 from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.resources.machines import (
-    IMAGE_GB,
     disk_of,
     machine,
     require_known_gpus,
@@ -22,7 +21,7 @@ from gpuhound.dialects.terraform.schema import one
 from gpuhound.dialects.terraform.spelling import INSTANCE, NOTEBOOK, Spelling
 from gpuhound.model import codes
 from gpuhound.model.findings import error
-from gpuhound.model.hardware import series_of
+from gpuhound.model.hardware import IMAGE_GB, series_of
 from gpuhound.model.places import Places
 from gpuhound.model.shape import last_segment
 from gpuhound.model.workload import Disk, Release, Setting, Workload

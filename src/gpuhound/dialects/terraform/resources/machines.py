@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from gpuhound.dialects.syntax.common import machine_named, provisioning_named
 from gpuhound.dialects.terraform import schema
 from gpuhound.dialects.terraform.changes import Entry
-from gpuhound.dialects.terraform.context import NEW, Context, NotAssessedError, count, not_understood
+from gpuhound.dialects.terraform.context import NEW, Context, NotAssessedError, count, lacks, not_understood
 from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.references import Path
 from gpuhound.dialects.terraform.resources.setup import with_setup
@@ -16,7 +16,7 @@ from gpuhound.dialects.terraform.schema import Blocks, Texts, one
 from gpuhound.dialects.terraform.spelling import TEMPLATE, Spelling
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, error, warning
-from gpuhound.model.hardware import LOCAL_SSD_GB, series_of
+from gpuhound.model.hardware import BLANK_DISK_GB, IMAGE_GB, LOCAL_SSD_GB, series_of
 from gpuhound.model.setup import split_path
 from gpuhound.model.shape import Provisioning, Shape, cpu_platform, last_segment, policy_names
 from gpuhound.model.text.times import run_duration, termination_time
@@ -24,7 +24,6 @@ from gpuhound.model.workload import NO_RESERVATION, Disk, ReservationRef, Worklo
 
 TEMPLATES = ("google_compute_instance_template", "google_compute_region_instance_template")
 RESERVATIONS = ("google_compute_reservation",)
-IMAGE_GB, BLANK_DISK_GB = 10, 500
 
 
 def shape_of(
@@ -138,6 +137,8 @@ def require_written_out(context: Context, resource: Resource, *path: str) -> Non
 
 def require_known_gpus(context: Context, resource: Resource, values: schema.Machine) -> None:
     """A plan shows no GPUs where their count is unknown, and no block where a dynamic block's for_each is."""
+    if not values.machine_type:
+        raise lacks(resource, "machine_type")
     series = series_of(values.machine_type)
     if not values.scheduling and (values.guest_accelerator or series.gpu or series.name == "N1"):
         require_written_out(context, resource, "scheduling")
