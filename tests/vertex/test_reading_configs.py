@@ -157,3 +157,8 @@ def test_the_job_is_the_one_that_gcloud_sends(cloud, project, tmp_path, flags):
         assert ("reservation-ignored" in {each.code for each in item.findings}) is (
             "--config" in flags and PATH not in json.dumps(spec)
         )
+
+
+@pytest.mark.parametrize("text", [f"# A job\n{job()}".replace("\n", "\r"), "{scheduling: {}, workerPoolSpecs: [{}]}"])
+def test_a_config_is_recognised_wherever_its_pools_stand(text):
+    assert document(text).items[0].dialect.name == "vertex"

@@ -132,10 +132,10 @@ class Config:
             )
         known = {*fields, *map(snake, fields)}
         for key in [key for key in value or () if key not in known][:MOST_POOLS]:
-            self._stranger((*path, key), fields)
+            self._unknown_key((*path, key), fields)
         return True
 
-    def _stranger(self, path: KeyPath, fields: list[str]) -> None:
+    def _unknown_key(self, path: KeyPath, fields: list[str]) -> None:
         """One that resembles no field may be newer than gpuhound."""
         key, said = str(path[-1]), f"Vertex AI has no field {path_text(path)}."
         home = next((name for name, own in FIELDS.items() if snake(key) in snake(own).split()), None)

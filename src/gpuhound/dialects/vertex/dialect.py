@@ -11,7 +11,7 @@ from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.workload import NO_RESERVATION, Setting
 
-_POOLS_KEY = re.compile(rb"""(?m)(?:^(?:\xef\xbb\xbf)?[ \t]*|["'{])worker_?[pP]ool_?[sS]pecs["']?\s*:""")
+_POOLS_KEY = re.compile(rb"""\bworker_?[pP]ool_?[sS]pecs["']?\s*:""")
 
 
 class _Vertex(Dialect):
