@@ -4,9 +4,11 @@ import pytest
 
 from gpuhound.model import codes
 from gpuhound.model.answers.checked import CheckedWorkloads
-from gpuhound.model.findings import Verdict, error
+from gpuhound.model.findings import Verdict, error, warning
 from gpuhound.model.text.quota_names import quota_name
+from gpuhound.render.text.findings import finding_lines
 from gpuhound.render.text.headline import _reason
+from gpuhound.render.text.layout import Screen
 from tests.support import PROJECT
 
 
@@ -59,3 +61,9 @@ def test_an_impossible_vm_is_not_blamed_on_quota(cli, project):
 )
 def test_a_quota_is_named_in_ordinary_words(metric, family, name):
     assert quota_name(metric, family) == name
+
+
+def test_findings_that_are_left_out_are_always_counted():
+    many = [warning(codes.UNREADABLE, f"Part {number}.") for number in range(8)]
+    lines = finding_lines([*many, warning(codes.PROJECT_SKIPPED, "Skipped.", project="other")], Screen())
+    assert lines[-1] == "(3 more unreadable findings are in --format json.)"

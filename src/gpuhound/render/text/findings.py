@@ -1,5 +1,6 @@
 """Findings as text, and the line that says where an answer came from."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -26,21 +27,22 @@ def finding_lines(findings: Iterable[Finding], screen: Screen) -> Lines:
     for finding in findings:
         groups.setdefault((finding.reservation, finding.vm) if _differs(finding) else finding, []).append(finding)
     lines: Lines = []
-    shown: dict[str, int] = {}
+    seen, hidden = Counter[str](), Counter[str]()
     steps: Lines = []
     for group in groups.values():
         first = group[0]
-        shown[first.code] = shown.get(first.code, 0) + 1
-        if screen.everything or shown[first.code] <= MOST_OF_A_KIND or first.project:
+        seen[first.code] += 1
+        if seen[first.code] > MOST_OF_A_KIND and not (screen.everything or first.project):
+            hidden[first.code] += 1
+        else:
             before = steps
             steps = [line for step in dict.fromkeys(each.next_step for each in group) for line in remedy(step, screen)]
             if steps and steps == before:  # one remedy for several findings in a row comes after the last
                 del lines[-len(steps) :]
             lines += _mismatch(group, screen) if _differs(first) else _one(first, first.message, screen)
             lines += steps
-    for code, count in shown.items():
-        if count > MOST_OF_A_KIND and not screen.everything and not any(each[0].project for each in groups.values()):
-            lines += wrapped(f"({count - MOST_OF_A_KIND} more {code} findings are in --format json.)", screen)
+    for code, count in hidden.items():
+        lines += wrapped(f"({count} more {code} findings are in --format json.)", screen)
     return lines
 
 

@@ -3,6 +3,7 @@
 from gpuhound.model.answers.listings import FutureDetail, ReservationDetail
 from gpuhound.model.project.resources import FutureReservation, consumed_by, holding
 from gpuhound.model.text.commands import gpuhound
+from gpuhound.model.text.names import NEW_NAME
 from gpuhound.model.text.times import local_and_utc
 from gpuhound.model.text.words import counted, dollars
 from gpuhound.render.text.findings import finding_lines, provenance
@@ -28,7 +29,7 @@ def reservation_lines(answer: ReservationDetail, screen: Screen) -> Lines:
     title = [*provenance(answer, screen), bold(f"{held.name} in {held.zone} ({held.project})")]
     launch = gpuhound(
         "launch",
-        "gpu-vm",
+        NEW_NAME,
         use_reservation=held.ref_from(answer.project),
         zone=held.zone,
         demo=answer.demo,

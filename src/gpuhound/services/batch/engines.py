@@ -13,7 +13,7 @@ from gpuhound.model.workload import Setting, Workload
 from gpuhound.services.batch.service import Batch, UnwrittenJob
 from gpuhound.services.workbench import extras
 
-_WAYS_ROUND = {
+_WORKAROUNDS = {
     "dsub": "Submit a Batch job that names it, or use an automatic reservation.",
     "nextflow": "Name it in an instance template, and set machineType to 'template://NAME'.",
 }
@@ -50,7 +50,7 @@ class EngineJob(Batch, frozen=True, kw_only=True):
             return []
         message = f"{reservation.name} is specific, and {self.engine} has no setting that names a reservation."
         facts = {"reservation": reservation.name, "setting": Setting.RESERVATION}
-        return [graded(codes.RESERVATION_NOT_NAMED, severity, message, _WAYS_ROUND[self.engine], **facts)]
+        return [graded(codes.RESERVATION_NOT_NAMED, severity, message, _WORKAROUNDS[self.engine], **facts)]
 
 
 def unwritten_job(engine: str, plain: Workload) -> EngineJob:
