@@ -38,7 +38,7 @@ _SIMILAR_COMMANDS = {
 _SAME_OPTIONS = {
     "--gpu": ("--gpus", "--gpu-type", "--accelerator"),
     "--gpu-memory": ("--gpu-ram",),
-    "--vms": ("--vm-count", "--nodes", "--num-nodes", "--instances"),
+    "--vms": ("--count", "--vm-count", "--nodes", "--num-nodes", "--instances"),
     "--machine-type": ("--machine", "--instance-type"),
     "--for": ("--max-run-duration", "--ttl"),
     "--until": ("--termination-time",),
@@ -138,11 +138,26 @@ class Group(click.Group):
 
 def corrected(error: click.ClickException, arguments: Sequence[str]) -> click.ClickException:
     """click offers any option that looks alike, and --demo is no answer to --memory."""
+    if isinstance(error, click.MissingParameter) and error.ctx and error.param and error.param.name == "config":
+        return _with_config(error.ctx, arguments) or error
     if not isinstance(error, click.NoSuchOption) or not (ctx := error.ctx):
         return error
     typed = error.option_name
     hint = _needs_dashes(ctx, typed, arguments) or _meant_option(ctx, typed)
     return click.UsageError(f"No such option {typed!r}. {hint}".strip(), ctx)
+
+
+def _with_config(ctx: click.Context, arguments: Sequence[str]) -> click.UsageError | None:
+    """For a job file that is given as `check` takes it."""
+    from gpuhound.model.text.commands import Command
+
+    for at, file in enumerate(arguments):
+        if stem := re.search(r"([^/\\]+)\.(?:json|ya?ml)$", file):
+            named = ctx.params.get("name") != file
+            name = [] if named else [re.sub("[^a-z0-9]+", "-", stem[1].lower()).strip("-")]
+            line = Command((ctx.find_root().command_path, *arguments[:at], *name, "--config", *arguments[at:]))
+            return click.UsageError(f"Give the job a name, and its file with --config:\n  {line}", ctx)
+    return None
 
 
 def _needs_dashes(ctx: click.Context, typed: str, arguments: Sequence[str]) -> str:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @options.only_places
 @options.runs(*options.LIST_FORMATS, "prometheus", several_projects=True)
 def vms(run: Run, pattern: str | None, gpu: str | None, **places: Any) -> int:
-    """List the VMs that have GPUs, or the GPUs that PATTERN names, the most expensive first.
+    """List the VMs that have GPUs, the most expensive first. PATTERN is a GPU, or else a VM's name.
 
     \b
     Examples:

@@ -13,6 +13,7 @@ from gpuhound.model.text.commands import gpuhound
 LONGEST_PATTERN = 100
 MOST_WAYS = 10_000
 _MEMORY = re.compile(r"(>=)?\s*([0-9]{1,6})\s*gi?b\s*(\+)?", re.IGNORECASE)
+_TIMES = re.compile(r"([1-9][0-9]?) ?x[ -]?([a-z][\w-]*)|([a-z][\w-]*(?:[0-9]|gb))[ -]?x ?([1-9][0-9]?)", re.IGNORECASE)
 _REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]|\(\??|\S", re.DOTALL)
 
 
@@ -92,7 +93,8 @@ def _ways_to_match(pattern: str) -> float:
     return sum(groups[0])
 
 
-def require_gpus(pattern: str, live: Iterable[str] = ()) -> list[str]:
+def require_gpus(pattern: str, live: Iterable[str] = (), *, vm_names: set[str] | None = None) -> list[str]:
+    """`vm_names` is for where the pattern could have been one of those."""
     live = list(live)
     if found := matching_gpus(pattern, live):
         return found
@@ -101,8 +103,9 @@ def require_gpus(pattern: str, live: Iterable[str] = ()) -> list[str]:
         raise InputError(f"No GPU has {size[2]} GB of memory.{hint}", gpuhound("types", project=None))
     spellings = {short_gpu(name) for name in (*GPUS, *live) if not name.endswith("-vws")}
     spellings |= {spelling.partition("-")[0] for spelling in spellings}
-    hint = did_you_mean(short_gpu(pattern.lower().replace("_", "-")), spellings)
-    raise InputError(f"No GPU type matches {pattern!r}.{hint}", gpuhound("types", project=None))
+    hint = did_you_mean(short_gpu(pattern.lower().replace("_", "-")), spellings | (vm_names or set()))
+    what = "GPU type" if vm_names is None else "GPU type or GPU VM"
+    raise InputError(f"No {what} matches {pattern!r}.{hint}", gpuhound("types", project=None))
 
 
 def require_one_gpu(pattern: str, live: Iterable[str] = ()) -> str:
@@ -116,7 +119,9 @@ def require_one_gpu(pattern: str, live: Iterable[str] = ()) -> str:
 
 
 def split_count(gpu: str) -> tuple[str, int | None]:
-    """PATTERN[:COUNT] as its two parts."""
+    """PATTERN[:COUNT] as its two parts. `8xh100` and `h100x8` mean h100:8."""
+    if times := _TIMES.fullmatch(gpu.strip()):
+        return times[2] or times[3], int(times[1] or times[4])
     pattern, colon, count = gpu.rpartition(":")
     if not gpu.strip():
         raise InputError("The GPU is empty.", gpuhound("types", project=None))
