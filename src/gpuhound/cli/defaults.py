@@ -9,21 +9,7 @@ from click.core import ParameterSource
 from gpuhound.cli.filter_option import Filter
 from gpuhound.model.errors import InputError
 from gpuhound.model.places import split_list
-from gpuhound.model.team import TeamSettings
-
-_PLACES = {"regions", "zones"}
-_PURCHASE = {"spot", "flex_start"}
-_NETWORK = {"network", "subnets"}
-_BOOT = {"shielded_secure_boot", "boot_disk_size", "boot_disk_type", "boot_disk_kms_key"}
-# The defaults that an option replaces, beside its own, because it answers the same question.
-_REPLACES = {
-    **dict.fromkeys([*_PLACES, "like", "workbench", "workspace_region"], _PLACES),
-    **dict.fromkeys(_PURCHASE, _PURCHASE),
-    **dict.fromkeys(_NETWORK, _NETWORK),
-    **dict.fromkeys(["until", "keep"], frozenset({"duration"})),
-    "use_reservation": _PLACES | _PURCHASE | {"no_reservation"},
-    "template": _NETWORK | _BOOT | {"no_address", "tags"},
-}
+from gpuhound.model.team import NETWORK, PURCHASE, REPLACES, TeamSettings
 
 
 def take_defaults(
@@ -39,11 +25,11 @@ def take_defaults(
         for key, option in options.items()
         if context.get_parameter_source(str(option.name)) is not ParameterSource.DEFAULT
     }
-    out = {key for name, value in given.items() if value for key in _REPLACES.get(name, ())} | _ignored(ignored, team)
-    if not options.keys() >= _PURCHASE:  # elsewhere --spot names a quota, and says nothing of how VMs are bought
-        out |= _PURCHASE
+    out = {key for name, value in given.items() if value for key in REPLACES.get(name, ())} | _ignored(ignored, team)
+    if not options.keys() >= PURCHASE:  # elsewhere --spot names a quota, and says nothing of how VMs are bought
+        out |= PURCHASE
     if "move_to" in options and not given.get("move_to"):  # a VM that stays where it is keeps its subnet
-        out |= _NETWORK
+        out |= NETWORK
     taken = {}
     for key, default in team.defaults.items():
         value = whole = default

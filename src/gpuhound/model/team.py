@@ -1,6 +1,6 @@
 """A team's settings: the defaults and the limits of gpuhound.toml."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Any
@@ -11,6 +11,21 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, error
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.text.words import dollars
+
+_PLACES = {"regions", "zones"}
+PURCHASE = {"spot", "flex_start"}
+NETWORK = {"network", "subnets"}
+_BOOT = {"shielded_secure_boot", "boot_disk_size", "boot_disk_type", "boot_disk_kms_key"}
+# The defaults that an option replaces, beside its own, because it answers the same question.
+REPLACES = {
+    **dict.fromkeys([*_PLACES, "like", "workbench", "workspace_region"], _PLACES),
+    **dict.fromkeys(PURCHASE, PURCHASE),
+    **dict.fromkeys(NETWORK, NETWORK),
+    **dict.fromkeys(["until", "keep"], frozenset({"duration"})),
+    "use_reservation": _PLACES | PURCHASE | {"no_reservation"},
+    "template": NETWORK | _BOOT | {"no_address", "tags"},
+}
+_KEYS = {"for_": "duration"} | {flag: f"{flag}s" for flag in ("region", "zone", "subnet", "reservation_project")}
 
 
 class Limits(Struct, frozen=True, kw_only=True):
@@ -64,6 +79,13 @@ class TeamSettings(Struct, frozen=True, kw_only=True):
     defaults: dict[str, Any] = {}
     """By key, each as the command line would give it."""
     limits: Limits = NO_LIMITS
+
+
+def exactly(defaults: Container[str], **flags: object) -> dict[str, object]:
+    """The flags of a printed command, with --ignore-default for each unset one that a default would fill in."""
+    keyed = {_KEYS.get(flag, flag): value for flag, value in flags.items()}
+    settled = {key for name, value in keyed.items() if value for key in (name, *REPLACES.get(name, ()))}
+    return flags | {"ignore_default": tuple(key for key in keyed if key in defaults and key not in settled)}
 
 
 def over_limits(findings: Iterable[Finding]) -> list[Finding]:

@@ -16,6 +16,7 @@ from gpuhound.model.project.resources import Reservation
 from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_about, command_in, settings_command
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
+from gpuhound.model.team import exactly
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.workload import Disk, Setting, Workload
 
@@ -130,6 +131,7 @@ def _replacement(reservation: Reservation, wanted: Workload, snapshot: Snapshot)
         specific=reservation.specific,
         workbench=True,
         workspace_region=service_of(wanted).home_region,
+        **exactly(snapshot.team_defaults or (), wait=None),
     )
     if reservation.project != snapshot.project or reservation.commitment or reservation.in_use:
         return create

@@ -1,5 +1,7 @@
 """What to tell about one VM."""
 
+from collections.abc import Container
+
 from msgspec.structs import replace
 
 from gpuhound.api.launching.vm_order import Timing
@@ -10,6 +12,7 @@ from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.findings import Finding, error
 from gpuhound.model.places import region_of
 from gpuhound.model.project.resources import Vm
+from gpuhound.model.team import exactly
 from gpuhound.model.text.commands import Command, gpuhound
 from gpuhound.model.text.times import duration_text, rfc3339
 from gpuhound.model.text.words import status_text
@@ -50,15 +53,15 @@ def running_already(project: str, vm: Vm, order: StartOrder) -> Outcome:
     return about(project, vm, message, error(codes.TIME_LIMIT, why, f"Run `{stop}`, then this again."), done=False)
 
 
-def move_command(project: str, vm: Vm, zones: tuple[str, ...], timing: Timing) -> Command:
-    """To the zones where Google has seen stock, or else within its region."""
-    return gpuhound(
-        "start",
-        vm.name,
-        zone=vm.zone,
-        move_to=zones or region_of(vm.zone),
+def move_command(
+    project: str, vm: Vm, zones: tuple[str, ...], timing: Timing, defaults: Container[str] = ()
+) -> Command:
+    """To the zones where Google has seen stock, or else within its region. The team's subnets still hold."""
+    flags = exactly(
+        defaults,
         for_=timing.run_for and duration_text(timing.run_for),
         until=timing.until and rfc3339(timing.until),
         keep=timing.keep,
-        project=project,
+        wait=timing.wait and duration_text(timing.wait),
     )
+    return gpuhound("start", vm.name, zone=vm.zone, move_to=zones or region_of(vm.zone), **flags, project=project)

@@ -112,7 +112,8 @@ class StartChange(CreatesVms):
     def after_stockout(self, failure: Failure) -> str:
         if self.order.move_to:
             return "Allow more places, or keep trying with --wait."
-        move = outcomes.move_command(self.source.project, self.original, failure.zones_available, self.order.timing)
+        source, zones = self.source, failure.zones_available
+        move = outcomes.move_command(source.project, self.original, zones, self.order.timing, source.team_defaults)
         return f"Keep trying with --wait, or rebuild it in another zone: `{move}`."
 
     def prepare(self, candidate: Candidate, queue_for: timedelta) -> Candidate | Failure:

@@ -27,6 +27,7 @@ from gpuhound.model.project.resources import Reservation
 from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.shape import short_gpu
+from gpuhound.model.team import exactly
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.times import rfc3339
 from gpuhound.model.text.words import counted, some
@@ -127,6 +128,7 @@ def _replacement(held: Reservation, snapshot: Snapshot, shared_with: tuple[str, 
         share_with=shared_with,
         until=held.delete_at and rfc3339(held.delete_at),
         keep=not held.delete_at,
+        **exactly(snapshot.team_defaults or (), wait=None),
     )
     return f"Make another with `{create}`, which needs quota and stock of its own. Then delete {held.name}."
 
