@@ -272,13 +272,18 @@ def test_with_a_warm_catalogue_it_reads_only_what_changes(cli, cloud, project):
     cli("find t4")
     assert sorted(request.name.partition(".")[2] for request in cloud.requests) == [
         "futureReservations.aggregatedList",
+        "networks.list",
         "projects.get",
         "projects.getBillingInfo",
         "projects.getEffectiveOrgPolicy",
+        "projects.getEffectiveOrgPolicy",
+        "projects.getXpnHost",
         "projects.locations.quotaPreferences.list",
+        "projects.policies.getEffectivePolicy",
         "projects.policies.getEffectivePolicy",
         "regions.list",
         "reservations.aggregatedList",
+        "subnetworks.aggregatedList",
         "zones.list",
     ]
     cli("find l4")

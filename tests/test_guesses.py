@@ -23,6 +23,9 @@ from tests.support import NOW, changes
         ("help reservations share", "reservations share --help"),
         ("future help", "future --help"),
         ("version", "--version"),
+        ("find 8xH100 --demo", "find h100:8 --demo"),
+        ("find '2 x a100-40gb' l4x2 --demo", "find a100-40gb:2 l4:2 --demo"),
+        ("find g2-standard-8 --demo", "find --machine-type g2-standard-8 --demo"),
         ("--demo --project acme-ml find l4", "find l4 --demo"),
         ("--demo --format=json reservations show t4-pool", "reservations show t4-pool --demo --format json"),
         ("quota --demo --region us-east4 requests", "quota requests --demo --region us-east4"),
@@ -65,6 +68,11 @@ def test_a_guess_works(cli, guess, meant):
         ("quota request l4 --mode 1", "It is an option of future create."),
         ("ssh trainer -L 8888:localhost:8888", "Put -- before the arguments that are for ssh."),
         ("find l4 --region eu --demo", "Did you mean europe"),
+        ("submit job.json --location us-east4", "gpuhound submit job --config job.json --location us-east4"),
+        ("submit --yes jobs/Train_1.yaml", "gpuhound submit --yes train-1 --config jobs/Train_1.yaml"),
+        ("find l4 2 --demo", "2 is no GPU."),
+        ("submit train job.json", "gpuhound submit train --config job.json"),
+        ("vms notebok --demo", "No GPU type or GPU VM matches 'notebok'. Did you mean notebook?"),
     ],
 )
 def test_a_guess_is_corrected(cli, line, advice):
@@ -86,6 +94,15 @@ def test_forgetting_the_dashes_gives_a_command_that_works(cli):
     line = result.err.splitlines()[-1].strip().removeprefix("gpuhound ")
     assert line.startswith("check --demo -- gcloud compute")
     assert "It asks for 1 VM: g2-standard-8" in cli(line).text
+
+
+def test_vms_takes_a_vms_name(cli):
+    assert [each["name"] for each in cli.json("vms notebook --demo").json["instances"]] == ["notebook"]
+
+
+def test_a_vm_that_could_not_be_listed_is_not_said_to_be_missing(cli, cloud, project):
+    cloud.fail("compute.instances.aggregatedList", "permission")
+    assert cli("vms trainer").status == 3
 
 
 def test_two_formats_are_refused(cli):

@@ -140,6 +140,14 @@ def test_an_error_names_keywords_in_python_and_flags_on_the_command_line(cli):
         gpuhound.find(gpuhound.Session(demo=True), "l4", spot=True, flex_start=True)
 
 
+@pytest.mark.parametrize(
+    ("keyword", "advice"), [("gpus", "Did you mean gpu"), ("zone", "Did you mean zones"), ("image", "VmSettings")]
+)
+def test_an_unknown_keyword_is_corrected(keyword, advice):
+    with pytest.raises(TypeError, match=advice):
+        gpuhound.launch(gpuhound.Session(demo=True), "vm", **{keyword: "x"})
+
+
 def test_the_flags_of_a_users_command_stay_flags():
     with pytest.raises(gpuhound.InputError, match="--zone"):
         gpuhound.check_command(gpuhound.Session(demo=True), "gcloud compute instances create vm --zone")

@@ -123,6 +123,7 @@ def test_find_and_report_rank_no_forbidden_region(cli, project, tmp_path):
 
 def test_find_blocks_only_on_what_no_setting_gets_round(cli, project):
     project.default_network = False
+    project.add_subnet("lab", ZONE[:-2], "vpc")
     for constraint in ("compute.vmExternalIpAccess", "compute.requireShieldedVm", "gcp.restrictNonCmekServices"):
         project.set_policy(constraint)
     assert fits(cli.json("find l4"))

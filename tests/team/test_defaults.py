@@ -5,6 +5,7 @@ import pytest
 
 from gpuhound.api.team.reading import DEFAULTS
 from gpuhound.cli import cli as root
+from tests.remedies.printed import flag, in_json, on_page
 
 LAUNCH = "launch vm --gpu l4 --dry-run"
 FILE = """[defaults]
@@ -59,7 +60,7 @@ def test_an_answer_says_that_defaults_narrowed_it_and_emits_them(cli):
     result = cli.json("find l4 --emit gcloud")
     assert {each["zone"][:-2] for each in result.json["options"]} == {"us-east4"}
     assert "Defaults: regions us-east4" in result.text
-    assert all(flag in result.json["emitted"] for flag in ("--no-address", "--tags=ssh", "team=vision"))
+    assert all(word in result.json["emitted"] for word in ("--no-address", "--tags=ssh", "team=vision"))
 
 
 def test_spot_does_not_choose_which_quota_is_requested(cli):
@@ -83,3 +84,34 @@ def test_no_printed_command_brings_back_a_default_that_was_turned_off(cli):
     for command in commands:
         taken = cli.json(command.removeprefix("gpuhound")).text.partition("Defaults: ")[2]
         assert not any(key in taken for key in ("spot", "no_address", "regions")), command
+
+
+def test_a_printed_move_does_what_the_start_would_have(cli, project, team):
+    team('[defaults]\nfor = "8h"\nwait = "1h"\n')
+    project.add_vm("trainer", "us-east4-a", "g2-standard-4", status="TERMINATED")
+    project.set_stock("*", "l4", 0)
+    (move,) = in_json(cli.json("start trainer --yes --ignore-default all").out)
+    assert "Defaults" not in cli.json(move.removeprefix("gpuhound"), "--dry-run").json["facts"]
+
+
+@pytest.mark.parametrize(
+    ("line", "verb"),
+    [
+        ("find b200 --no-spot --ignore-default regions", "future slots"),
+        ("future slots h100-80gb --for 2d", "future create"),
+        ("reservations share pool --add other --dry-run", "reservations create"),
+    ],
+)
+def test_no_default_changes_a_printed_booking(cli, cloud, project, team, line, verb):
+    team(f'{FILE}wait = "1h"\n')
+    cloud.add_project("other")
+    project.add_reservation("pool", "us-west1-a", "g2-standard-4")
+    command = next(each for each in in_json(cli.json(line).out) if each.startswith(f"gpuhound {verb}"))
+    result = cli(command.removeprefix("gpuhound"), *["--dry-run"] * ("create" in verb))
+    assert result.status != 2 and "Defaults" not in result.text, result.text
+
+
+def test_the_reports_launch_commands_take_the_teams_network(cli, tmp_path):
+    cli("report", tmp_path / "page.html")
+    launches = [each for each in on_page((tmp_path / "page.html").read_text("utf-8")) if " launch " in each]
+    assert launches and {flag(each, "--ignore-default") for each in launches} <= {None, "spot"}

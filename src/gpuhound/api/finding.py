@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from msgspec.structs import asdict, replace
@@ -12,8 +11,9 @@ from gpuhound.api.common.pipeline import Pipeline
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
 from gpuhound.engine.search.alternatives import advice
-from gpuhound.engine.search.next_step import NewVm, next_step
+from gpuhound.engine.search.next_step import next_step
 from gpuhound.engine.search.ranking import merged
+from gpuhound.engine.search.settings import with_only_choices
 from gpuhound.model import codes
 from gpuhound.model.answers.found import Found
 from gpuhound.model.answers.listings import Emitted
@@ -27,11 +27,11 @@ from gpuhound.model.search import ANY_GPU, Order, Search, default_order
 from gpuhound.model.shape import Provisioning, Shape, short_gpu
 from gpuhound.model.text.commands import gpuhound
 from gpuhound.model.text.names import NEW_NAME, machine_name, vm_count
-from gpuhound.model.text.patterns import is_card_size, memory_asked
+from gpuhound.model.text.patterns import did_you_mean, is_card_size, memory_asked
 from gpuhound.model.text.times import Duration, Time, parse_duration
 from gpuhound.model.vm import VmSettings
 from gpuhound.model.workload import ReservationRef, Workload
-from gpuhound.services.compute import plain_vm, vm_names, with_settings
+from gpuhound.services.compute import plain_vm, vm_names, with_placing_settings, with_settings
 from gpuhound.services.workbench import App, as_app
 
 if TYPE_CHECKING:
@@ -67,11 +67,11 @@ def find(
 
     `gpu` is PATTERN[:COUNT], or several in order of preference. With none, any GPU will do.
     """
-    search, settings = _search(session, gpu, wanted), settings or VmSettings()
-    search = replace(search, like=replace(search.like, external_address=settings.external_address and not no_address))
+    settings = settings or VmSettings()
+    search = _search(session, gpu, wanted, replace(settings, external_address=False) if no_address else settings)
     if workspace_region:
         return _find_for_app(session, replace(search, like=as_app(search.like)), workspace_region)
-    return _find_across(session, search, partial(_find_in, settings=settings))
+    return _find_across(session, search, _find_as_launched)
 
 
 def emit(
@@ -89,9 +89,9 @@ def emit(
     """
     from gpuhound.dialects import registry
 
-    writer, search = registry.dialect(dialect), _search(session, gpu, wanted)
-    settings = settings or VmSettings()
-    search = replace(search, like=writer.workload(replace(search.like, external_address=settings.external_address)))
+    writer, settings = registry.dialect(dialect), settings or VmSettings()
+    search = _search(session, gpu, wanted, settings)
+    search = replace(search, like=writer.workload(search.like))
     likes: dict[str, Workload] = {}
 
     def with_vm_settings(source: Source, search: Search, alone: bool) -> Found:
@@ -141,24 +141,28 @@ def launch(
     from gpuhound.api.launching.plan import plan_launch
     from gpuhound.api.launching.vm_order import Timing
 
-    source = ahead_of(session.source(), until)
-    search = _search(session, gpu, wanted)
+    source, settings = ahead_of(session.source(), until), settings or VmSettings()
+    search = _search(session, gpu, wanted, settings)
     if search.gpus == (ANY_GPU,) and not (search.gpu_memory or search.like.reservation):
         choices = command_in(source.saved, "find") if source.saved else gpuhound("find", project=source.project)
         raise InputError("Say which GPU, or how much GPU memory. This lists those that the project can have:", choices)
     search = searching.in_reserved_zones(source, search)
     run_for, end = ending(present(source), duration, until, keep)
     timing = Timing(run_for=run_for, until=end, keep=keep, wait=None if wait is None else parse_duration(wait))
-    return with_provenance(session, plan_launch(source, name, search, settings or VmSettings(), timing, force=force))
+    return with_provenance(session, plan_launch(source, name, search, settings, timing, force=force))
 
 
-def _search(session: Session, gpu: Names, wanted: Wanted) -> Search:
-    if unknown := set(wanted) - set(Wanted.__annotations__):
-        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
+def _search(session: Session, gpu: Names, wanted: Wanted, settings: VmSettings) -> Search:
+    for name in wanted.keys() - Wanted.__annotations__.keys():
+        hint = did_you_mean(name, ["gpu", *Wanted.__annotations__])
+        hint = " It belongs in settings=VmSettings(...)." if name in VmSettings.__struct_fields__ else hint
+        raise TypeError(f"Unexpected keyword argument {name!r}.{hint}")
     spot, flex_start, named = wanted.get("spot"), wanted.get("flex_start"), wanted.get("use_reservation")
     max_price, order = wanted.get("max_price"), wanted.get("sort")
-    machine_type = machine_name(wanted.get("machine_type"))
     gpus, memory = _gpus_and_memory(gpu, wanted.get("gpu_memory"))
+    machine_type = machine_name(wanted.get("machine_type"))
+    if len(gpus) == 1 and not machine_type and series_of(gpus[0]).gpu:  # a machine type, in the GPU's place
+        machine_type, gpus = machine_name(gpus[0]), ()
     gpus = gpus or (short_gpu(series_of(machine_type).gpu or ANY_GPU),)
     if spot and flex_start:
         raise InputError("Give <--spot> or <--flex-start>, not both.")
@@ -176,6 +180,7 @@ def _search(session: Session, gpu: Names, wanted: Wanted) -> Search:
         model=Provisioning.SPOT if spot else Provisioning.FLEX_START if flex_start else Provisioning.STANDARD,
         reservation=ReservationRef.parse(named.strip()) if named else None,
         any_reservation=not wanted.get("no_reservation"),
+        external_address=settings.external_address,
     )
     return Search(
         gpus=gpus,
@@ -184,6 +189,7 @@ def _search(session: Session, gpu: Names, wanted: Wanted) -> Search:
         order=order or default_order(gpus, memory),
         gpu_memory=memory,
         home_region=session.transport.settings.region,
+        settings=settings,
     )
 
 
@@ -191,6 +197,8 @@ def _gpus_and_memory(gpu: Names, memory: int | None) -> tuple[tuple[str, ...], i
     """An amount of memory may stand among the GPUs. A comma parts them, but not in a regular expression."""
     given = [gpu] if isinstance(gpu, str) else gpu
     texts = [text for each in given for text in ([each] if re.search(r"[{\[(]", each) else split_list(each) or [each])]
+    for count in filter(re.compile("[0-9]|16").fullmatch, texts):  # as a pattern, 2 would match the H200
+        raise InputError(f"{count} is no GPU.", f"Write GPU:{count} for so many in one VM, or give <--vms> for VMs.")
     amounts = {memory, *map(memory_asked, texts)} - {None}
     if len(amounts) > 1:
         raise InputError("Give one amount of GPU memory.")
@@ -229,11 +237,18 @@ def _with_settings_checked(
     return replace(answer, findings=unique([*answer.findings, *chosen]))
 
 
-def _find_in(source: Source, search: Search, alone: bool = True, settings: VmSettings | None = None) -> Found:
-    return _answer(Pipeline(source), search, alone=alone, settings=settings)
+def _find_in(source: Source, search: Search, alone: bool = True) -> Found:
+    return _answer(Pipeline(source), search, alone=alone)
 
 
-def _answer(pipeline: Pipeline, search: Search, *, alone: bool, settings: VmSettings | None = None) -> Found:
+def _find_as_launched(source: Source, search: Search, alone: bool) -> Found:
+    """On the network that the VM of its next step would have."""
+    pipeline, like = Pipeline(source), with_placing_settings(search.like, search.settings or VmSettings())
+    like, _ = with_only_choices(like, pipeline.read_for(replace(search, like=like)))
+    return _answer(pipeline, replace(search, like=like), alone=alone)
+
+
+def _answer(pipeline: Pipeline, search: Search, *, alone: bool) -> Found:
     answer, snapshot = pipeline.find(search), pipeline.read_for(search)
     if alone:
         findings = unique([*answer.findings, *advice(search, answer, snapshot), *_caveats(search, answer, snapshot)])
@@ -243,12 +258,12 @@ def _answer(pipeline: Pipeline, search: Search, *, alone: bool, settings: VmSett
             for each in answer.findings
         )
     answer = replace(answer, findings=findings)
-    new = NewVm(NEW_NAME, settings or VmSettings(), "wb" if isinstance(search.like.service, App) else "gcloud")
+    dialect = "wb" if isinstance(search.like.service, App) else "gcloud"
     return Found(
         **asdict(answer),
         gpus=tuple(each for each in search.gpus if each != ANY_GPU),
         gpu_memory=search.gpu_memory,
-        next_step=next_step(search, answer, snapshot, new),
+        next_step=next_step(search, answer, snapshot, dialect),
     )
 
 
@@ -260,9 +275,7 @@ def _caveats(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator
         yield note(codes.NO_PRICES, "Without prices, the smallest comes first. --prices fetches them.")
 
 
-def _find_across(
-    session: Session, search: Search, find_in: Callable[[Source, Search, bool], Found] = _find_in
-) -> Found:
+def _find_across(session: Session, search: Search, find_in: Callable[[Source, Search, bool], Found]) -> Found:
     alone = len(session.projects) == 1
     answers, failures = session.across(lambda source: find_in(source, search, alone))
     if alone:

@@ -13,11 +13,8 @@ from gpuhound.cloud.files import Output
 from gpuhound.cloud.source import Source
 from gpuhound.engine.report.cells import standing
 from gpuhound.engine.report.overview import NEEDS, combined, project_report
-from gpuhound.engine.search.next_step import NewVm
 from gpuhound.model.answers.report import CellKey, Report, Standing
 from gpuhound.model.findings import Answer, Verdict, unique, worst_verdict
-from gpuhound.model.text.names import NEW_NAME
-from gpuhound.model.vm import VmSettings
 from gpuhound.services.compute import plain_vm
 
 COMBINED_AT_ONCE = 16
@@ -44,7 +41,7 @@ def read_report(session: Session) -> Report:
     def read(source: Source) -> None:
         snapshot = survey_with_disk_prices(source, NEEDS)
         with lock:  # threads would not compute faster, and each would hold its own options
-            report = project_report(snapshot, plain_vm(), NewVm(NEW_NAME, VmSettings(), "gcloud"), shown)
+            report = project_report(snapshot, plain_vm(), "gcloud", shown)
             for cell in report.cells:
                 own = standing(cell.best)
                 shown[cell.key] = min(own, shown.get(cell.key, own))

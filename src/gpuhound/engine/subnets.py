@@ -51,14 +51,20 @@ def host_needs(*projects: str) -> Needs:
 
 
 def alternatives_needs(workload: Workload) -> Needs:
-    """What `usable` reads."""
+    """What `usable` reads. The subnets of a host that is not named take a second round trip, which `find` spares."""
     own = Needs.of(SUBNETS, workload.project) | Needs.of(SHARED_VPC_HOST)
-    return own | host_needs(*hosts(workload)) | Needs(then=(_of_the_host,))
+    return own | host_needs(*hosts(workload)) | Needs(then=() if workload.only_asked_about else (_of_the_host,))
 
 
 def _of_the_host(snapshot: Snapshot) -> Needs:
     host = snapshot.entry(SHARED_VPC_HOST)
     return host_needs(host) if host else Needs()
+
+
+def unread_host(snapshot: Snapshot) -> str | None:
+    """The Shared VPC host, if nothing is known of its subnets."""
+    host = snapshot.entry(SHARED_VPC_HOST)
+    return host if host and not known(host, snapshot) and snapshot.gap(SUBNETS, key=host) else None
 
 
 def subnet_of(nic: Nic, region: str, snapshot: Snapshot) -> Subnet | None:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from gpuhound.model.vm import VmSettings
 from gpuhound.model.workload import Workload
 
 Order = Literal["room", "price"]
@@ -23,6 +24,8 @@ class Search(Struct, frozen=True, kw_only=True):
     """The least that one VM has, in GB over all its GPUs."""
     home_region: str | None = None
     """Where the user works. It wins among places that are otherwise equal."""
+    settings: VmSettings | None = None
+    """As the user gave them, for printed commands. None where they were not asked for, so the team's defaults hold."""
 
 
 def default_order(gpus: tuple[str, ...], gpu_memory: int | None) -> Order:

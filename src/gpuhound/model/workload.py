@@ -203,6 +203,11 @@ class Workload(Struct, frozen=True, kw_only=True):
         return min(self.min_vms or self.vms, self.vms)
 
     @property
+    def only_asked_about(self) -> bool:
+        """It is neither created nor written out, so it has no name."""
+        return self.purpose is Purpose.SEARCH and not self.names
+
+    @property
     def may_consume(self) -> bool:
         """Whether it could take a slot in a reservation."""
         wanted = self.any_reservation or self.reservation is not None

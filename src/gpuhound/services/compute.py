@@ -52,6 +52,12 @@ def with_settings(workload: Workload, settings: VmSettings) -> Workload:
     return replace(workload, disks=tuple(disks), setup=setup, external_address=settings.external_address)
 
 
+def with_placing_settings(workload: Workload, settings: VmSettings) -> Workload:
+    """Only those that decide where it can run: its subnet, and the quota of its disks. The rest take many reads."""
+    disks = tuple(replace(disk, image=None) for disk in with_settings(workload, settings).disks)
+    return replace(workload, disks=disks, setup=VmSetup(nics=(settings.nic,), service_account=None, partial=True))
+
+
 def settings_of(workload: Workload) -> VmSettings:
     """The reverse of `with_settings`."""
     if not (setup := workload.setup):

@@ -32,8 +32,7 @@ def find(run: Run, gpus: tuple[str, ...], gpu: tuple[str, ...], everything: bool
     Several GPUs are compared, and so are all that reach --gpu-memory. With neither, it lists each GPU that the
     project can have today.
 
-    Of the options for disks, networks and labels, only --no-address counts in the verdict without --emit. The others
-    go into the `launch` command that ends the answer.
+    The options for disks and networks count in the verdict. They go into the `launch` command that ends the answer.
 
     \b
     Examples:

@@ -8,7 +8,7 @@ from gpuhound.engine.checks.offering import gpu_zones
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.report.listings import listed_gpus
 from gpuhound.engine.search.commands import slots_command
-from gpuhound.engine.search.next_step import NewVm, next_step
+from gpuhound.engine.search.next_step import next_step
 from gpuhound.engine.search.search import find
 from gpuhound.model import codes
 from gpuhound.model.answers.found import NextStep
@@ -26,11 +26,11 @@ _RULED_OUT = (*NO_SUCH_VM, codes.NOT_OFFERED, codes.LOCATION_POLICY)
 """After these errors, neither the quota nor the price matters."""
 
 
-def project_cells(ledger: Ledger, like: Workload, new: NewVm, shown: Mapping[CellKey, Standing]) -> Iterator[Cell]:
+def project_cells(ledger: Ledger, like: Workload, dialect: str, shown: Mapping[CellKey, Standing]) -> Iterator[Cell]:
     for model in (Provisioning.STANDARD, Provisioning.SPOT):
         for gpu in listed_gpus(None, ledger.snapshot):
             if not _adds_nothing(gpu, model, ledger, shown):
-                yield from _cells(gpu, replace(like, model=model), ledger, new, shown)
+                yield from _cells(gpu, replace(like, model=model), ledger, dialect, shown)
 
 
 def standing(best: Option | Offer) -> Standing:
@@ -60,7 +60,7 @@ def _adds_nothing(gpu: str, model: Provisioning, ledger: Ledger, shown: Mapping[
     )
 
 
-def _cells(gpu: str, like: Workload, ledger: Ledger, new: NewVm, shown: Mapping[CellKey, Standing]) -> Iterator[Cell]:
+def _cells(gpu: str, like: Workload, ledger: Ledger, dialect: str, shown: Mapping[CellKey, Standing]) -> Iterator[Cell]:
     def beaten(option: Option) -> bool:
         """By another project, so that the page will show only its room."""
         other = shown.get((gpu, region_of(option.zone), like.model))
@@ -77,7 +77,7 @@ def _cells(gpu: str, like: Workload, ledger: Ledger, new: NewVm, shown: Mapping[
         if not beaten(options[0]):
             search = Search(gpus=(short_gpu(gpu),), like=replace(like, places=Places((region,))))
             if offer.verdict.usable:
-                offer = replace(offer, step=next_step(search, there, ledger.snapshot, new))
+                offer = replace(offer, step=next_step(search, there, ledger.snapshot, dialect))
             else:
                 offer = _with_what_helps(offer, search.like, ledger.snapshot)
         rooms = {offer.project: offer.room} if offer.verdict.usable else {}

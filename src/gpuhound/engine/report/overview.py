@@ -11,7 +11,6 @@ from gpuhound.engine.report.cells import best_cells, project_cells
 from gpuhound.engine.report.listings import quota_rows, reservation_rows, unread
 from gpuhound.engine.report.vms import in_order, vm_needs, vm_rows
 from gpuhound.engine.runner import not_checked
-from gpuhound.engine.search.next_step import NewVm
 from gpuhound.engine.search.ranking import each_once
 from gpuhound.model.answers.report import CellKey, Report, Standing
 from gpuhound.model.findings import unique
@@ -35,14 +34,14 @@ NEEDS = (
 )
 
 
-def project_report(snapshot: Snapshot, like: Workload, new: NewVm, shown: Mapping[CellKey, Standing]) -> Report:
-    """`like` is the VM to ask about, but for its GPU, and `new` the one that a cell's command creates.
+def project_report(snapshot: Snapshot, like: Workload, dialect: str, shown: Mapping[CellKey, Standing]) -> Report:
+    """`like` is the VM to ask about, but for its GPU, and `dialect` the one that a cell's command may write it in.
 
     `shown` has the best of the other projects in each cell. Of an offer that it beats, only the room counts.
     """
     ledger = Ledger(snapshot)
     quotas, _ = quota_rows(None, Places(), snapshot, everything=False)
-    cells, vms = tuple(project_cells(ledger, like, new, shown)), tuple(vm_rows((), Places(), snapshot))
+    cells, vms = tuple(project_cells(ledger, like, dialect, shown)), tuple(vm_rows((), Places(), snapshot))
     own = [each for each in snapshot.reservations if each.project == snapshot.project]
     gaps = unread(snapshot, *Part)
     return Report(

@@ -7,49 +7,43 @@ from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_in
 from gpuhound.model.search import ANY_GPU, Search, default_order
 from gpuhound.model.shape import Provisioning, short_gpu
+from gpuhound.model.team import exactly
 from gpuhound.model.text.commands import Command, gpuhound
+from gpuhound.model.text.names import NEW_NAME
 from gpuhound.model.text.times import duration_text
 from gpuhound.model.vm import VmSettings
 from gpuhound.model.workload import Workload
 
 WEEK = timedelta(days=7)
-_ONE_CHOICE = (("region", "zone"), ("spot", "flex_start"), ("network", "subnet"))
 
 
 def find_command(search: Search, snapshot: Snapshot, emit: str | None = None) -> Command:
     flags = _constraints(search) | service_of(search.like).flags | ({"emit": emit} if emit else {})
     gpus = (each for each in search.gpus if each != ANY_GPU)
-    return command_in(snapshot, "find", *gpus, **_and_no_more(snapshot, **flags, reservation_project=snapshot.owners))
+    flags = exactly(snapshot.team_defaults or (), **flags, reservation_project=snapshot.owners)
+    return command_in(snapshot, "find", *gpus, **flags)
 
 
-def launch_command(
-    search: Search, snapshot: Snapshot, name: str, settings: VmSettings, run_for: timedelta | None
-) -> Command:
-    """For a search with one GPU, and with those of the settings that `find` takes."""
-    flags = _and_no_more(
-        snapshot,
-        gpu=search.gpus[0],
-        **_constraints(search),
-        for_=run_for and duration_text(run_for),
-        boot_disk_size=settings.boot_disk_gb and f"{settings.boot_disk_gb}GB",
-        boot_disk_type=settings.boot_disk_type,
-        boot_disk_kms_key=settings.kms_key,
-        shielded_secure_boot=settings.secure_boot,
-        tags=settings.tags,
-        network=settings.network,
-        subnet=settings.subnets,
-        labels=tuple(map("=".join, settings.labels.items())),
-        reservation_project=snapshot.owners,
-    )
-    return command_in(snapshot, "launch", name, **flags)
+def launch_command(search: Search, snapshot: Snapshot, run_for: timedelta | None) -> Command:
+    """For a search with one GPU. With no `run_for`, the team's default holds."""
+    flags = {"gpu": search.gpus[0]} | _constraints(search) | ({"for_": duration_text(run_for)} if run_for else {})
+    flags = exactly(snapshot.team_defaults or (), **flags, reservation_project=snapshot.owners)
+    return command_in(snapshot, "launch", NEW_NAME, **flags)
 
 
-def _and_no_more(snapshot: Snapshot, **flags: object) -> dict[str, object]:
-    """Keeps a default of gpuhound.toml from taking the place of a flag that is not wanted."""
-    replaced = {flag for group in _ONE_CHOICE if any(map(flags.get, group)) for flag in group}
-    unwanted = (flag for flag, value in flags.items() if not (value or flag in replaced or flag in ("for_", "sort")))
-    keys = (key for flag in unwanted for key in (flag, f"{flag}s") if key in (snapshot.team_defaults or ()))
-    return flags | {"ignore_default": tuple(keys)}
+def _settings(settings: VmSettings) -> dict[str, object]:
+    """Those that `find` takes."""
+    return {
+        "no_address": not settings.external_address,
+        "boot_disk_size": settings.boot_disk_gb and f"{settings.boot_disk_gb}GB",
+        "boot_disk_type": settings.boot_disk_type,
+        "boot_disk_kms_key": settings.kms_key,
+        "shielded_secure_boot": settings.secure_boot,
+        "tags": settings.tags,
+        "network": settings.network,
+        "subnet": settings.subnets,
+        "labels": tuple(map("=".join, settings.labels.items())),
+    }
 
 
 def _constraints(search: Search) -> dict[str, object]:
@@ -64,9 +58,9 @@ def _constraints(search: Search) -> dict[str, object]:
         "zone": like.places.zones,
         "use_reservation": like.reservation,
         "no_reservation": not (like.any_reservation or like.reservation),
-        "no_address": not (like.external_address or like.booking),
         "max_price": search.max_price and f"{search.max_price:.15g}",
-        "sort": search.order != default_order(search.gpus, search.gpu_memory) and search.order,
+        **({} if search.order == default_order(search.gpus, search.gpu_memory) else {"sort": search.order}),
+        **(_settings(search.settings) if search.settings else {}),
     }
 
 
@@ -77,8 +71,7 @@ def slots_command(workload: Workload, snapshot: Snapshot, length: timedelta = WE
         short_gpu(workload.shape.gpu or "GPU"),
         duration=duration_text(length),
         vms=workload.vms > 1 and workload.vms,
-        region=workload.places.regions,
-        zone=workload.places.zones,
+        **exactly(snapshot.team_defaults or (), region=workload.places.regions, zone=workload.places.zones),
         workspace_region=service_of(workload).flags.get("workspace_region"),
         project="PROJECT" if snapshot.demo else snapshot.project,  # only Google knows of windows
     )

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from gpuhound.engine import subnets
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.search.commands import find_command, launch_command
 from gpuhound.model import codes
@@ -17,27 +17,21 @@ from gpuhound.model.hardware import gpu_facts, series_of
 from gpuhound.model.places import GLOBAL, Places, region_of
 from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.search import ANY_GPU, Search
-from gpuhound.model.shape import Provisioning, short_gpu
+from gpuhound.model.shape import Provisioning, last_segment, short_gpu
 from gpuhound.model.text.words import counted
-from gpuhound.model.vm import VmSettings
-from gpuhound.model.workload import ReservationRef
+from gpuhound.model.workload import ReservationRef, Setting, Workload
 
 RUN_FOR = timedelta(days=1)
 
 
-class NewVm(NamedTuple):
-    name: str
-    settings: VmSettings
-    dialect: str
-    """The one to write it in, where `launch` cannot create it."""
-
-
-def next_step(search: Search, answer: Assessment, snapshot: Snapshot, new: NewVm) -> NextStep | None:
+def next_step(search: Search, answer: Assessment, snapshot: Snapshot, dialect: str) -> NextStep | None:
+    """`dialect` is the one to write the VMs in, where `launch` cannot create them."""
     if answer.best and answer.verdict.usable:
-        return _creating(search, answer, answer.best, snapshot, new)
-    unread = (each for each in answer.deciding_findings if each.code in codes.UNDECIDED)
-    if answer.verdict is Verdict.UNKNOWN and (step := _first_command("fix what could not be read", unread)):
-        return step
+        return _creating(search, answer, answer.best, snapshot, dialect)
+    unread = next((each for each in answer.deciding_findings if each.code in codes.UNDECIDED and each.command), None)
+    if answer.verdict is Verdict.UNKNOWN and unread:
+        about_subnet = unread.setting is Setting.NETWORK
+        return _first_command("choose a subnet" if about_subnet else "fix what could not be read", [unread])
     wrong = any(each.severity is Severity.ERROR for each in answer.findings)
     if not wrong and (step := quota_step(search, answer.options, snapshot)):
         return step
@@ -88,7 +82,7 @@ def _first_command(message: str, findings: Iterable[Finding]) -> NextStep | None
     return next((NextStep.of(message, each.command) for each in findings if each.command), None)
 
 
-def _creating(search: Search, answer: Assessment, best: Option, snapshot: Snapshot, new: NewVm) -> NextStep:
+def _creating(search: Search, answer: Assessment, best: Option, snapshot: Snapshot, dialect: str) -> NextStep:
     like, region = search.like, region_of(best.zone)
     whole = best.machine_type not in series_of(best.machine_type).fractions
     gpu = short_gpu(best.gpu or "") + (f":{best.gpu_count}" if whole and best.gpu_count > 1 else "")
@@ -100,14 +94,27 @@ def _creating(search: Search, answer: Assessment, best: Option, snapshot: Snapsh
     else:
         places = Places((region,))
     search = replace(search, gpus=(gpu,), gpu_memory=None, order="room", like=replace(like, places=places))
+    conditions = []
+    if search.settings and (subnet := _subnet_in(region, like, snapshot)):
+        conditions += [f"{last_segment(subnet)} is the subnet to use"] * (not search.settings.subnets)
+        search = replace(search, settings=replace(search.settings, subnets=(subnet,)))
     what = "it" if like.vms == 1 else counted(like.vms, "VM")
     # `launch` makes only plain VMs, and names one reservation for them all.
     if not service_of(like).direct or [*best.named_slots.values()] not in ([], [like.vms]):
-        return NextStep.of(f"write out how to create {what}", find_command(search, snapshot, new.dialect))
+        return NextStep.of(f"write out how to create {what}", find_command(search, snapshot, dialect))
     named = next(map(ReservationRef.parse, best.named_slots), like.reservation)
     search = replace(search, like=replace(search.like, reservation=named))
     limit = snapshot.team_limits.max_duration if snapshot.team_limits else None
     run_for = min(RUN_FOR, limit or RUN_FOR) if limit or like.model is Provisioning.FLEX_START else None
-    command = launch_command(search, snapshot, new.name, new.settings, run_for)
-    unasked = f", if {named.name} is yours to use" if named and not like.reservation else ""
-    return NextStep.of(f"create {what} in {places}{unasked}", command)
+    conditions += [f"{named.name} is yours to use"] if named and not like.reservation else []
+    message = f"create {what} in {places}" + f", if {' and '.join(conditions)}" * bool(conditions)
+    return NextStep.of(message, launch_command(search, snapshot, run_for))
+
+
+def _subnet_in(region: str, like: Workload, snapshot: Snapshot) -> str | None:
+    """As --subnet takes it, if one has to be named."""
+    nic = next((each.in_region(region) for each in like.vm_setup.nics), None)
+    if not (nic and nic.subnet):
+        return None
+    known = subnets.subnet_of(nic, region, snapshot)
+    return subnets.reference(known, snapshot) if known else nic.subnet

@@ -44,7 +44,8 @@ def with_only_choices(workload: Workload, snapshot: Snapshot) -> tuple[Workload,
     if nic.external_address and (policy(Constraint.MANAGED_EXTERNAL_ADDRESS).enforced or (zones and not somewhere)):
         nic = replace(nic, external_address=False)
         said.append("There is no external address, since organization policy forbids one.")
-    if only := list(_only_subnets(nic, sorted(set(map(region_of, zones))), workload.vms, snapshot)):
+    regions = sorted(set(map(region_of, snapshot.known_zones if workload.only_asked_about else zones)))
+    if only := list(_only_subnets(nic, regions, workload, snapshot)):
         nic = replace(nic, subnets=(*(each.path for each in only), *nic.subnets))
         places = [f"{subnets.reference(each, snapshot)} in {each.region}" for each in only]
         said.append(f"The subnet is the only usable one in its region: {some(places)}.")
@@ -52,16 +53,19 @@ def with_only_choices(workload: Workload, snapshot: Snapshot) -> tuple[Workload,
     return chosen, [note(codes.SETTING_CHOSEN, message) for message in said]
 
 
-def _only_subnets(nic: Nic, regions: list[str], vms: int, snapshot: Snapshot) -> Iterator[Subnet]:
-    """In each region where the interface has none as it stands. A list that may lack one proves nothing."""
+def _only_subnets(nic: Nic, regions: list[str], workload: Workload, snapshot: Snapshot) -> Iterator[Subnet]:
+    """In each region where the interface has none as it stands. A list that may lack one proves nothing.
+
+    For a VM that is only asked about, the first will do: the user sees it in the command before anything is made.
+    """
+    any_will_do = workload.only_asked_about
     network = last_segment(nic.network or "default")
     modes = snapshot.entry(NETWORKS, subnets.owner_of(nic, snapshot.project))
-    if snapshot.gap(SHARED_VPC_HOST) or (not nic.subnets and (modes is None or modes.get(network))):
+    if not nic.subnets and (modes is None or modes.get(network)):
         return
-    host = snapshot.entry(SHARED_VPC_HOST)
-    if host and not subnets.known(host, snapshot) and snapshot.gap(SUBNETS, key=host):
+    if not any_will_do and (snapshot.gap(SHARED_VPC_HOST) or subnets.unread_host(snapshot)):
         return
-    usable = [each for each in subnets.usable(snapshot, vms) if subnets.in_its_network(each, nic, snapshot)]
+    usable = [each for each in subnets.usable(snapshot, workload.vms) if subnets.in_its_network(each, nic, snapshot)]
     for region in regions:
         placed = nic.in_region(region)
         if not placed or snapshot.gap(SUBNETS, region, snapshot.project):
@@ -70,5 +74,5 @@ def _only_subnets(nic: Nic, regions: list[str], vms: int, snapshot: Snapshot) ->
             continue
         # A bare name that the project lacks may be its host's.
         found = [each for each in usable if each.region == region and placed.subnet in (None, each.name)]
-        if len(found) == 1:
+        if len(found) == 1 or (found and any_will_do):
             yield found[0]

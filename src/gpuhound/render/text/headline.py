@@ -29,6 +29,7 @@ REASONS = {
     codes.LOCATION_POLICY: "the project may not use the location",
     codes.ORG_POLICY: "an organization policy forbids it",
     codes.TEAM_POLICY: "it is outside the limits of gpuhound.toml",
+    codes.SUBNET: "there is no usable subnet",
     codes.ZONE_DOWN: "the zone is down",
 }
 

@@ -91,8 +91,10 @@ def _causes(options: tuple[Option, ...]) -> list[Cause]:
         reasons = [] if option.verdict.usable else deciding(option)
         # No quota helps a VM that cannot exist.
         for finding in [each for each in reasons if each.code in NO_SUCH_VM] or reasons:
-            subject = (finding.metric, finding.limit == 0) if finding.metric else (finding.remedy,)
-            causes.setdefault((option.verdict, finding.code, *subject), []).append((option, finding))
+            subject: object = (finding.metric, finding.limit == 0) if finding.metric else finding.remedy
+            if finding.code == codes.SUBNET:  # its remedy names the region
+                subject = finding.needed
+            causes.setdefault((option.verdict, finding.code, subject), []).append((option, finding))
     # A project-wide limit comes first, since no region can work until it is raised.
     return sorted(causes.values(), key=lambda cause: cause[0][1].region != GLOBAL)
 

@@ -1,0 +1,60 @@
+"""After a yes of `find`, the command that it prints works."""
+
+import pytest
+
+from tests.preflight.helpers import REGION, blocked_by, fits
+
+
+@pytest.fixture
+def follow(cli):
+    def run(flags=""):
+        found = cli.json(f"find l4 {flags}")
+        assert fits(found), found.text
+        step = found.json["next_step"]
+        done = cli("", *step["command"][1:], "--yes")
+        assert done.status == 0, done.text
+        return step
+
+    return run
+
+
+@pytest.mark.parametrize("names", [["lab"], ["lab", "web"]])
+def test_without_a_default_network_it_goes_where_there_is_a_subnet(follow, project, names):
+    project.default_network = False
+    lab, *_ = [project.add_subnet(name, "us-west1", "vpc") for name in names]
+    assert "if lab is the subnet to use" in follow()["message"]
+    assert [vm.subnets for vm in project.vms] == [[lab]]
+
+
+def test_with_no_network_it_says_no(cli, project):
+    project.default_network = False
+    assert "no network default" in blocked_by(cli.json("find l4"), "subnet")
+    assert "No: there is no usable subnet" in cli("find l4").text
+
+
+def test_the_regions_that_lack_the_subnet_are_one_cause(cli):
+    assert cli("find l4 --subnet nope").text.count("has no subnet nope") == 1
+
+
+def test_a_shared_subnet_decides_the_region(follow, project, host):
+    lab = host.add_subnet("lab", "us-west1", "vpc", granted=True)
+    assert follow(f"--subnet {lab.path}")["message"] == "create it in us-west1"
+    assert [vm.subnets for vm in project.vms] == [[lab]]
+
+
+def test_an_alternative_keeps_the_subnet(cli, project, host):
+    lab = host.add_subnet("lab", "us-west1", "vpc", granted=True)
+    project.set_quota("NVIDIA_L4_GPUS", 1)
+    last = cli.json(f"find l4 --vms 2 --subnet {lab.path}").findings("alternative")[-1]
+    assert cli("", *last["command"][1:]).status == 0
+
+
+def test_the_boot_disk_counts_towards_quota(cli, project):
+    project.set_quota("SSD_TOTAL_GB", 500)
+    assert "SSD_TOTAL_GB" in blocked_by(cli.json(f"find l4 --region {REGION} --boot-disk-size 2TB"), "quota-short")
+
+
+def test_what_launch_chooses_by_itself_is_no_obstacle(follow, project):
+    project.set_policy("compute.vmExternalIpAccess")
+    project.set_policy("compute.requireShieldedVm")
+    follow()
