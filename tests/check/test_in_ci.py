@@ -102,3 +102,10 @@ def test_the_gate_in_the_manual_runs(cli):
     options = re.match(r"gpuhound (check(?: --\S+ \S+)+)", steps[-1]["run"])[1]
     result = cli(options.replace("my-project", "acme-ml"), "a.sh")
     assert result.status == 1 and ("error", "paying-twice") in {(a, b["title"]) for a, b, _ in annotations(result)}
+
+
+def test_a_loop_says_the_same_of_its_line_only_once(cli, project):
+    project.set_quota("NVIDIA_L4_GPUS", 8)
+    Path("loop.sh").write_text(f"for i in 1 2 3; do\n{VM.format('v$i --resource-policies=nightly')}done\n")
+    titles = [stated["title"] for _, stated, _ in annotations(cli("check loop.sh --format github"))]
+    assert titles.count("not-checked") == 1
