@@ -99,6 +99,13 @@ def test_a_vm_that_is_there_counts_only_if_it_runs_and_matches(launch, cloud, l4
     assert (result.status, len(result.json["instances"]), creates(cloud)) == (status, 1, [])
 
 
+def test_a_repeat_says_when_the_vm_that_is_there_ends(launch, cloud, l4):
+    first = launch("--for 8h")
+    cloud.clock.sleep(3600)
+    again = launch("--for 8h")
+    assert len(creates(cloud)) == 1 and again.json["ends_at"] == first.json["ends_at"] is not None
+
+
 def test_a_part_of_the_vms_is_not_topped_up(launch, cloud, l4):
     l4.add_vm("vm-2", "us-west1-b", "g2-standard-4")
     assert (launch("--vms 3").status, creates(cloud)) == (1, [])

@@ -90,6 +90,7 @@ def _outcome(
         message=message,
         findings=tuple(findings),
         instances=tuple(instance(vm, order.complete(vm.shape)) for vm in vms),
+        ends_at=min((vm.ends_at for vm in vms if vm.ends_at), default=None),
         commands={} if not_ours else next_commands(project, vms),
     )
 
