@@ -2,8 +2,10 @@ import msgspec
 import pytest
 
 import gpuhound
-from gpuhound.cloud.cloud_quotas import Preference
-from tests.support import changes
+from fakecloud.engine import vertex
+from gpuhound.cloud.cloud_quotas import CloudQuotas, Preference
+from gpuhound.model.hardware import GPUS
+from tests.support import PROJECT, changes
 
 EMAIL = "--email me@example.com"
 ASK = f"quota request l4 --region us-central1 {EMAIL} --yes"
@@ -190,3 +192,15 @@ def test_a_first_spot_request_covers_the_spot_gpus_on_standard_quota(cli, projec
 def test_a_first_spot_request_is_not_filed_while_the_vms_are_unknown(cli, cloud, project):
     cloud.fail("*.instances.aggregatedList", "permission", times=99)
     assert cli(f"{ASK} --more 1 --spot").status == 3 and not changes(cloud)
+
+
+def test_the_longest_quotas_and_regions_get_ids_of_their_own(session):
+    quotas = [f"{vertex.SERVICE}/{name}" for name in vertex.METRICS]
+    quotas += [metric for gpu in GPUS.values() for metric in (gpu.standard_metric, gpu.spot_metric)]
+    request = CloudQuotas(session.transport, PROJECT).request_call
+    ids = [
+        request(quota, {"region": region}, 1, None, limit=0, email="", reason="").params["quotaPreferenceId"]
+        for quota in quotas
+        for region in ("northamerica-northeast1", "northamerica-northeast2")
+    ]
+    assert len(set(ids)) == len(ids) and max(map(len, ids)) == 63

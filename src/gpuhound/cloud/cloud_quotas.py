@@ -14,6 +14,7 @@ from gpuhound.model.shape import last_segment
 
 SERVICE = "compute.googleapis.com"
 _LIMIT_BEFORE = "gpuhound-limit-before"
+_LONGEST_ID = 63
 _INELIGIBILITY = {
     "NO_VALID_BILLING_ACCOUNT": "it has no valid billing account",
     "NOT_ENOUGH_USAGE_HISTORY": "it has too little usage history",
@@ -190,8 +191,9 @@ class CloudQuotas:
             url = f"{self._base}/quotaPreferences/{existing.id}"
             return Call("PATCH", url, body=body | ({"etag": existing.etag} if existing.etag else {}))
         short = last_segment(quota).removesuffix("PerProjectPerRegion").replace("CustomModel", "vertex-")
-        subject = "-".join([where.get("gpu_family", short), where.get("region", "global")])
-        preference_id = f"gh-{subject}".lower().replace("_", "-").replace("nvidia-", "")[:63]
+        subject = f"gh-{where.get('gpu_family', short)}".lower().replace("_", "-").replace("nvidia-", "")
+        region = where.get("region", "global")
+        preference_id = f"{subject[: _LONGEST_ID - 1 - len(region)]}-{region}"
         return Call("POST", f"{self._base}/quotaPreferences", {"quotaPreferenceId": preference_id}, body)
 
     def file(self, call: Call, not_after: datetime) -> QuotaRequest:
