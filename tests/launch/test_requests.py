@@ -9,7 +9,7 @@ import pytest
 
 from fakecloud import catalog
 from gpuhound.cloud.compute.changing.vm_requests import scope_urls
-from gpuhound.model.hardware import series_of
+from gpuhound.model.hardware import IMAGES, series_of
 from gpuhound.model.shape import Provisioning
 from tests.launch.helpers import creates, meaning, places
 from tests.support import T4, needs_gcloud, sent, spawn
@@ -182,6 +182,23 @@ def test_flags_beside_a_template_keep_the_rest_of_it(launch, cloud, templated):
     assert len(sent(cloud, "instanceTemplates.get")) == 1
 
 
+@pytest.mark.parametrize(("flag", "gone"), [("--no-address", "accessConfigs"), ("--subnet lab", "networkIP")])
+def test_a_network_flag_changes_only_its_own_part_of_the_templates_interface(launch, cloud, templated, flag, gone):
+    nic = {
+        "nicType": "GVNIC",
+        "stackType": "IPV4_IPV6",
+        "aliasIpRanges": [{"ipCidrRange": "/24"}],
+        "networkIP": "10.0.0.9",
+        "accessConfigs": [{"name": "nat", "networkTier": "STANDARD"}],
+    }
+    disks = [{"boot": True, "initializeParams": {"sourceImage": IMAGES["ubuntu"]}}]
+    interfaces = [TEMPLATE["networkInterfaces"][0] | nic]
+    templated.add_template("base", TEMPLATE | {"networkInterfaces": interfaces, "disks": disks})
+    assert launch(f"--template base {flag}", where="--region us-west1").status == 0
+    (asked,) = properties(creates(cloud)[0])["networkInterfaces"]
+    assert asked.pop("subnetwork").endswith("/lab") and asked == {key: nic[key] for key in nic if key != gone}
+
+
 @pytest.mark.parametrize("flag", ["--scopes cloud-platform", "--service-account {other}"])
 def test_a_templates_account_and_scopes_are_replaced_only_one_by_one(launch, cloud, templated, flag):
     robot, other, scope = templated.add_account("robot"), templated.add_account("other"), f"{SCOPES}/bigquery"
@@ -205,9 +222,21 @@ def test_another_image_keeps_the_key_size_and_type_of_a_templates_boot_disk(laun
     assert made["diskType"].endswith("pd-ssd") and made["sourceImage"].endswith("/newer")
 
 
+def test_another_image_keeps_the_boot_disk_that_a_template_keeps_and_backs_up(launch, cloud, templated):
+    params = {"sourceImage": "global/images/ours", "labels": {"team": "ml"}, "resourcePolicies": ["nightly"]}
+    templated.add_image("newer")
+    templated.add_template("base", TEMPLATE | {"disks": [{"autoDelete": False, "initializeParams": params}]})
+    launch("--template base --image newer", where="--zone us-west1-a")
+    (disk,) = properties(creates(cloud)[0])["disks"]
+    made = disk["initializeParams"]
+    assert (disk["autoDelete"], made["labels"]) == (False, {"team": "ml"})
+    assert made["resourcePolicies"] == ["projects/acme-ml/regions/us-west1/resourcePolicies/nightly"]
+
+
 @pytest.mark.parametrize(
     ("extra", "flags", "text"),
     [
+        ({"networkInterfaces": [{"ipv6AccessConfigs": [{"type": "DIRECT_IPV6"}]}]}, "--no-address", "external IPv6"),
         ({"disks": [*TEMPLATE["disks"], {"source": "data", "mode": "READ_ONLY"}]}, "--image ours", "template's disks"),
         ({"scheduling": {"preemptible": True}}, "", "--spot"),
         ({"reservationAffinity": {"consumeReservationType": "SPECIFIC_RESERVATION", "values": ["r"]}}, "", "--use-res"),

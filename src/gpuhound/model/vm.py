@@ -1,6 +1,7 @@
 """A VM to be created, complete enough to become a request or a command."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -51,6 +52,10 @@ class VmSettings(Struct, frozen=True, kw_only=True):
     labels: dict[str, str] = {}
     metadata: dict[str, str] = {}
     template: str | None = None
+    nic_type: str | None = None
+    template_nic: dict[str, Any] = {}
+    template_disk: dict[str, Any] = {}
+    """The template's interface and boot disk, as Google gave them, for a request that has to state them anew."""
 
     @property
     def describes_nic(self) -> bool:
@@ -63,7 +68,9 @@ class VmSettings(Struct, frozen=True, kw_only=True):
 
     @property
     def nic(self) -> Nic:
-        return Nic(network=self.network, subnets=self.subnets, external_address=self.external_address)
+        return Nic(
+            network=self.network, subnets=self.subnets, type=self.nic_type, external_address=self.external_address
+        )
 
 
 def default_image(shape: Shape, *, secure_boot: bool) -> str:

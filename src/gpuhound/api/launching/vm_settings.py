@@ -1,9 +1,12 @@
 """A launch's settings as its workload, with what its template adds."""
 
+from typing import Any
+
 import msgspec
 from msgspec.structs import replace
 
 from gpuhound.cloud.compute import templates
+from gpuhound.cloud.compute.vm_properties import WireNic
 from gpuhound.cloud.source import Source
 from gpuhound.engine.templates import with_template
 from gpuhound.model.errors import InputError
@@ -64,16 +67,13 @@ def _check_text(settings: VmSettings) -> None:
 def _with_template(source: Source, settings: VmSettings, search: Search, reference: str) -> Setup:
     """A request replaces a template's lists whole, so what a flag touches is carried over from it."""
     compute, path = source.live("instance templates"), global_path(reference, "instanceTemplates", source.project)
-    properties = templates.find_template(compute, path).properties
+    found = templates.find_template(compute, path)
+    properties = found.properties()
     template = properties.workload()
     settings, like, nics = replace(settings, template=path), search.like, properties.network_interfaces
     _check_template(template, properties, settings, like)
-    if settings.describes_nic:
-        settings = replace(settings, external_address=settings.external_address and template.external_address)
-        if nics and not (settings.network or settings.subnets):
-            settings = replace(
-                settings, network=nics[0].network or None, subnets=tuple(filter(None, [nics[0].subnetwork]))
-            )
+    if settings.describes_nic and nics:
+        settings = _with_interface(settings, nics[0], found.whole["networkInterfaces"][0])
     if settings.image and template.disks:
         boot = template.disks[0]
         settings = replace(
@@ -81,6 +81,7 @@ def _with_template(source: Source, settings: VmSettings, search: Search, referen
             boot_disk_gb=settings.boot_disk_gb or (boot.size_gb if boot.sized else None),
             boot_disk_type=settings.boot_disk_type or boot.type,
             kms_key=settings.kms_key or boot.kms_key,
+            template_disk=found.whole["disks"][0],
         )
     if (settings.service_account or settings.scopes) and properties.service_accounts:
         account = properties.service_accounts[0]
@@ -112,6 +113,21 @@ def _with_template(source: Source, settings: VmSettings, search: Search, referen
         any_reservation=like.any_reservation and (template.any_reservation or like.reservation is not None),
     )
     return Setup(settings, replace(search, like=like, gpus=gpus), properties.scheduling.time_limit())
+
+
+def _with_interface(settings: VmSettings, nic: WireNic, whole: dict[str, Any]) -> VmSettings:
+    if settings.network or settings.subnets:  # its fixed addresses are of the template's own subnet
+        whole = {key: value for key, value in whole.items() if key not in ("networkIP", "ipv6Address")}
+    else:
+        settings = replace(settings, network=nic.network or None, subnets=tuple(filter(None, [nic.subnetwork])))
+    if whole.get("ipv6AccessConfigs") and not settings.external_address:
+        raise InputError("<--no-address> would leave the template's external IPv6 address.", "Set it in the template.")
+    return replace(
+        settings,
+        external_address=settings.external_address and bool(nic.access_configs),
+        nic_type=nic.nic_type,
+        template_nic=whole,
+    )
 
 
 def _machine_from(shape: Shape, search: Search) -> tuple[str | None, tuple[str, ...]]:

@@ -1,5 +1,7 @@
 """Instance templates."""
 
+from typing import Any
+
 import msgspec
 
 from gpuhound.cloud.client.wire import Wire
@@ -58,7 +60,14 @@ class TemplateProperties(VmProperties, kw_only=True):
 
 
 class WireTemplate(Wire):
-    properties: TemplateProperties
+    whole: dict[str, Any] = msgspec.field(name="properties")
+    """With the fields that gpuhound does not know."""
+
+    def __post_init__(self) -> None:
+        self.properties()  # so that a reply of the wrong form is refused like any other
+
+    def properties(self) -> TemplateProperties:
+        return msgspec.convert(self.whole, TemplateProperties, strict=False)
 
 
 class NoTemplateError(InputError):
@@ -66,7 +75,7 @@ class NoTemplateError(InputError):
 
 
 def read_template(compute: Compute, reference: str, region: str | None = None) -> Workload:
-    return find_template(compute, reference, region).properties.workload()
+    return find_template(compute, reference, region).properties().workload()
 
 
 def find_template(compute: Compute, reference: str, region: str | None = None) -> WireTemplate:

@@ -10,7 +10,7 @@ from gpuhound.model.hardware import LOCAL_SSD_GB
 from gpuhound.model.places import region_of
 from gpuhound.model.project.resources import Vm
 from gpuhound.model.setup import Nic
-from gpuhound.model.shape import Provisioning
+from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.text.times import rfc3339
 from gpuhound.model.vm import VmSpec
 from gpuhound.model.workload import ReservationRef
@@ -105,9 +105,11 @@ def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:
         params = _set({**more, "diskSizeGb": str(size_gb), "diskType": typed("diskTypes", kind)})
         return _set({"autoDelete": True, "type": "PERSISTENT", "initializeParams": params, "diskEncryptionKey": key})
 
+    policy = f"projects/{spec.project}/regions/{region_of(spec.zone)}/resourcePolicies/" if zonal else ""
     disks: list[dict[str, Any]] = []
     if boot := spec.boot_disk:
-        disks.append({"boot": True, **new_disk(boot.size_gb, boot.type, sourceImage=boot.image)})
+        own = {"boot": True, **new_disk(boot.size_gb, boot.type, sourceImage=boot.image)}
+        disks.append(_like_the_templates(own, settings.template_disk, policy))
         disks += (new_disk(disk.size_gb, disk.type, diskName=disk.name) for disk in spec.data_disks)
         disks += (
             {
@@ -122,7 +124,6 @@ def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:
         ssd = {"type": "SCRATCH", "autoDelete": True, "interface": shape.local_ssd_interface}
         disks += [ssd | {"initializeParams": scratch}] * shape.local_ssds
     gpu = {"acceleratorType": typed("acceleratorTypes", shape.gpu), "acceleratorCount": shape.gpu_count}
-    policy = f"projects/{spec.project}/regions/{region_of(spec.zone)}/resourcePolicies/" if zonal else ""
     items = [{"key": name, "value": value} for name, value in settings.metadata.items()]
     return _set(
         {
@@ -143,16 +144,32 @@ def _properties(spec: VmSpec, *, zonal: bool) -> dict[str, Any]:
     )
 
 
+def _like_the_templates(disk: dict[str, Any], theirs: dict[str, Any], policy_path: str) -> dict[str, Any]:
+    """With what the template says of its boot disk that does not come with the image."""
+    params, their_params = disk["initializeParams"], theirs.get("initializeParams", {})
+    kept = {key: their_params.get(key) for key in ("description", "labels", "resourceManagerTags")}
+    if last_segment(params.get("diskType", "")) == their_params.get("diskType"):
+        kept |= {key: their_params.get(key) for key in ("provisionedIops", "provisionedThroughput")}
+    policies = [policy_path + last_segment(name) for name in their_params.get("resourcePolicies", ())]
+    return disk | _set(
+        {key: theirs.get(key) for key in ("autoDelete", "deviceName", "interface")}
+        | {"initializeParams": _set(kept | {"resourcePolicies": policies or None}) | params}
+    )
+
+
 def _nic(nic: Nic, spec: VmSpec) -> dict[str, Any]:
     def path(scope: str, name: str | None) -> str | None:
         return name if not name or "/" in name else f"projects/{spec.project}/{scope}/{name}"
 
+    theirs = spec.settings.template_nic
+    access = theirs.get("accessConfigs") or [{"name": "external-nat", "type": "ONE_TO_ONE_NAT"}]
     return _set(
         {
+            **theirs,
             "network": path("global/networks", nic.network or (None if nic.subnet else "default")),
             "subnetwork": path(f"regions/{region_of(spec.zone)}/subnetworks", nic.subnet),
-            "nicType": nic.type,
-            "accessConfigs": [{"name": "external-nat", "type": "ONE_TO_ONE_NAT"}] if nic.external_address else None,
+            "nicType": nic.type or spec.settings.nic_type,
+            "accessConfigs": access if nic.external_address else None,
         }
     )
 
