@@ -89,3 +89,8 @@ def test_csv_has_a_heading_even_with_no_rows(cli, project):
 @pytest.mark.parametrize("line", ["types", "zones nvidia", "quota", "quota t4 --all", "reservations", "future"])
 def test_tables_fit_80_columns(cli, line):
     assert max(map(len, cli(f"{line} --demo", terminal=True).out.splitlines())) <= 80
+
+
+def test_a_regions_name_without_its_number_takes_no_other_direction(cli):
+    listed = cli("zones t4 --region asia-south --demo").out
+    assert "asia-south1-a" in listed and "southeast" not in listed

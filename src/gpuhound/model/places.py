@@ -35,6 +35,8 @@ def split_list(values: str | Iterable[str]) -> tuple[str, ...]:
 
 def _as_glob(region: str) -> str:
     area = _AREA.fullmatch(region)
+    if area and region.endswith(("-north", "-south")):  # asia-southeast1 is not of asia-south
+        return f"{region}[0-9]*"
     return region if not area else f"{region}*" if area[1] else f"{region}-*"
 
 
