@@ -91,3 +91,15 @@ def test_a_restart_needs_only_the_quota_that_stopping_gave_back(cli, project, me
     project.set_quota(metric, limit)
     assert short(cli.json("why vm notebook")) == ({metric} if needed_again else set())
     assert metric in short(cli.json(f"{CREATE} --machine-type=g2-standard-4"))
+
+
+def test_each_interface_with_an_external_address_counts(cli, project):
+    project.set_quota("NVIDIA_L4_GPUS", 1)
+    nics = ["network=default", "subnet=one", "subnet=two,no-address"]
+    for name in ("one", "two"):
+        project.add_subnet(name, REGION, network=name)
+    line = f"{CREATE} --machine-type=g2-standard-8 --network-interface={' --network-interface='.join(nics)}"
+    project.set_quota("IN_USE_ADDRESSES", 2)
+    assert cli.json(line).json["verdict"] == "fits"
+    project.set_quota("IN_USE_ADDRESSES", 1)
+    assert short(cli.json(line)) == {"IN_USE_ADDRESSES"}

@@ -81,7 +81,8 @@ def _surroundings(workload: Workload, series: Series, region: str, ledger: Ledge
     implied = {None: "pd-standard" if "pd-standard" in offered else offered[0], PREFERRED_DISK: offered[0]}
     amounts: Counter[tuple[str, Setting | None]] = Counter()
     amounts["INSTANCES", None] = int(not workload.restart)
-    amounts["IN_USE_ADDRESSES", Setting.ADDRESS] = int(workload.external_address)
+    if workload.external_address:
+        amounts["IN_USE_ADDRESSES", Setting.ADDRESS] = sum(nic.external_address for nic in workload.vm_setup.nics) or 1
     for disk in workload.disks:
         if metric := _DISK_METRICS.get(implied.get(disk.type) or disk.type or ""):
             amounts[metric, Setting.DISKS] += disk.size_gb
