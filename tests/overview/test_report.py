@@ -186,6 +186,16 @@ def test_a_reservation_that_cannot_shrink_is_to_be_used(session, project):
     assert shlex.split(task.command)[1:4] == ["reservations", "show", "block"]
 
 
+def test_what_a_future_reservation_delivered_is_neither_to_be_shrunk_nor_extended(session, cloud, project):
+    project.set_quota("NVIDIA_L4_GPUS", 4)
+    project.add_future_reservation("booked", "us-east4-a", "g2-standard-8", 2, NOW + DAY, NOW + 5 * DAY)
+    cloud.clock.sleep(2 * DAY.total_seconds())
+    project.add_vm("one", "us-east4-a", "g2-standard-8", reservation="booked")
+    assert [shlex.split(task.command)[1:4] for task in read_report(session).tasks] == [
+        ["reservations", "show", "booked"]
+    ]
+
+
 def test_a_project_with_no_quota_is_told_where_to_start(session):
     report = read_report(session)
     assert [task.kind for task in report.tasks] == ["start"]

@@ -10,7 +10,7 @@ from gpuhound.engine.interface import WholeCase
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.model.codes import Code
 from gpuhound.model.findings import Finding, Severity, Verdict, warning, worst_verdict
-from gpuhound.model.places import region_of
+from gpuhound.model.places import is_ai_zone, region_of
 from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.shape import Shape
 from gpuhound.model.text.words import counted
@@ -18,7 +18,7 @@ from gpuhound.model.workload import Setting
 
 
 def region_zones(region: str, snapshot: Snapshot) -> list[str]:
-    return [zone for zone in snapshot.known_zones if region_of(zone) == region and "-ai" not in zone]
+    return [zone for zone in snapshot.known_zones if region_of(zone) == region and not is_ai_zone(zone)]
 
 
 def lacks(zone: str, shape: Shape, snapshot: Snapshot) -> bool:

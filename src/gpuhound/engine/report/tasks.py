@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 
-from gpuhound.engine.pricing import hourly_price, idle_cost_per_day
+from gpuhound.engine.pricing import future_cost, idle_cost_per_day
 from gpuhound.engine.quota.ledger import Ledger
+from gpuhound.engine.reservations.claims import origins
 from gpuhound.model.answers.listings import QuotaRow, VmRow
 from gpuhound.model.answers.report import Cell, Task, idle_weight
-from gpuhound.model.project.prices import CALENDAR
 from gpuhound.model.project.resources import FutureReservation, Reservation, holding
 from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_about, command_in
-from gpuhound.model.shape import Provisioning, short_gpu
+from gpuhound.model.shape import short_gpu
 from gpuhound.model.text.words import counted, dollars
 
 SOON = timedelta(days=7)
@@ -49,13 +49,18 @@ def in_order(tasks: Iterable[Task]) -> tuple[Task, ...]:
     return tuple(task for _, task in sorted(turns, key=lambda each: each[0]))
 
 
+def _is_fixed(held: Reservation, snapshot: Snapshot) -> bool:
+    """It is paid for to its end, and Google lets nobody change it."""
+    return held.dense or held.commitment or any(each.end > snapshot.taken_at for each in origins(held, snapshot))
+
+
 def _idle(held: Reservation, snapshot: Snapshot) -> Iterator[Task]:
     if not held.free:
         return
     cost = idle_cost_per_day(held, snapshot)
     why = f"{counted(held.free, 'idle slot')} of {held.shape}: "
     why += f"{dollars(cost)} a day at list prices." if cost else "billed like running VMs."
-    if held.dense or held.commitment:  # paid for to the end, whatever is done
+    if _is_fixed(held, snapshot):
         title, command = f"Put {held.name} to use", command_about(held, snapshot, "reservations show")
     elif held.in_use:
         title, command = (
@@ -69,12 +74,14 @@ def _idle(held: Reservation, snapshot: Snapshot) -> Iterator[Task]:
 
 
 def _expiring(held: Reservation, snapshot: Snapshot) -> Iterator[Task]:
-    if held.in_use and held.delete_at and not held.dense and timedelta(0) < held.delete_at - snapshot.taken_at < SOON:
+    if not (held.in_use and held.delete_at) or _is_fixed(held, snapshot):
+        return
+    if timedelta(0) < (left := held.delete_at - snapshot.taken_at) < SOON:
         yield Task(
             project=held.project,
             kind="deadline",
             title=f"Extend {held.name}, if it is still needed",
-            why=f"It holds {counted(held.in_use, 'VM')}, and expires in {_days(held.delete_at - snapshot.taken_at)}.",
+            why=f"It holds {counted(held.in_use, 'VM')}, and expires in {_days(left)}.",
             command=str(command_about(held, snapshot, "reservations extend", for_="14d")),
             due=held.delete_at,
             weight=(-held.delete_at.timestamp(),),
@@ -93,9 +100,8 @@ def _undecided(future: FutureReservation, snapshot: Snapshot) -> Iterator[Task]:
             weight=(-future.start.timestamp(),),
         )
     elif (deadline := future.cancellable_until(now)) and deadline - now < SOON:
-        model = CALENDAR if future.calendar else Provisioning.STANDARD
-        price, length = hourly_price(future.shape, model, future.zone, snapshot), future.end - future.start
-        cost = f": {dollars(price * future.count * (length / timedelta(hours=1)))} at list prices" if price else ""
+        total, length = future_cost(future, snapshot), future.end - future.start
+        cost = f": {dollars(total)} at list prices" if total else ""
         yield Task(
             project=future.project,
             kind="deadline",
