@@ -142,6 +142,8 @@ def mismatches(
     elsewhere = service.home_region not in (None, region_of(reservation.zone))
     if unusable and (elsewhere or service.cannot_ask_for(reservation.shape) or not service.names_reservations):
         remedy = "The reservation itself has to be changed."
+    elif elsewhere:  # no edit of a job changes where it is submitted
+        remedy = f"Submit it to {region_of(reservation.zone)}, with --use-reservation {reservation.name}."
     yield from (mismatch(difference, reservation, severity, remedy) for difference in found)
     if is_shared_with(reservation, snapshot) is False:
         difference = Difference("project", snapshot.project, ", ".join((reservation.project, *reservation.shared_with)))
