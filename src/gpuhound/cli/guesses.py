@@ -1,12 +1,13 @@
 """What people type without the manual: it works where the meaning is plain, and is corrected where it is not."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 import click
 
-_UNBROKEN = "\N{NON-BREAKING HYPHEN}"
+from gpuhound.cli.help_format import HelpContext
+
 _PROGRAMS = ("gcloud", "dsub", "wb")
 # These only read, so a synonym runs them.
 _ALIASES = {
@@ -61,27 +62,10 @@ _SAME_OPTIONS = {
 }
 
 
-class _Formatter(click.HelpFormatter):
-    """click would break a name at its hyphens."""
-
-    def write_text(self, text: str) -> None:
-        super().write_text(text.replace("-", _UNBROKEN))
-
-    def write_dl(self, rows: Iterable[tuple[str, str]], col_max: int = 30, col_spacing: int = 2) -> None:
-        super().write_dl([(term, text.replace("-", _UNBROKEN)) for term, text in rows], col_max, col_spacing)
-
-    def getvalue(self) -> str:
-        return super().getvalue().replace(_UNBROKEN, "-")
-
-
-class _Context(click.Context):
-    formatter_class = _Formatter
-
-
 class Group(click.Group):
     """Takes `help`, synonyms, and options that stand before the command."""
 
-    context_class = _Context
+    context_class = HelpContext
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         names = self.list_commands(ctx)
@@ -107,7 +91,7 @@ class Group(click.Group):
             self.refuse(ctx, args[0])
         _, command, rest = super().resolve_command(ctx, args)
         if command:
-            command.context_class = _Context
+            command.context_class = HelpContext
         return command.name if command else None, command, rest
 
     def meant_commands(self, ctx: click.Context, word: str) -> list[str]:
