@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from gpuhound.model.hardware import architecture_of
+from gpuhound.model.hardware_table import IMAGES, SERIES
 from tests.support import T4
 
 ZONE = "us-central1-a"
@@ -65,3 +67,8 @@ def test_how_many_vms_a_batch_job_runs_on(cli, project, tmp_path, group, cpu_mil
     job = {"taskGroups": [group | {"taskSpec": task}], "allocationPolicy": {"instances": [instance]}}
     (path := tmp_path / "job.json").write_text(json.dumps(job))
     assert cli.json("check --location us-central1", path).json["vms"] == vms
+
+
+@pytest.mark.parametrize("series", SERIES, ids=lambda series: series.name)
+def test_a_series_own_image_is_of_its_architecture(series):
+    assert ("arm64" in IMAGES[series.image]) == (architecture_of(series.machines) == "ARM64")

@@ -15,7 +15,7 @@ ATTACHED_GPUS = "attached GPUs"
 LOCAL_SSD_GB = 375
 IMAGE_GB, BLANK_DISK_GB = 10, 500
 """A disk that is given no size: the least that an image takes, and Google's default without one."""
-_ARM_SERIES = ("a4x", "c4a", "n4a", "t2a")
+_ARM_SERIES = ("a4x", "a5x", "c4a", "n4a", "t2a")
 VCPUS_PER_ATTACHED_GPU = 4
 GPUS = BASE_GPUS | {
     f"{name}-vws": replace(gpu, metric=f"{gpu.metric}_VWS", quota="region", aliases=(), sku=None)
