@@ -155,7 +155,9 @@ def test_a_machine_that_is_not_sold_that_way_gets_neither_a_price_nor_a_quota_re
     b200, gb200 = (offers[f"nvidia-{gpu}", "us-central1", "STANDARD"] for gpu in ("b200", "gb200"))
     for offer in (b200, gb200):
         assert ([each.code for each in offer.reasons], offer.usd_per_hour) == (["model-unsupported"], None)
-    assert b200.step.remedy == "gpuhound future slots b200 --duration 7d --region us-central1 --project PROJECT"
+    assert b200.step.remedy == (
+        "gpuhound future slots b200 --duration 7d --region us-central1 --project YOUR_REAL_PROJECT"
+    )
     assert (gb200.step, "account team" in gb200.reasons[0].remedy) == (None, True)
 
 

@@ -73,5 +73,5 @@ def slots_command(workload: Workload, snapshot: Snapshot, length: timedelta = WE
         vms=workload.vms > 1 and workload.vms,
         **exactly(snapshot.team_defaults or (), region=workload.places.regions, zone=workload.places.zones),
         workspace_region=service_of(workload).flags.get("workspace_region"),
-        project="PROJECT" if snapshot.demo else snapshot.project,  # only Google knows of windows
+        project="YOUR_REAL_PROJECT" if snapshot.demo else snapshot.project,  # only Google knows of windows
     )
