@@ -223,11 +223,13 @@ def test_the_region_is_gclouds_unless_given(check, cli, monkeypatch):
     assert cli.json("check", check.path).findings("quota-short")[0]["region"] == "us-east4"
 
 
-def test_a_reservation_in_another_region_needs_the_job_submitted_there(check, project):
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_reservation_in_another_region_needs_the_job_submitted_there(check, project, shared):
     project.set_vertex_quota("nvidia_l4_gpus", 1)
-    project.add_reservation("lab", "us-east4-a", "g2-standard-8", open_to_services=True)
-    (finding,) = check(job(pool(reservation="any"))).findings("reservation-mismatch")
-    assert finding["remedy"].startswith("Submit it to us-east4")
+    project.add_reservation("lab", "us-east4-a", "g2-standard-8", open_to_services=shared)
+    result = check(job(pool(reservation="any")))
+    assert result.findings("reservation-mismatch")[0]["remedy"].startswith("Submit it to us-east4")
+    assert "vertex-not-shared" not in result.codes
 
 
 def test_what_is_said_of_several_pools_is_said_once_and_without_computes_prices(check, cli, project):

@@ -13,7 +13,7 @@ from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Severity, graded, warning
 from gpuhound.model.hardware import gpu_facts, series_of
-from gpuhound.model.places import Places
+from gpuhound.model.places import Places, region_of
 from gpuhound.model.project.needs import Needs
 from gpuhound.model.project.resources import Reservation
 from gpuhound.model.project.snapshot import Part, Snapshot
@@ -86,6 +86,8 @@ class CustomJob(JobSettings, frozen=True, kw_only=True):
     def unusable(
         self, workload: Workload, reservation: Reservation, snapshot: Snapshot, severity: Severity
     ) -> list[Finding]:
+        if region_of(reservation.zone) != self.region:  # sharing it would not help
+            return []
         name = reservation.name
         facts: dict[str, Any] = {"reservation": name, "setting": Setting.RESERVATION}
         if reservation.open_to_services is None:
