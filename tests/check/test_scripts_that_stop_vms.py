@@ -45,3 +45,16 @@ def test_local_ssd_has_to_be_decided(verdict, project):
     project.add_vm("old", ZONE, "a2-ultragpu-1g")
     create = CREATE.replace("g2-standard-8", "a2-ultragpu-1g")
     assert (verdict(STOP, create), verdict(f"{STOP} --discard-local-ssd=true", create)) == ("blocked", "fits")
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        (STOP, "blocked"),
+        (f"{STOP.replace('stop', 'detach-disk')} --disk data", "fits"),
+        (f"{STOP.replace('stop', 'detach-disk')} --disk other", "blocked"),
+    ],
+)
+def test_a_disk_is_free_once_it_is_detached(verdict, project, first, expected):
+    project.attach(project.add_vm("old", ZONE, "n1-standard-4"), project.add_disk("data", ZONE), "data")
+    assert verdict(first, f"{CREATE} --disk name=data") == expected

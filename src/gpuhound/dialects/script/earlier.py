@@ -26,6 +26,8 @@ Found = tuple[Invocation, Command, Item]
 def stored_by(command: Command) -> Mapping[str, str]:
     if command.path[1:4] in [("compute", "instances", verb) for verb in ("stop", "start", "resume")]:
         return _run_states(command)
+    if command.path[1:4] == ("compute", "instances", "detach-disk"):  # it is then as free as a new one
+        return {f"disks {last_segment(flag.value or '')}": _MADE for flag in command.flags.every("--disk")}
     verb, keys = _resources(command)
     if verb == "delete":
         if command.flags.last("--async"):  # it may still be there when the next command runs
