@@ -46,7 +46,7 @@ class JobRequest:
         earlier = self._unsettled()
         self._mark = earlier.request_id if earlier and earlier.intent == self._intent else self._request_id
 
-    def in_flight(self) -> bool:
+    def may_yet_arrive(self) -> bool:
         """An earlier run sent a request so lately, and did not see what became of it."""
         earlier = self._unsettled()
         return earlier is not None and self._source.clock.now() - earlier.sent_at < sending.ARRIVAL
@@ -77,7 +77,7 @@ class JobRequest:
             f"A request to submit {self._name} in {self._region} is in progress, and may yet succeed. {_RUN_AGAIN}"
         )
         with self._journal.locked(), sending.on_interrupt(interrupted):
-            in_flight, unsettled = self.in_flight(), self._unsettled() is not None
+            may_yet_arrive, unsettled = self.may_yet_arrive(), self._unsettled() is not None
             bare = Call(call.method, call.url)  # a job's body may hold secrets
             self._journal.write(
                 Entry(zone=self._region, call=bare, request_id=self._mark, sent_at=now, intent=self._intent)
@@ -86,7 +86,7 @@ class JobRequest:
                 self._batch.create(call, not_after)
             except ApiError as failure:
                 may_be_ours = unsettled and failure.failure.cause is Cause.ALREADY_EXISTS
-                return self._after(failure, in_doubt=in_flight or may_be_ours or failure.maybe_applied)
+                return self._after(failure, in_doubt=may_yet_arrive or may_be_ours or failure.maybe_applied)
             self._journal.clear()
         return self._outcome(f"{self._name} is submitted.")
 

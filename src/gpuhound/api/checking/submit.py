@@ -100,7 +100,7 @@ def plan_submit(
             return over_the_limits(source, f"{name} was not submitted", over)
         answer, held_back = state.answer, wait if state.lacks_slots else None
         if answer.verdict is Verdict.BLOCKED and not (force or held_back):
-            return _blocked(source, name, state, in_flight=request.in_flight())
+            return _blocked(source, name, state, may_yet_arrive=request.may_yet_arrive())
         plan = Plan(
             project=source.project,
             title=f"Submit {name} to Batch in {region} ({source.project})",
@@ -138,9 +138,9 @@ def _why_not(planned: _Fixed, state: _Fixed, *, late: bool, force: bool) -> str 
     return None if state.answer.verdict.usable or force else "it is blocked now"
 
 
-def _blocked(source: Source, name: str, state: _Fixed, *, in_flight: bool) -> Action:
+def _blocked(source: Source, name: str, state: _Fixed, *, may_yet_arrive: bool) -> Action:
     findings = blockers(state.answer)
-    if in_flight:
+    if may_yet_arrive:
         message = f"{name} is not in Batch, but an earlier request may yet arrive. It is blocked now, so none was sent."
         return refused(source, message, findings, Verdict.UNKNOWN)
     if not state.lacks_slots:

@@ -88,7 +88,7 @@ def plan_launch(
 
 
 class _Launch:
-    """An order, held against the latest survey."""
+    """An order, checked against the latest survey."""
 
     def __init__(self, change: VmChange, chosen: list[Finding], pipeline: Pipeline) -> None:
         self._change = change

@@ -90,7 +90,7 @@ def _is_current(path: str, found: ImageLookup) -> Iterator[Finding]:
         severity, message = Severity.WARNING, f"The image {name} is deprecated, and gets no more updates."
     else:
         return
-    if closest := max(found.families, key=lambda family: (_likeness(name, family), family), default=None):
+    if closest := max(found.families, key=lambda family: (_similarity(name, family), family), default=None):
         message += f" The closest current family is {closest}."
         edits = (Edit(Setting.IMAGE, f"projects/{project}/global/images/family/{closest}", safe=False),)
         yield graded(codes.IMAGE, severity, message, setting=Setting.IMAGE, edits=edits)
@@ -99,7 +99,7 @@ def _is_current(path: str, found: ImageLookup) -> Iterator[Finding]:
         yield graded(codes.IMAGE, severity, message, listing, setting=Setting.IMAGE)
 
 
-def _likeness(name: str, family: str) -> tuple[bool, float]:
+def _similarity(name: str, family: str) -> tuple[bool, float]:
     """A family's first word is its framework or its operating system."""
     from difflib import SequenceMatcher
 

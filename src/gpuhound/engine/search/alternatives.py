@@ -22,6 +22,8 @@ from gpuhound.model.text.commands import Command
 from gpuhound.model.text.patterns import split_count
 from gpuhound.model.text.words import counted, some
 
+_WITHOUT_A_RESERVATION = (Provisioning.STANDARD, Provisioning.SPOT, Provisioning.FLEX_START)
+
 
 def advice(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[Finding]:
     yield from smaller_machines(search, snapshot)
@@ -46,7 +48,7 @@ def advice(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[F
 def _variants(search: Search, answer: Assessment, snapshot: Snapshot) -> Iterator[list[tuple[str, Search]]]:
     """Groups of changed searches, of which the first that fits is worth telling."""
     like = search.like
-    models = list(Provisioning)[:3] if service_of(like).chooses_model else [Provisioning.STANDARD]
+    models = _WITHOUT_A_RESERVATION if service_of(like).chooses_model else (Provisioning.STANDARD,)
     for model in models:
         if model is not like.model and not like.reservation:
             other = replace(like, model=model, time_limited=True)

@@ -68,9 +68,9 @@ def quota_step(search: Search, options: Iterable[Option], snapshot: Snapshot) ->
 def _shortages(option: Option, max_price: float | None) -> list[Finding]:
     """Empty unless only quota blocks it, and `quota request` asks for some of that."""
     errors = [each for each in option.findings if each.severity is Severity.ERROR]
-    too_dear = max_price and (option.usd_per_hour or math.inf) > max_price
+    too_expensive = max_price and (option.usd_per_hour or math.inf) > max_price
     helps = all(each.code == codes.QUOTA_SHORT for each in errors) and any(each.command for each in errors)
-    return errors if helps and not too_dear else []
+    return errors if helps and not too_expensive else []
 
 
 def _regions_in_use(snapshot: Snapshot) -> set[str]:
