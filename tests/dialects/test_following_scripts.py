@@ -92,7 +92,9 @@ export A=1 B; declare -a L=(x y); readonly C=2; unset D; go $A ${L[1]} $C $D
 ---
 R=old; export R=new Z=$R-b; f() { local a=$1 b=$a; go $b; }; a=outer; f inner; go $R $Z
 ---
-f() { go 1; }; f; f() { go 2; }; f
+f() { go 1; }; f; f() { go 2; }; f; (f() { go 3; }; f); f
+---
+A=1; f() { declare A; go ${A:-unset}; }; f; go $A
 """
 
 

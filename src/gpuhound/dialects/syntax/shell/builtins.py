@@ -38,7 +38,7 @@ def _store(expander: Expander, assignment: Assignment, elements: tuple[Value, ..
     expander.state = state.assigned({name: Variable(elements, exported)})
 
 
-def declare(expander: Expander, words: Sequence[Word], assignments: Sequence[Assignment]) -> None:
+def declare(expander: Expander, words: Sequence[Word], assignments: Sequence[Assignment], *, local: bool) -> None:
     """`export`, `local` and their kin. All values are expanded first: in `export A=1 B=$A`, B gets the old A."""
     options = "".join(word for word in words if word.startswith("-"))
     export = words[0] == "export" or "x" in options
@@ -55,7 +55,7 @@ def declare(expander: Expander, words: Sequence[Word], assignments: Sequence[Ass
             state = state.after_unread_code(expander.budget.line)
         elif export and word in state.variables:
             state = state.assigned({word: state.variables[word]._replace(exported=True)})
-        elif words[0] == "local" and word.isidentifier():
+        elif local and word.isidentifier():
             state = state.assigned({word: Variable(())})
     changes_values = set(options) & set("nilu")
     expander.state = state.forgetting(declared_names(words, assignments)) if changes_values else state

@@ -45,7 +45,7 @@ class _Follower:
     def __init__(self, budget: Budget, inherited: Container[str], settings: Settings) -> None:
         self._budget, self._inherited, self._settings = budget, inherited, settings
         self._found: list[Invocation] = []
-        self._functions: dict[str, list[tuple[State, Node]]] = {}
+        self._functions: dict[str, tuple[tuple[State, Node], ...]] = {}
         self._called: set[str] = set()
         self._loops: list[_Jumps] = []
         self._calls: list[_Call] = []
@@ -104,17 +104,18 @@ class _Follower:
             case For() | While():
                 return self._for(node, state) if isinstance(node, For) else self._while(node, state)
             case Function():
-                self._functions.setdefault(node.name, []).append((state, node.body))
+                self._functions[node.name] = (*self._functions.get(node.name, ()), (state, node.body))
                 return Outcome(state)
 
     def _expander(self, state: State) -> Expander:
         return Expander(state, self._budget, self._inherited, self._subshell)
 
     def _subshell(self, node: Node, state: State) -> Outcome:
-        outer = self._loops, self._calls, self._exits
+        outer, functions = (self._loops, self._calls, self._exits), self._functions.copy()
         self._loops, self._calls, self._exits = [], [], []
         outcome = joined([self._run(node, state), *self._exits])
         self._loops, self._calls, self._exits = outer
+        self._functions |= functions  # New ones are kept, so that one which is never called is still followed.
         return Outcome(*(end and replace(state, stored=end.stored, results=end.results) for end in outcome))
 
     def _chain(self, node: Chain, state: State) -> Outcome:
@@ -212,8 +213,9 @@ class _Follower:
         last, piped, expander = self._last, self._piped, self._expander(state)
         words = expander.words(node.words)
         if words and words[0] in DECLARATIONS:
-            builtins.declare(expander, words, node.assignments)
-            if self._calls and words[0] in ("local", "declare", "typeset") and "-g" not in words:
+            local = bool(self._calls) and words[0] in ("local", "declare", "typeset") and "-g" not in words
+            builtins.declare(expander, words, node.assignments, local=local)
+            if local:
                 self._calls[-1].locals.extend(builtins.declared_names(words, node.assignments))
             return Outcome(expander.state)
         streams = redirected(node.redirects, expander, piped or Streams())
