@@ -16,7 +16,7 @@ import click
 from gpuhound.model.text.commands import Command, Remedy
 
 Lines = list[str]
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROL = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 _CODE = re.compile("`[^`]+`")
 _ENDS_IN_COMMAND = re.compile(r"(.*:) `((?:gpuhound|gcloud) [^`]+)`\.")
 _COLOURS = {
@@ -49,7 +49,8 @@ class Screen(NamedTuple):
 
 
 def plain(text: object) -> str:
-    return _CONTROL.sub(lambda match: " " if match[0].isspace() else "?", str(text))
+    text = str(text)
+    return text if text.isprintable() else re.sub(_CONTROL, lambda match: " " if match[0].isspace() else "?", text)
 
 
 def coloured(word: str, like: str | None = None) -> str:
@@ -106,15 +107,13 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int, ind
 
     Empty columns are dropped, and wide ones wrap between words. The last ones go under their row if there is no room.
     """
-    cells = [["" if value is None else plain(value) for value in row] for row in rows]
-    kept = [index for index in range(len(head)) if any(row[index] for row in cells)]
-    cells = [[row[index] for index in kept] for row in [list(head), *cells]]
+    cells = _cells(head, rows)
     widths = _widths(list(zip(*cells, strict=True)), width - indent)
-    fit = len(widths)
-    if fit < min(len(kept), _FEWEST_COLUMNS):
+    fit, kept = len(widths), len(cells[0])
+    if fit < min(kept, _FEWEST_COLUMNS):
         return [[], *(_labelled(cells[0], row, width, indent) for row in cells[1:])]
     heading, *body = [_aligned(row[:fit], widths, indent) for row in cells]
-    if fit < len(kept):
+    if fit < kept:
         for lines, row in zip(body, cells[1:], strict=True):
             lines += _labelled(cells[0][fit:], row[fit:], width, indent + 2)
     return [[click.style(line, bold=True) for line in heading], *body]
@@ -122,27 +121,35 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int, ind
 
 def fits(head: Sequence[str], rows: Iterable[Sequence[object]], screen: Screen) -> bool:
     """Whether each row of the table takes one line."""
-    return all(len(click.unstyle(line)) <= screen.width for line in flat_table(head, rows, UNWRAPPED))
+    columns = zip(*_cells(head, rows), strict=True)
+    return _total([max(map(len, column)) for column in columns]) <= screen.width
 
 
 def flat_table(head: Sequence[str], rows: Iterable[Sequence[object]], width: int, indent: int = 0) -> Lines:
     return [line for row in table(head, rows, width, indent) for line in row]
 
 
+def _cells(head: Sequence[str], rows: Iterable[Sequence[object]]) -> list[list[str]]:
+    """The heading and the rows, without the columns that are empty."""
+    cells = [["" if value is None else plain(value) for value in row] for row in rows]
+    kept = [index for index in range(len(head)) if any(row[index] for row in cells)]
+    return [[row[index] for index in kept] for row in [list(head), *cells]]
+
+
+def _total(widths: list[int]) -> int:
+    return sum(widths) + _GAP * (len(widths) - 1)
+
+
 def _widths(columns: list[tuple[str, ...]], room: int) -> list[int]:
     """Of as many of the columns as fit."""
-
-    def excess(widths: list[int]) -> int:
-        return sum(widths) + _GAP * (len(widths) - 1) - room
-
     widths = [max(map(len, column)) for column in columns]
-    if excess(widths) <= 0:
+    if _total(widths) <= room:
         return widths
     least = [max(len(piece.rstrip()) for cell in set(column) for piece in _pieces(cell)) for column in columns]
-    while least and excess(least) > 0:
+    while least and _total(least) > room:
         least.pop()
         widths.pop()
-    for _ in range(excess(widths)):
+    for _ in range(_total(widths) - room):
         slack = [have - need for have, need in zip(widths, least, strict=True)]
         widths[slack.index(max(slack))] -= 1
     return widths

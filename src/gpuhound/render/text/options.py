@@ -1,7 +1,7 @@
 """Options as a table, with one row for the zones of a region that have the same answer."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import accumulate, islice
 
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, Severity, Verdict
@@ -29,11 +29,17 @@ def option_lines(options: Sequence[Option], screen: Screen, room: int | None = N
         folded.setdefault((option.verdict, *place, _causes(option, screen), *_figures(option)), []).append(option)
     rows = list(folded.values())
     many_projects = len({option.project for option in options}) > 1
-    most = len(rows) if room is None else min(len(rows), max(room, FEWEST_ROWS))
+    most = len(rows) if room is None else _most_rows(rows, screen, room)
     # Each count is laid out anew, so that a row which is left out does not widen the columns.
     layouts = (_first_rows(rows, count, screen, many_projects) for count in range(most, FEWEST_ROWS, -1))
     fitting = (lines for lines in layouts if room is None or len(lines) <= room)
     return next(fitting, None) or _first_rows(rows, FEWEST_ROWS, screen, many_projects)
+
+
+def _most_rows(rows: list[list[Option]], screen: Screen, room: int) -> int:
+    """Were each one line, under the heading and with its details. The last line counts the rest, if there is any."""
+    ends = accumulate(1 + len(_details(row[0], screen)) for row in rows[: max(room, 0)])
+    return sum(1 + end + (count < len(rows)) <= room for count, end in enumerate(ends, 1))
 
 
 def _first_rows(rows: list[list[Option]], count: int, screen: Screen, many_projects: bool) -> Lines:
