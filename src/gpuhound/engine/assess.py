@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from gpuhound.engine.charging import charge
 from gpuhound.engine.checks import offering
 from gpuhound.engine.checks.images import with_image_sizes
-from gpuhound.engine.interface import AnswerCase, Case, Placed, RequestCase, WholeCase, service_of
+from gpuhound.engine.interface import AnswerCase, Placed, RequestCase, WholeCase, service_of
 from gpuhound.engine.option import assess_zone
 from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations import targeting
 from gpuhound.engine.reservations.claims import claim
-from gpuhound.engine.runner import run_checks, skipped_checks
+from gpuhound.engine.runner import Runners, not_checked
 from gpuhound.engine.search.ranking import rank
 from gpuhound.model import codes
 from gpuhound.model.findings import (
@@ -36,17 +36,19 @@ from gpuhound.model.workload import Setting, Workload
 
 
 def assess(workload: Workload, snapshot: Snapshot) -> Assessment:
-    return assess_and_charge(workload, Ledger(snapshot))
+    return assess_and_charge(workload, Ledger(snapshot), Runners())
 
 
-def assess_and_charge(workload: Workload, ledger: Ledger, syntax: Iterable[Finding] = ()) -> Assessment:
+def assess_and_charge(
+    workload: Workload, ledger: Ledger, runners: Runners, syntax: Iterable[Finding] = ()
+) -> Assessment:
     """What it takes is gone from the ledger afterwards. `syntax` is what its dialect found wrong with it."""
     service, syntax = service_of(workload), tuple(syntax)
     parts = service.parts(workload, ledger.snapshot)
     trial, answers, placed = ledger.trial() if len(parts) > 1 else ledger, [], []
     for part in parts:
         variants = (resolved(variant, trial.snapshot) for variant in service.variants(part, trial.snapshot))
-        tried = ((variant, *_assess(variant, trial, syntax)) for variant in variants)
+        tried = ((variant, *_assess(variant, trial, runners, syntax)) for variant in variants)
         chosen, answer, needs = min(tried, key=lambda each: each[1].verdict.rank)
         answers.append(_with_lines(answer, chosen))
         if best := answer.best:
@@ -55,9 +57,9 @@ def assess_and_charge(workload: Workload, ledger: Ledger, syntax: Iterable[Findi
                 charge(placed[-1], trial, refused=False)
     answer = answers[0] if len(answers) == 1 else _all_of(answers)
     if placed:
-        answer = _with_whole(answer, run_checks(WholeCase(workload, ledger, placed)))
+        answer = _with_whole(answer, runners.of(workload, ledger.snapshot).run(WholeCase(workload, ledger, placed)))
     if len(placed) == 1:
-        answer = replace(answer, findings=(*answer.findings, *_as_spot(placed[0].workload, answer, ledger)))
+        answer = replace(answer, findings=(*answer.findings, *_as_spot(placed[0].workload, answer, ledger, runners)))
     for each in placed:
         charge(each, ledger, refused=answer.verdict is Verdict.BLOCKED)
     ledger.snapshot = service.made_in(workload, ledger.snapshot)
@@ -71,11 +73,12 @@ def resolved(workload: Workload, snapshot: Snapshot) -> Workload:
 
 
 def _assess(
-    workload: Workload, ledger: Ledger, syntax: tuple[Finding, ...]
+    workload: Workload, ledger: Ledger, runners: Runners, syntax: tuple[Finding, ...]
 ) -> tuple[Assessment, dict[str, list[Demand]]]:
     """With its demands in each region."""
     snapshot, service = ledger.snapshot, service_of(workload)
-    general = [*syntax, *run_checks(RequestCase(workload, ledger))]
+    runner = runners.of(workload, snapshot)
+    general = [*syntax, *runner.run(RequestCase(workload, ledger))]
     zones = targeting.named_zones(workload, snapshot)
     if not zones:
         zones = offering.candidate_zones(workload.shape, workload.places, snapshot)
@@ -83,20 +86,22 @@ def _assess(
             zones = targeting.where_it_may_hide(workload.reservation, zones, snapshot)
             general += targeting.out_of_reach(workload, workload.reservation, snapshot)
     needs = {region: service.demands(workload, region, ledger) for region in set(map(region_of, zones))}
-    options = sorted((assess_zone(workload, zone, ledger, general, needs[region_of(zone)]) for zone in zones), key=rank)
+    options = sorted(
+        (assess_zone(workload, zone, ledger, runner, general, needs[region_of(zone)]) for zone in zones), key=rank
+    )
     if options:
-        general += run_checks(AnswerCase(workload, ledger, options))
+        general += runner.run(AnswerCase(workload, ledger, options))
     else:
         general.append(nowhere(str(workload.shape), workload.places, snapshot))
-    return conclude(snapshot, workload, [*general, *skipped_checks(Case(workload, ledger))], options), needs
+    return conclude(snapshot, workload, [*general, *not_checked([runner], snapshot)], options), needs
 
 
-def _as_spot(workload: Workload, answer: Assessment, ledger: Ledger) -> Iterator[Finding]:
+def _as_spot(workload: Workload, answer: Assessment, ledger: Ledger, runners: Runners) -> Iterator[Finding]:
     """Spot VMs have quota of their own."""
     errors = {each.code for each in answer.deciding_findings if each.severity is Severity.ERROR}
     could_be = service_of(workload).chooses_model and not (workload.booking or workload.reservation or workload.restart)
     if errors == {codes.QUOTA_SHORT} and could_be and workload.model is Provisioning.STANDARD:
-        spot, _ = _assess(replace(workload, model=Provisioning.SPOT), ledger, ())
+        spot, _ = _assess(replace(workload, model=Provisioning.SPOT), ledger, runners, ())
         if spot.verdict.usable:
             edits = (Edit(Setting.MODEL, Provisioning.SPOT.value, safe=False),)
             yield note(codes.ALTERNATIVE, "As Spot VMs, which can be preempted, it fits now.", edits=edits)

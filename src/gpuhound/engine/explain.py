@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -81,7 +82,7 @@ def explain_vm(vm: Vm, snapshot: Snapshot) -> Explanation:
     if vm.consumes:
         summary = f"It consumes reservation {vm.consumes.name}."
         return replace(blank, summary=summary, verdict=Verdict.RESERVED, reservation=vm.consumes.name)
-    nearest = nearest_reservations(workload, snapshot)[:NEAREST]
+    nearest = list(islice(nearest_reservations(workload, snapshot), NEAREST))
     for reservation in nearest:
         candidates, slots = unreported_users(reservation, snapshot)
         if any((each.name, each.zone) == (vm.name, vm.zone) for each in candidates):

@@ -103,6 +103,10 @@ class Check(Struct, Generic[C], frozen=True):
     applies: Callable[[Workload], object]
     about: frozenset[Setting] = frozenset()
     also: Callable[[Workload], Needs] | None = None
+    per_kind: bool = False
+    """It looks at no name, no disk's size and nothing that is taken, so it runs once for each kind of VM."""
+    forceable: bool = False
+    """It may be wrong, and if it is right Google refuses the create, so --force may try all the same."""
 
 
 def check(
@@ -113,6 +117,8 @@ def check(
     applies: Callable[[Workload], object] = lambda workload: True,
     about: Iterable[Setting] = (),
     also: Callable[[Workload], Needs] | None = None,
+    per_kind: bool = False,
+    forceable: bool = False,
 ) -> Callable[[Callable[[C], Iterable[Finding]]], Check[C]]:
     """`reads` are parts of a snapshot, or a function that says which parts and keys a workload needs.
 
@@ -120,7 +126,7 @@ def check(
     """
     fixed = None if callable(reads) else Needs(parts=frozenset(reads))
     needs = reads if callable(reads) else lambda workload: cast(Needs, fixed)
-    return lambda run: Check(scope, run, needs, unread, applies, frozenset(about), also)
+    return lambda run: Check(scope, run, needs, unread, applies, frozenset(about), also, per_kind, forceable)
 
 
 class Service(Struct, frozen=True, kw_only=True):

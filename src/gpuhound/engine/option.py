@@ -12,7 +12,7 @@ from gpuhound.engine.quota.demands import Demand
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.claim import Claim
 from gpuhound.engine.reservations.claims import claim
-from gpuhound.engine.runner import run_checks
+from gpuhound.engine.runner import Runner
 from gpuhound.engine.sizes import gpu_memory
 from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Option, Verdict, unique, worst_verdict
@@ -25,6 +25,7 @@ def assess_zone(
     workload: Workload,
     zone: str,
     ledger: Ledger,
+    runner: Runner,
     general: Iterable[Finding],
     needs: list[Demand],
     *,
@@ -36,12 +37,12 @@ def assess_zone(
     """
     snapshot = ledger.snapshot
     held = claim(workload, zone, snapshot, name_as_needed=name_as_needed)
-    findings = run_checks(ZoneCase(workload, ledger, zone, held))
+    findings = runner.run(ZoneCase(workload, ledger, zone, held))
     offered = not any(finding.code == codes.NOT_OFFERED for finding in findings)
     possible = worst_verdict([*general, *findings]) is not Verdict.BLOCKED
     forbidden = any(finding.field == "regions" for finding in over_limits(findings))
     needs = needs if offered and not forbidden else []  # no quota is worth asking for there
-    findings += [*held.findings, *run_checks(CapacityCase(workload, ledger, zone, held, needs))]
+    findings += [*held.findings, *runner.run(CapacityCase(workload, ledger, zone, held, needs))]
     most = most_vms(held, needs)  # Disks or addresses may keep some of a job's VMs out of their slots.
     promised = sum(each.promised for each in held.reservations)
     covered = promised >= max(workload.vms, 1) and (most is None or most >= workload.vms)

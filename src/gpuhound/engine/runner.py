@@ -1,7 +1,7 @@
 """Runs the checks that apply to a workload, and says which could not be run."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar, cast
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -24,9 +24,8 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Finding, Severity, note, warning
 from gpuhound.model.project.needs import Needs
 from gpuhound.model.project.snapshot import Gap, Snapshot
-from gpuhound.model.workload import Purpose, Setting, Workload, kind_of
+from gpuhound.model.workload import Setting, Workload, kind_of
 
-T = TypeVar("T")
 Checks = tuple[Check[Any], ...]
 CHECKS: Checks = (
     reservations.name_takes_effect,
@@ -67,76 +66,68 @@ CHECKS: Checks = (
     reservations.misses_no_reservation,
     quota.enough_for_all_parts,
 )
-_SETTLED: Checks = (
-    shapes.hardware_goes_together,
-    scheduling.sold_this_way,
-    scheduling.has_an_end,
-    scheduling.time_limit_is_allowed,
-    scheduling.does_not_migrate,
-    limits.place_and_price,
-    limits.ends_in_time,
-    networks.network_exists,
-    networks.attached_to_the_host,
-    networks.subnet_is_in_the_region,
-    networks.has_a_way_out,
-    *(each for each in policies.CHECKS if each is not policies.address_is_allowed),
-    access.may_create,
-    access.may_use_the_subnet,
-    access.account_exists,
-    access.may_act_as_it,
-    access.billing_is_on,
-    access.may_ask_for_quota,
-)
-"""These run once for a kind of VM, since they look at no name, no disk's size, and nothing that is taken."""
-_SETTLED_IDS = frozenset(map(id, _SETTLED))
 
 
-def run_checks(case: Case, only: Checks = ()) -> list[Finding]:
-    """Those whose scope is this kind of case."""
-    workload, findings = case.workload, list[Finding]()
-    steps = list(_steps(case, only)) if only else _once(case, (type(case), case.place), lambda: list(_steps(case, ())))
-    for each in steps:
-        findings += [each] if isinstance(each, Finding) else _run(each, case)
-    return [service_of(workload).regraded(workload, finding) for finding in findings]
+class Runner:
+    """The checks that apply to a workload, chosen once for all its zones."""
+
+    def __init__(self, workload: Workload, snapshot: Snapshot, only: Checks = ()) -> None:
+        self._snapshot = snapshot
+        self._checks: dict[type[Case], list[tuple[Check[Any], Needs | None]]] = {}
+        """By scope. One that is skipped in some place comes with its needs."""
+        self._steps: dict[tuple[type[Case], str | None], list[Finding | Check[Any]]] = {}
+        self.unverified = workload.unverified
+        self.unknown: set[Setting] = set()
+        self.gaps: list[Gap] = []
+        """This and `unknown` are why checks are skipped with only a note."""
+        for each, unknown in _applying(workload, only):
+            needs = None if unknown or each.unread is Unread.PARTIAL else each.needs(workload)
+            gaps = _gaps(needs, snapshot) if needs else []
+            if not unknown:
+                self._checks.setdefault(each.scope, []).append((each, needs if gaps else None))
+            if each.unread is Unread.NOTE:
+                self.unknown |= unknown
+                self.gaps += gaps
+
+    def run(self, case: Case) -> list[Finding]:
+        """The checks whose scope is this kind of case."""
+        key, workload, findings = (type(case), case.place), case.workload, list[Finding]()
+        if key not in self._steps:
+            self._steps[key] = list(self._steps_of(case))
+        for each in self._steps[key]:
+            findings += [each] if isinstance(each, Finding) else _run(each, case)
+        return [service_of(workload).regraded(workload, finding) for finding in findings]
+
+    def _steps_of(self, case: Case) -> Iterator[Finding | Check[Any]]:
+        """The findings that hold for every workload of its kind, and the checks that have to run for each."""
+        for each, needs in self._checks.get(type(case), ()):
+            if not (gaps := needs and _gaps(needs, self._snapshot, case.place)):
+                yield from _run(each, case) if each.per_kind else [each]
+            elif each.unread is Unread.UNKNOWN:
+                yield from (gap.finding() for gap in gaps)
 
 
-def _steps(case: Case, only: Checks) -> Iterator[Finding | Check[Any]]:
-    """The findings that hold for every workload of its kind, and the checks that have to run for each."""
-    workload, scope = case.workload, type(case)
-    for each in only or _declared(workload):
-        if each.scope is not scope or not each.applies(workload) or each.about & workload.unknown:
-            continue
-        gaps = [] if each.unread is Unread.PARTIAL else _gaps(each.needs(workload), case.snapshot, case.place)
-        if not gaps:
-            yield from _run(each, case) if id(each) in _SETTLED_IDS else [each]
-        elif each.unread is Unread.UNKNOWN:
-            yield from (gap.finding() for gap in gaps)
+class Runners:
+    """For one project. Plain VMs of one kind share a runner: names are read all together, so their gaps are equal."""
+
+    def __init__(self) -> None:
+        self._by_kind: dict[bytes, Runner] = {}
+
+    def of(self, workload: Workload, snapshot: Snapshot) -> Runner:
+        if workload.service:
+            return Runner(workload, snapshot)
+        if (kind := kind_of(workload)) not in self._by_kind:
+            self._by_kind[kind] = Runner(workload, snapshot)
+        return self._by_kind[kind]
 
 
 def _run(check: Check[Any], case: Case) -> Iterable[Finding]:
-    return _forced(check.run(case)) if case.workload.forced and check.unread is Unread.NOTE else check.run(case)
-
-
-def _once(case: Case, subject: object, find: Callable[[], T]) -> T:
-    """For each kind of plain VM. Names are read all together or not at all, so a kind's gaps are the same too."""
-    workload, settled = case.workload, case.ledger.settled
-    if workload.service or workload.purpose is not Purpose.CHECK:
-        return find()
-    if (last := settled.get(None)) is None or last[0] is not workload:
-        last = settled[None] = workload, settled.setdefault(kind_of(workload), {})
-    if subject not in (known := last[1]):
-        known[subject] = find()
-    return cast(T, known[subject])
-
-
-def skipped_checks(case: Case) -> list[Finding]:
-    return _once(case, not_checked, lambda: not_checked([case.workload], case.snapshot))
+    return _forced(check.run(case)) if check.forceable and case.workload.forced else check.run(case)
 
 
 def _forced(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Google refuses what these checks rightly block, except a leftover disk, which it would boot and later delete."""
     for finding in findings:
-        if finding.severity is Severity.ERROR and finding.code != codes.ALREADY_EXISTS:
+        if finding.severity is Severity.ERROR:
             yield replace(finding, severity=Severity.WARNING)
             yield warning(codes.FORCED, "--force tries places that a check rules out, after all others.")
         else:
@@ -145,28 +136,21 @@ def _forced(findings: Iterable[Finding]) -> Iterator[Finding]:
 
 def check_needs(workload: Workload, only: Checks = ()) -> Iterator[Needs]:
     """An answer does not wait long for a read that only a note would miss."""
-    for each in only or _declared(workload):
-        if each.applies(workload) and not each.about & workload.unknown:
-            yield _optional(each.needs(workload)) if each.unread is Unread.NOTE else each.needs(workload)
-            if each.also:
-                yield _optional(each.also(workload))
+    for each in (each for each, unknown in _applying(workload, only) if not unknown):
+        yield _optional(each.needs(workload)) if each.unread is Unread.NOTE else each.needs(workload)
+        if each.also:
+            yield _optional(each.also(workload))
 
 
 def _optional(needs: Needs) -> Needs:
     return replace(needs, optional=needs.parts)
 
 
-def not_checked(workloads: Iterable[Workload], snapshot: Snapshot, only: Checks = ()) -> list[Finding]:
+def not_checked(runners: Sequence[Runner], snapshot: Snapshot) -> list[Finding]:
     """One note for all the checks that were skipped without changing the verdict."""
-    gaps: dict[Gap, None] = {}
-    unknown: set[Setting] = set()
-    unverified: list[str] = []
-    for workload in workloads:
-        unverified += [f"the {kind.label} {name}" for kind, name in workload.unverified]
-        for each in only or _declared(workload):
-            if each.unread is Unread.NOTE and each.applies(workload):
-                unknown |= (skipped := each.about & workload.unknown)
-                gaps |= dict.fromkeys([] if skipped else _gaps(each.needs(workload), snapshot, None))
+    gaps = dict.fromkeys(gap for runner in runners for gap in runner.gaps)
+    unknown = {setting for runner in runners for setting in runner.unknown}
+    unverified = [f"the {kind.label} {name}" for runner in runners for kind, name in runner.unverified]
     reasons = {
         "could not be read": [gap.part for gap in gaps if gap in snapshot.gaps],
         "not in this snapshot": [gap.part for gap in gaps if gap not in snapshot.gaps],
@@ -179,11 +163,14 @@ def not_checked(workloads: Iterable[Workload], snapshot: Snapshot, only: Checks 
     return []
 
 
-def _declared(workload: Workload) -> Checks:
-    return service_of(workload).checks + CHECKS
+def _applying(workload: Workload, only: Checks) -> list[tuple[Check[Any], frozenset[Setting]]]:
+    """Each with the settings that it is about and that are not known. With any, it cannot run."""
+    declared = only or service_of(workload).checks + CHECKS
+    return [(each, each.about & workload.unknown) for each in declared if each.applies(workload)]
 
 
-def _gaps(needs: Needs, snapshot: Snapshot, place: str | None) -> list[Gap]:
-    keyed = {part for part, _ in needs.keys}
-    wanted = [*sorted(needs.keys), *((part, None) for part in sorted(needs.parts - keyed))]
-    return [gap for part, key in wanted if (gap := snapshot.gap(part, place, key))]
+def _gaps(needs: Needs, snapshot: Snapshot, place: str | None = None) -> list[Gap]:
+    """With no place, those of any."""
+    unkeyed = sorted(needs.parts.difference(part for part, _ in needs.keys))
+    keyed = {(part, key): gap for part, key in needs.keys if (gap := snapshot.gap(part, place, key))}
+    return [*(keyed[each] for each in sorted(keyed)), *filter(None, (snapshot.gap(part, place) for part in unkeyed))]

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.engine.assess import assess_and_charge
@@ -13,15 +12,16 @@ from gpuhound.engine.charging import booked
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.quota.ledger import Ledger, Pool
 from gpuhound.engine.releases import placed_parts, release, release_deleted
+from gpuhound.engine.runner import Runners
+from gpuhound.engine.steps import Run, Step
 from gpuhound.model import codes
 from gpuhound.model.findings import Assessment, Finding, Option, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import region_of
 from gpuhound.model.project.resources import Reservation
 from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.text.words import counted, some
-from gpuhound.model.workload import Booking, Release, Setting, Workload
+from gpuhound.model.workload import Booking, Setting, Workload
 
-Names = tuple[str, ...]
 Slots = tuple[str, str, str]
 """A reservation's project, zone and name."""
 FEWEST_MERGED = 3
@@ -33,55 +33,6 @@ _PASSED_BY = (
     codes.RESERVATION_MODEL,
     codes.RESERVATION_DECLINED,
 )
-
-
-class Step(Struct, frozen=True, kw_only=True):
-    workload: Workload | None
-    """None if it only gives something back, or could not be resolved."""
-    syntax: tuple[Finding, ...] = ()
-    """What is wrong with it already."""
-    releases: Release | None = None
-    temporary: bool = False
-    """It has to fit, and is gone before the next step."""
-    address: str = ""
-
-    @property
-    def released(self) -> Workload | None:
-        return self.releases.workload if self.releases else None
-
-
-class Run(Struct, frozen=True):
-    """Steps in a row that differ only in the names of their VMs."""
-
-    project: str
-    step: Step
-    names: list[Names]
-
-    def merged(self, start: int = 0, count: int | None = None) -> Step:
-        """One step with the VMs of all, or of some."""
-        names = self.names[start : count and start + count]
-        workload, releases = self.step.workload, self.step.releases
-        workload = workload and replace(workload, vms=workload.vms * len(names), names=tuple(chain(*names)))
-        if releases:
-            releases = replace(releases, workload=replace(releases.workload, vms=releases.workload.vms * len(names)))
-        return replace(self.step, workload=workload, releases=releases)
-
-
-def in_runs(steps: Iterable[tuple[str, Step]]) -> list[Run]:
-    """Each step comes with its project."""
-    runs: list[Run] = []
-    last, taken = None, set[str]()
-    for project, step in steps:
-        names = step.workload.names if step.workload else ()
-        key = project, step.workload and replace(step.workload, names=()), step.syntax, step.releases, step.temporary
-        if key == last and taken.isdisjoint(names) and all(map(_adds_up, filter(None, (step.workload, step.released)))):
-            runs[-1].names.append(names)
-        else:
-            runs.append(Run(project, step, [names]))
-            taken.clear()
-        last = key
-        taken.update(names)
-    return runs
 
 
 def assess_in_order(runs: Sequence[Run], snapshots: Mapping[str, Snapshot]) -> list[Assessment]:
@@ -102,18 +53,10 @@ def _without_stale_warnings(answer: Assessment, still_idle: set[str]) -> Assessm
     return replace(answer, findings=tuple(kept))
 
 
-def _adds_up(workload: Workload) -> bool:
-    """Whether several of it come to the same as one with all their VMs."""
-    if not workload.vms or workload.booking or workload.min_vms:
-        return False
-    service = service_of(workload)
-    shares_a_disk = workload.vm_setup.existing_disks or any(disk.name for disk in workload.disks)
-    return service.direct and not (service.checks or shares_a_disk) and len(workload.places.zones) == 1
-
-
 class _Sequence:
     def __init__(self, runs: Sequence[Run], snapshots: Mapping[str, Snapshot]) -> None:
         self._ledgers = {project: Ledger(snapshot) for project, snapshot in snapshots.items()}
+        self._runners: dict[str, Runners] = defaultdict(Runners)
         self._freed: dict[object, Counter[str]] = defaultdict(Counter)
         """What is given back of each quota and reservation, and by which step."""
         self._refused: dict[Slots, str] = {}
@@ -171,7 +114,7 @@ class _Sequence:
         pools = [(pool, part, zone) for part, zone in parts for pool in release(part, zone, ledger)]
         if step.workload:
             drawn = ledger.trial() if step.temporary else ledger
-            answer = assess_and_charge(step.workload, drawn, found)
+            answer = assess_and_charge(step.workload, drawn, self._runners[snapshot.project], found)
             answer = _with(answer, [*self._reliance(step, answer, drawn), *_giving_up(step, parts, answer)])
         else:
             verdict = worst_verdict(found) or Verdict.FITS

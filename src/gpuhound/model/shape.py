@@ -22,7 +22,7 @@ class Provisioning(StrEnum):
         return "Spot" if self is Provisioning.SPOT else self.lower().replace("_", "-")
 
 
-class Shape(Struct, frozen=True, kw_only=True):
+class Shape(Struct, frozen=True, kw_only=True, cache_hash=True):
     """A VM, template, job, app or reservation, reduced to what must match."""
 
     machine_type: str | None = None

@@ -14,7 +14,8 @@ from gpuhound.engine.interface import service_of
 from gpuhound.engine.needs import search_needs, workload_needs
 from gpuhound.engine.search import settings
 from gpuhound.engine.search.search import find
-from gpuhound.engine.sequence import Run, Step, assess_in_order, in_runs
+from gpuhound.engine.sequence import assess_in_order
+from gpuhound.engine.steps import Run, Step, in_runs
 from gpuhound.engine.templates import with_template
 from gpuhound.model import codes
 from gpuhound.model.errors import CloudError, InputError

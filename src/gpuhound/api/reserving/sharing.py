@@ -17,7 +17,7 @@ from gpuhound.engine.interface import RequestCase
 from gpuhound.engine.lookup import consumers
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.match import is_attached
-from gpuhound.engine.runner import check_needs, not_checked, run_checks
+from gpuhound.engine.runner import Runner, check_needs, not_checked
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Outcome
 from gpuhound.model.errors import InputError
@@ -136,7 +136,8 @@ def _replacement(held: Reservation, snapshot: Snapshot, shared_with: tuple[str, 
 def _against_policy(source: Source, added: tuple[str, ...]) -> list[Finding]:
     workload, checks = Workload(booking=Booking(shared_with=added), project=source.project), (may_share,)
     snapshot = source.survey(Needs.union([Needs.of(Part.GLOBAL_QUOTA), *check_needs(workload, checks)]))
-    return [*run_checks(RequestCase(workload, Ledger(snapshot)), checks), *not_checked([workload], snapshot, checks)]
+    runner = Runner(workload, snapshot, checks)
+    return [*runner.run(RequestCase(workload, Ledger(snapshot))), *not_checked([runner], snapshot)]
 
 
 def _others_in_it(held: Reservation, snapshot: Snapshot, removed: tuple[str, ...]) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from gpuhound.cloud.client.wire import Wire, quota_limit
 from gpuhound.cloud.compute.catalog import is_test_place
@@ -47,7 +47,13 @@ def read_project(compute: Compute) -> WireProject:
 
 
 def vm_quotas(rows: list[_Quota]) -> dict[str, Quota]:
-    return {row.metric: Quota(quota_limit(row.limit), math.ceil(row.usage)) for row in rows if _binds_vms(row.metric)}
+    return {row.metric: _quota(row.limit, row.usage) for row in rows if _binds_vms(row.metric)}
+
+
+@lru_cache(maxsize=1024)
+def _quota(limit: float, usage: float) -> Quota:
+    """A project has thousands of rows, and few different ones."""
+    return Quota(quota_limit(limit), math.ceil(usage))
 
 
 @cache

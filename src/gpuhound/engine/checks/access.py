@@ -71,6 +71,8 @@ def _on_the_project(workload: Workload) -> list[str]:
     reads=lambda workload: Needs.of(PERMISSIONS, *_on_the_project(workload)),
     unread=Unread.NOTE,
     applies=lambda workload: _caller_matters(workload) and _on_the_project(workload),
+    per_kind=True,
+    forceable=True,
 )
 def may_create(case: RequestCase) -> Iterator[Finding]:
     project = case.snapshot.project
@@ -112,6 +114,8 @@ def _subnet_needs(workload: Workload) -> Needs:
     unread=Unread.NOTE,
     about=[Setting.NETWORK],
     applies=lambda workload: _caller_matters(workload) and on_a_network(workload) and service_of(workload).direct,
+    per_kind=True,
+    forceable=True,
 )
 def may_use_the_subnet(case: ZoneCase) -> Iterator[Finding]:
     snapshot, region = case.snapshot, region_of(case.zone)
@@ -151,6 +155,8 @@ def _runs_as(workload: Workload) -> str:
     unread=Unread.NOTE,
     about=[Setting.ACCOUNT],
     applies=_runs_as,
+    per_kind=True,
+    forceable=True,
 )
 def account_exists(case: RequestCase) -> Iterator[Finding]:
     named, project = _runs_as(case.workload), case.snapshot.project
@@ -188,6 +194,8 @@ def _acting_needs(workload: Workload) -> Needs:
     unread=Unread.NOTE,
     about=[Setting.ACCOUNT],
     applies=lambda workload: _caller_matters(workload) and _runs_as(workload),
+    per_kind=True,
+    forceable=True,
 )
 def may_act_as_it(case: RequestCase) -> Iterator[Finding]:
     snapshot, named = case.snapshot, _runs_as(case.workload)
@@ -206,7 +214,7 @@ def may_act_as_it(case: RequestCase) -> Iterator[Finding]:
         yield _denied(codes.SERVICE_ACCOUNT, message, grant, case, setting=Setting.ACCOUNT)
 
 
-@check(RequestCase, also=lambda _: Needs.of(BILLING), unread=Unread.NOTE)
+@check(RequestCase, also=lambda _: Needs.of(BILLING), unread=Unread.NOTE, per_kind=True, forceable=True)
 def billing_is_on(case: RequestCase) -> Iterator[Finding]:
     """It needs no note when unread: with billing off, Compute Engine's own reads are expected to fail."""
     project = case.snapshot.project
@@ -221,7 +229,7 @@ def _if_no_gpus_at_all(snapshot: Snapshot) -> Needs:
     return Needs.of(INELIGIBILITY, optional=True) if quota and quota.limit == 0 else Needs()
 
 
-@check(RequestCase, also=lambda _: Needs(then=(_if_no_gpus_at_all,)))
+@check(RequestCase, also=lambda _: Needs(then=(_if_no_gpus_at_all,)), per_kind=True)
 def may_ask_for_quota(case: RequestCase) -> Iterator[Finding]:
     if case.workload.shape.gpu and (why := case.snapshot.entry(INELIGIBILITY)):
         message = f"{case.snapshot.project} may not ask for more quota: {why}."

@@ -66,6 +66,7 @@ def boot_image(workload: Workload, snapshot: Snapshot) -> Image | None:
     unread=Unread.NOTE,
     about=[Setting.IMAGE],
     applies=lambda workload: workload.setup and Setting.IMAGE not in workload.planned,
+    forceable=True,
 )
 def images_can_be_used(case: RequestCase) -> Iterator[Finding]:
     workload = case.workload

@@ -24,7 +24,7 @@ def breaches(shape: Shape, model: str, zone: str, snapshot: Snapshot) -> list[Fi
     return limits.outside(region) or limits.too_dear(shape, region, price)
 
 
-@check(ZoneCase)
+@check(ZoneCase, per_kind=True)
 def place_and_price(case: ZoneCase) -> Iterator[Finding]:
     workload, snapshot = case.workload, case.snapshot
     if not (snapshot.team_limits and snapshot.team_limits.file):
@@ -40,7 +40,7 @@ def place_and_price(case: ZoneCase) -> Iterator[Finding]:
         yield from breaches(each, model, case.zone, snapshot)
 
 
-@check(RequestCase, applies=lambda workload: not (workload.booking or workload.restart))
+@check(RequestCase, applies=lambda workload: not (workload.booking or workload.restart), per_kind=True)
 def ends_in_time(case: RequestCase) -> Iterator[Finding]:
     """For an answer. A command that spends money knows its own end, and tests that."""
     workload, limits = case.workload, case.snapshot.team_limits

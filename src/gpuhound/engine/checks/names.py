@@ -156,6 +156,7 @@ def _own_disks(workload: Workload) -> list[ExistingDisk]:
     unread=Unread.NOTE,
     about=[Setting.EXISTING_DISKS],
     applies=lambda workload: _own_disks(workload) and Setting.EXISTING_DISKS not in workload.planned,
+    forceable=True,
 )
 def disks_can_be_attached(case: ZoneCase) -> Iterator[Finding]:
     snapshot, zone = case.snapshot, case.zone

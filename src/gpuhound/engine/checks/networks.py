@@ -36,6 +36,8 @@ def _own_networks(workload: Workload) -> Needs:
     unread=Unread.NOTE,
     about=[Setting.NETWORK],
     applies=on_a_network,
+    per_kind=True,
+    forceable=True,
 )
 def network_exists(case: RequestCase) -> Iterator[Finding]:
     for nic in case.workload.vm_setup.nics:
@@ -56,6 +58,8 @@ def network_exists(case: RequestCase) -> Iterator[Finding]:
     unread=Unread.NOTE,
     about=[Setting.NETWORK],
     applies=lambda workload: on_a_network(workload) and subnets.hosts(workload),
+    per_kind=True,
+    forceable=True,
 )
 def attached_to_the_host(case: RequestCase) -> Iterator[Finding]:
     snapshot, host = case.snapshot, case.snapshot.entry(SHARED_VPC_HOST)
@@ -69,7 +73,7 @@ def attached_to_the_host(case: RequestCase) -> Iterator[Finding]:
             yield error(codes.SUBNET, message, remedy, setting=Setting.NETWORK)
 
 
-@check(ZoneCase, about=[Setting.NETWORK], applies=lambda workload: workload.setup)
+@check(ZoneCase, about=[Setting.NETWORK], applies=lambda workload: workload.setup, per_kind=True)
 def subnet_is_in_the_region(case: ZoneCase) -> Iterator[Finding]:
     region = region_of(case.zone)
     for nic in case.workload.vm_setup.nics:
@@ -83,7 +87,7 @@ def _subnet_lists(workload: Workload) -> Needs:
     return Needs.union([own, *(Needs.of(USABLE_SUBNETS, host) for host in subnets.hosts(workload))])
 
 
-@check(ZoneCase, reads=_subnet_lists, unread=Unread.NOTE, about=[Setting.NETWORK], applies=on_a_network)
+@check(ZoneCase, reads=_subnet_lists, unread=Unread.NOTE, about=[Setting.NETWORK], applies=on_a_network, forceable=True)
 def subnet_has_room(case: ZoneCase) -> Iterator[Finding]:
     snapshot, region, vms = case.snapshot, region_of(case.zone), case.workload.fewest_vms
     for nic in nics_in(case.workload, case.zone):
@@ -151,6 +155,8 @@ def _blocked(cause: str, case: Case, *, network: str | None = None, name: str | 
         on_a_network(workload)
         and not (workload.vm_setup.partial or workload.external_address or Setting.ADDRESS in workload.planned)
     ),
+    per_kind=True,
+    forceable=True,
 )
 def has_a_way_out(case: ZoneCase) -> Iterator[Finding]:
     snapshot, region = case.snapshot, region_of(case.zone)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gpuhound.engine import subnets
 from gpuhound.engine.checks.images import boot_image
-from gpuhound.engine.interface import Case, Check, RequestCase, Unread, ZoneCase, check, service_of
+from gpuhound.engine.interface import Case, Check, RequestCase, Unread, ZoneCase, service_of
 from gpuhound.engine.subnets import nics_in
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Severity, error
@@ -34,6 +34,8 @@ def _under(
     applies: Callable[[Workload], object],
     about: Iterable[Setting] = (),
     also: Callable[[Workload], Needs] | None = None,
+    *,
+    per_kind: bool = True,
 ) -> Callable[[Rule[C]], Check[C]]:
     """The rule gets the constraint's policy, and its findings get the constraint's name."""
     needs = Needs.of(POLICIES, constraint.value)
@@ -46,7 +48,9 @@ def _under(
                 )
                 yield _unless_exempt(finding, case.workload.vm_setup)
 
-        return check(scope, reads=lambda _: needs, also=also, unread=Unread.NOTE, about=about, applies=applies)(run)
+        return Check(
+            scope, run, lambda _: needs, Unread.NOTE, applies, frozenset(about), also, per_kind, forceable=True
+        )
 
     return declare
 
@@ -87,7 +91,7 @@ def _has_address(workload: Workload) -> bool:
     return _is_described(workload) and workload.external_address
 
 
-@_under(Constraint.EXTERNAL_ADDRESS, ZoneCase, _has_address, [Setting.ADDRESS])
+@_under(Constraint.EXTERNAL_ADDRESS, ZoneCase, _has_address, [Setting.ADDRESS], per_kind=False)
 def address_is_allowed(case: ZoneCase, policy: Policy) -> Iterator[Finding]:
     if not may_have_address(case.workload, case.zone, policy):
         whom = "" if policy.enforced else " for this name in this zone"

@@ -15,7 +15,13 @@ from gpuhound.model.vm import ANY_RUN, FLEX_START_RUN
 from gpuhound.model.workload import Purpose, Setting, Workload
 
 
-@check(RequestCase, reads=[Part.MACHINE_TYPES], unread=Unread.PARTIAL, applies=lambda workload: not workload.booking)
+@check(
+    RequestCase,
+    reads=[Part.MACHINE_TYPES],
+    unread=Unread.PARTIAL,
+    applies=lambda workload: not workload.booking,
+    per_kind=True,
+)
 def sold_this_way(case: RequestCase) -> Iterator[Finding]:
     workload, snapshot, service = case.workload, case.snapshot, service_of(case.workload)
     shape, model = workload.shape, service.purchase_model(workload)
@@ -52,7 +58,7 @@ def _scheduled_by_user(workload: Workload) -> bool:
     return service_of(workload).direct and not workload.booking
 
 
-@check(RequestCase, applies=_scheduled_by_user)
+@check(RequestCase, applies=_scheduled_by_user, per_kind=True)
 def has_an_end(case: RequestCase) -> Iterator[Finding]:
     workload = case.workload
     if workload.model is Provisioning.RESERVATION_BOUND and not workload.termination_action:
@@ -68,7 +74,9 @@ def _limit_is_given(workload: Workload) -> bool:
     return workload.purpose is Purpose.CHECK and service_of(workload).limits_each_vm and not workload.restart
 
 
-@check(RequestCase, unread=Unread.NOTE, about=[Setting.TIME_LIMIT], applies=_limit_is_given)
+@check(
+    RequestCase, unread=Unread.NOTE, about=[Setting.TIME_LIMIT], applies=_limit_is_given, per_kind=True, forceable=True
+)
 def time_limit_is_allowed(case: RequestCase) -> Iterator[Finding]:
     workload = case.workload
     length = workload.until - case.snapshot.taken_at if workload.until else workload.run_for
@@ -87,6 +95,7 @@ def time_limit_is_allowed(case: RequestCase) -> Iterator[Finding]:
     RequestCase,
     about=[Setting.MAINTENANCE],
     applies=lambda workload: workload.shape.gpu and _scheduled_by_user(workload),
+    per_kind=True,
 )
 def does_not_migrate(case: RequestCase) -> Iterator[Finding]:
     facts: dict[str, Any] = {"setting": Setting.MAINTENANCE, "edits": (Edit(Setting.MAINTENANCE, "TERMINATE"),)}

@@ -15,7 +15,7 @@ from gpuhound.model.vm import MOST_DISK_GB
 from gpuhound.model.workload import PREFERRED_DISK, Setting, Workload
 
 
-@check(RequestCase, reads=[Part.MACHINE_TYPES], unread=Unread.PARTIAL)
+@check(RequestCase, reads=[Part.MACHINE_TYPES], unread=Unread.PARTIAL, per_kind=True)
 def hardware_goes_together(case: RequestCase) -> Iterator[Finding]:
     workload, shape, snapshot = case.workload, case.workload.shape, case.snapshot
     series, machine = series_of(shape.machine_type), snapshot.machine(shape.machine_type)

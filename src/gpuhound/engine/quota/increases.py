@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from gpuhound.engine.checks.offering import gpu_zones
 from gpuhound.engine.interface import RequestCase, Service, service_of
 from gpuhound.engine.quota.ledger import Ledger, Pool
-from gpuhound.engine.runner import run_checks
+from gpuhound.engine.runner import Runner
 from gpuhound.engine.search.choices import default_shapes
 from gpuhound.model import codes
 from gpuhound.model.errors import UndecidedError
@@ -99,7 +99,7 @@ def cautions(wish: Wish, snapshot: Snapshot) -> Iterator[Finding]:
         zones = command_in(snapshot, "zones", short_gpu(wish.gpu))
         yield error(codes.NOT_OFFERED, f"{wish.region} does not offer {wish.gpu}.", zones)
     ledger, workload = Ledger(snapshot), wish.workload(snapshot)
-    for finding in run_checks(RequestCase(workload, ledger)):
+    for finding in Runner(workload, snapshot).run(RequestCase(workload, ledger)):
         # Standard quota serves Spot VMs too, so it is worth having even for a machine that is sold only so.
         yield replace(finding, severity=Severity.WARNING) if finding.code == codes.MODEL_UNSUPPORTED else finding
     spot = ledger.spot(wish.gpu, wish.region)

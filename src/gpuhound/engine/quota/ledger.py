@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import Any, Self
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -75,9 +75,8 @@ class Ledger:
         """The internal addresses that they take, by a subnet's path."""
         self.deleted: frozenset[tuple[str, str]] = frozenset()
         """The zone and name of each of the project's VMs whose quota they have given back."""
-        self.settled: dict[object, Any] = {}
-        """What the checks have found that holds for every workload of a kind. Trials share it."""
         self._counts = cache(partial(_count_gpus, snapshot))
+        self._uncharged: dict[tuple[str, str, str | None, str, bool], Pool] = {}
         self._planned: Counter[tuple[str, str | None, str]] = Counter()
         self._refused: Counter[tuple[str, str | None, str]] = Counter()
 
@@ -151,6 +150,12 @@ class Ledger:
         return self._counted(gpu, metric, None, region, preemptible=preemptible)
 
     def _counted(self, gpu: str, metric: str, family: str | None, region: str, *, preemptible: bool) -> Pool:
+        key = gpu, metric, family, region, preemptible
+        if not (pool := self._uncharged.get(key)):
+            pool = self._uncharged[key] = self._from_rule(gpu, metric, family, region, preemptible=preemptible)
+        return pool if pool.limit_gap else self.with_charges(pool)
+
+    def _from_rule(self, gpu: str, metric: str, family: str | None, region: str, *, preemptible: bool) -> Pool:
         """Cloud Quotas gives a limit and no usage."""
         snapshot = self.snapshot
         pool = Pool(metric=metric, region=region, family=family)
@@ -162,7 +167,7 @@ class Ledger:
             )
             return replace(pool, limit_gap=snapshot.gap(Part.CLOUD_QUOTAS, key=metric) or unsourced)
         usage, gap = self.count(gpu, region, preemptible=preemptible)
-        return self.with_charges(replace(pool, limit=rule.limit, usage=usage, usage_gap=gap))
+        return replace(pool, limit=rule.limit, usage=usage, usage_gap=gap)
 
     def with_charges(self, pool: Pool) -> Pool:
         if not (self._planned or self._refused):

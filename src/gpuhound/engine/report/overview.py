@@ -10,7 +10,7 @@ from gpuhound.engine.report import tasks
 from gpuhound.engine.report.cells import best_cells, project_cells
 from gpuhound.engine.report.listings import quota_rows, reservation_rows, unread
 from gpuhound.engine.report.vms import in_order, vm_needs, vm_rows
-from gpuhound.engine.runner import not_checked
+from gpuhound.engine.runner import Runner, not_checked
 from gpuhound.engine.search.ranking import each_once
 from gpuhound.model.answers.report import CellKey, Report, Standing
 from gpuhound.model.findings import unique
@@ -46,7 +46,7 @@ def project_report(snapshot: Snapshot, like: Workload, dialect: str, shown: Mapp
     gaps = unread(snapshot, *Part)
     return Report(
         project=snapshot.project,
-        findings=(*gaps, *not_checked([like], snapshot)),
+        findings=(*gaps, *not_checked([Runner(like, snapshot)], snapshot)),
         taken_at=snapshot.taken_at,
         read=(snapshot.project,),
         incomplete=(snapshot.project,) if gaps else (),

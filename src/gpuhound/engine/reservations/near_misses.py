@@ -20,9 +20,13 @@ def is_near(workload: Workload, reservation: Reservation) -> bool:
     return bool(_near(workload, [reservation]))
 
 
-def nearest_reservations(workload: Workload, snapshot: Snapshot) -> list[Reservation]:
+def nearest_reservations(workload: Workload, snapshot: Snapshot) -> Iterator[Reservation]:
+    """Of those that are equally near, the ones with a free slot come first."""
     near = _near(workload, snapshot.reservations)
-    return [each for each, _ in sorted(near, key=lambda pair: (pair[1], not pair[0].free))]
+    for distance in sorted({distance for _, distance in near}):
+        alike = [each for each, own in near if own == distance]
+        yield from (each for each in alike if each.free)
+        yield from (each for each in alike if not each.free)
 
 
 def _near(workload: Workload, reservations: Sequence[Reservation]) -> list[tuple[Reservation, int]]:

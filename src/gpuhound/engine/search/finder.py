@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gpuhound.engine.checks.offering import candidate_zones
@@ -15,7 +16,7 @@ from gpuhound.engine.reservations import targeting
 from gpuhound.engine.reservations.claims import availability, has_slot, origin, status_gap, why_not_ready
 from gpuhound.engine.reservations.match import model_for
 from gpuhound.engine.reservations.near_misses import missed
-from gpuhound.engine.runner import run_checks
+from gpuhound.engine.runner import Runner
 from gpuhound.engine.search.choices import can_adopt, default_shapes, shape_for_zone
 from gpuhound.engine.sizes import gpu_memory
 from gpuhound.model import codes
@@ -38,6 +39,15 @@ class Assessed(NamedTuple):
     """What its shape would meet in any zone."""
 
 
+class _Variant(Struct, frozen=True):
+    """What the zones share, for one shape that is bought in one way, whichever reservation it names."""
+
+    runner: Runner
+    general: tuple[Finding, ...]
+    demands: dict[str, list[Demand]]
+    """By region."""
+
+
 class Finder:
     def __init__(self, search: Search, gpu: str, count: int | None, ledger: Ledger) -> None:
         self.gpu = gpu
@@ -50,26 +60,27 @@ class Finder:
         self.default = replace(like, shape=self._shapes[0])
         # Plain VMs can be made by several commands, each naming its own reservation; a job or an app cannot.
         self._splits = search.take_specific and service_of(like).direct and not (like.booking or like.reservation)
-        self._general: dict[Hashable, tuple[Finding, ...]] = {}
-        self._demands: dict[Hashable, list[Demand]] = {}
+        self._variants: dict[Hashable, _Variant] = {}
 
     def best_in_each_zone(self, beaten: Callable[[Option], bool] | None = None) -> Iterator[Assessed]:
         if ref := self._like.reservation:
             return self._named_only(ref)
         return self._but_for_equals(beaten) if beaten else map(self._best_in, self._zones())
 
-    def workloads(self) -> list[Workload]:
+    def runners(self) -> list[Runner]:
         """Those of the default shapes."""
-        return [replace(self._like, shape=shape) for shape in self._shapes]
+        return [self._variant(replace(self._like, shape=shape)).runner for shape in self._shapes]
 
     def general(self, workload: Workload) -> tuple[Finding, ...]:
-        key = _variant(workload)
-        if key not in self._general:
-            self._general[key] = (
-                *run_checks(RequestCase(workload, self._ledger)),
-                *self._part_of_a_gpu(workload.shape),
-            )
-        return self._general[key]
+        return self._variant(workload).general
+
+    def _variant(self, workload: Workload) -> _Variant:
+        key = workload.shape, workload.model, workload.reservation is None
+        if not (variant := self._variants.get(key)):
+            runner = Runner(workload, self._snapshot)
+            general = (*runner.run(RequestCase(workload, self._ledger)), *self._part_of_a_gpu(workload.shape))
+            variant = self._variants[key] = _Variant(runner, general, {})
+        return variant
 
     def _zones(self) -> list[str]:
         return candidate_zones(self.default.shape, self._like.places, self._snapshot)
@@ -181,11 +192,11 @@ class Finder:
         return replace(like, shape=reservation.shape, reservation=ref, model=model)
 
     def _assess(self, workload: Workload, zone: str, also: tuple[Finding, ...] = ()) -> Assessed:
-        general = self.general(workload) + also
-        key = (_variant(workload), region_of(zone))
-        if key not in self._demands:
-            self._demands[key] = service_of(workload).demands(workload, region_of(zone), self._ledger)
-        option = assess_zone(workload, zone, self._ledger, general, self._demands[key], name_as_needed=self._splits)
+        variant, region, ledger = self._variant(workload), region_of(zone), self._ledger
+        if region not in variant.demands:
+            variant.demands[region] = service_of(workload).demands(workload, region, ledger)
+        general, demands = variant.general + also, variant.demands[region]
+        option = assess_zone(workload, zone, ledger, variant.runner, general, demands, name_as_needed=self._splits)
         return Assessed(_within(self._search.max_price, option), general)
 
     def _part_of_a_gpu(self, shape: Shape) -> Iterator[Finding]:
@@ -217,11 +228,6 @@ def _for_search(finding: Finding) -> Finding:
     if finding.field == "zone":
         return with_remedy(finding, "Leave out --region and --zone: the reservation decides the zone.")
     return with_remedy(finding, "Ask for its GPU, with no count and no machine type: the reservation decides those.")
-
-
-def _variant(workload: Workload) -> Hashable:
-    """All in which the workloads of one search differ, but for which reservation they name."""
-    return workload.shape, workload.model, workload.reservation is None
 
 
 def _preference(assessed: Assessed, new_spend: float = 0) -> tuple[int, float, bool, bool, int]:

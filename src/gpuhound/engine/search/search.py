@@ -47,7 +47,7 @@ def find(
         replace(option, findings=unique([*(each for each in general if each not in shared), *option.findings]))
         for _, (option, general) in ranked
     ]
-    shared += not_checked((each for _, finder in finders for each in finder.workloads()), snapshot)
+    shared += not_checked([each for _, finder in finders for each in finder.runners()], snapshot)
     if search.gpu_memory and (left_out := unmeasured(search, snapshot)):
         shared.append(note(codes.NOT_CHECKED, f"Not compared: {', '.join(left_out)} (its memory is not known)."))
     if like.may_consume:

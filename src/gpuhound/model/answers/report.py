@@ -24,7 +24,8 @@ class Room(NamedTuple):
 
     @classmethod
     def of(cls, best: "Option | Offer") -> "Room":
-        return cls(best.verdict, best.max_vms and best.max_vms * best.shape.gpu_count)
+        shape = best if isinstance(best, Option) else best.shape
+        return cls(best.verdict, best.max_vms and best.max_vms * shape.gpu_count)
 
     @property
     def rank(self) -> tuple[int, float]:
