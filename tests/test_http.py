@@ -1,5 +1,6 @@
 """What Google asks of a client: lengths, quota projects and rate limits."""
 
+import _thread
 import threading
 from datetime import timedelta
 
@@ -101,23 +102,25 @@ def test_a_launch_outlasts_a_rate_limit_while_it_polls(cli, cloud, project):
 
 @pytest.mark.parametrize("allowed", [0, 3, None])
 def test_reads_that_wait_for_reads_end_however_few_threads_there_are(monkeypatch, allowed):
-    start, started, running = threading.Thread.start, [], set()
+    start, started, inside, at_once = _thread.start_new_thread, [], [], set()
 
-    def limited(thread):
+    def limited(*given):
         if len(started) == allowed:
             raise RuntimeError("can't start new thread")
-        started.append(thread)
-        start(thread)
+        started.append(start(*given))
 
     def leaf(number):
-        running.add(sum(thread.is_alive() for thread in list(started)))
+        inside.append(number)
+        at_once.add(len(inside))
         threading.Event().wait(0.001)
+        inside.pop()
         return number
 
-    monkeypatch.setattr(threading.Thread, "start", limited)
+    monkeypatch.setattr(_thread, "start_new_thread", limited)
     sums = wave.each(lambda _: sum(wave.each(leaf, range(15))), range(24))
     assert list(sums) == [105] * 24
-    assert max(running) <= wave.MOST_THREADS + 24  # a thread that has finished its work may not have ended yet
+    assert bool(started) == (allowed != 0)
+    assert max(at_once) <= (wave.MOST_THREADS if allowed is None else allowed) + 1  # the caller's own works too
 
 
 def test_another_universe_has_its_own_hosts(monkeypatch):
@@ -129,3 +132,9 @@ def test_another_universe_has_its_own_hosts(monkeypatch):
         "https://compute.sovereign.example/compute/v1",
         "https://batch.sovereign.example/v1",
     ]
+
+
+def test_the_main_thread_prepares_while_it_waits_for_a_read():
+    prepared = threading.Event()
+    wave.meanwhile(threading.Event.set, prepared)
+    assert wave.Pending(lambda: prepared.wait(60)).result()

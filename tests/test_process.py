@@ -1,5 +1,6 @@
 """gpuhound as a real process, in unkind surroundings."""
 
+import json
 import os
 import subprocess
 import sys
@@ -106,3 +107,30 @@ def test_find_imports_no_dialect():
     imported = spawn([sys.executable, "-X", "importtime", "-m", "gpuhound", "find", "l4", "--demo"]).err
     assert "gpuhound.engine.runner" in imported
     assert "gpuhound.dialects" not in imported
+
+
+IMPORTS_BY_STAGE = """
+import json, sys
+from gpuhound.cli import run
+from gpuhound.cloud.client import http, wave
+
+stages, send = {}, http._send
+wave._HEAD_START_SECONDS = 60  # a slow machine must not begin before the first request
+
+def watched(request):
+    stages.setdefault("first request", sorted(sys.modules))
+    return send(request)
+
+http._send = watched
+run(sys.argv[1:])
+print(json.dumps(stages | {"end": sorted(sys.modules)}))
+"""
+
+
+@pytest.mark.parametrize(
+    "line", ["find t4", "check -- gcloud compute instances create vm --zone us-central1-a --machine-type g2-standard-8"]
+)
+def test_what_only_the_answer_needs_is_not_imported_before_the_requests(project, line):
+    stages = json.loads(spawn([sys.executable, "-c", IMPORTS_BY_STAGE, *line.split()]).out.splitlines()[-1])
+    for_the_answer = {"gpuhound.engine.assess", "gpuhound.engine.option", "gpuhound.render.text.options"}
+    assert for_the_answer <= set(stages["end"]) - set(stages["first request"])

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
         submit as submit,
     )
     from gpuhound.api.doctor import doctor as doctor
-    from gpuhound.api.finding import emit as emit, find as find, launch as launch
+    from gpuhound.api.finding.emit import emit as emit
+    from gpuhound.api.finding.find import find as find
+    from gpuhound.api.launching.launch import launch as launch
     from gpuhound.api.lifecycle.commands import delete as delete, ssh as ssh, start as start, stop as stop
     from gpuhound.api.overview import snapshot as snapshot
     from gpuhound.api.session import Session as Session
@@ -33,7 +35,9 @@ _NAMES = {
     "api.catalog": ["types", "zones"],
     "api.checking.check": ["check", "check_command", "check_job", "submit"],
     "api.doctor": ["doctor"],
-    "api.finding": ["emit", "find", "launch"],
+    "api.finding.emit": ["emit"],
+    "api.finding.find": ["find"],
+    "api.launching.launch": ["launch"],
     "api.lifecycle.commands": ["delete", "ssh", "start", "stop"],
     "api.overview": ["snapshot"],
     "api.session": ["Session"],

@@ -1,7 +1,7 @@
 """What Google offers, and where."""
 
 from gpuhound.api.session import Names, Session
-from gpuhound.engine.needs import require_places
+from gpuhound.engine.lookup import require_places
 from gpuhound.engine.report import listings
 from gpuhound.engine.report.gpu_prices import with_prices
 from gpuhound.model.answers.listings import GpuRow, Listing, ZoneRow

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from gpuhound.api.common.projects import check_places
 from gpuhound.api.session import Names, Session
 from gpuhound.cloud.source import Source
-from gpuhound.engine.needs import require_places
+from gpuhound.engine.lookup import require_places
 from gpuhound.engine.quota.needs import quota_needs, vms_with
 from gpuhound.engine.report.listings import quota_rows, unread
 from gpuhound.model.answers.listings import Listing, QuotaRequestRow, QuotaRow

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import asdict, replace
 
@@ -17,11 +17,8 @@ from gpuhound.cloud.client.transport import Transport
 from gpuhound.cloud.client.wave import each
 from gpuhound.cloud.interface import Read
 from gpuhound.cloud.project_ids import ProjectIds
-from gpuhound.cloud.reads import READS
 from gpuhound.cloud.source import Source
-from gpuhound.engine.search.ranking import each_once
 from gpuhound.model import codes
-from gpuhound.model.answers.listings import Listing
 from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, GpuhoundError, InputError
 from gpuhound.model.findings import Answer, Finding, note, unique
@@ -31,6 +28,9 @@ from gpuhound.model.text.commands import gcloud, gpuhound
 from gpuhound.model.text.names import project_id, region_name
 from gpuhound.model.text.times import Clock, SystemClock
 from gpuhound.model.text.words import some
+
+if TYPE_CHECKING:
+    from gpuhound.model.answers.listings import Listing
 
 A = TypeVar("A", bound=Answer)
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class Session:
         prices: bool = False,
         on_event: Callable[[Event], None] | None = None,
         clock: Clock | None = None,
-        reads: Iterable[Read] = READS,
+        reads: Iterable[Read] | None = None,
     ) -> None:
         self._named = tuple(map(project_id, split_list(project)))
         if all_projects and self._named:
@@ -69,7 +69,7 @@ class Session:
         self._refresh = refresh
         self._report = on_event or (lambda event: None)
         self.transport = Transport(Settings(), clock or SystemClock(), self._report)
-        self._reads = tuple(reads)
+        self._reads = None if reads is None else tuple(reads)
         self._ids = ProjectIds(self.transport)
         self._prices = Prices(self.transport, self._report, wanted=prices, refresh=refresh)
         team = team_settings()
@@ -107,6 +107,8 @@ class Session:
 
     def source(self, project: str | None = None) -> Source:
         """The one project that a question is about. `project` is one that the user's input names."""
+        from gpuhound.cloud.reads import READS  # by now the certificates load on another core
+
         if project is None and len(self.projects) > 1:
             raise InputError("This command takes one project.", "Only find, report and the lists take more than one.")
         name = project_id(project) if project else self.projects[0]
@@ -121,7 +123,7 @@ class Session:
             self._report,
             prices,
             self._ids,
-            self._reads,
+            READS if self._reads is None else self._reads,
             self._saved,
             self._owners,
             self._refresh,
@@ -164,8 +166,10 @@ class Session:
         found = [result for result in results.values() if not isinstance(result, GpuhoundError)]
         return found, left_out(failed)
 
-    def listing(self, read: Callable[[Source], tuple[Iterable[T], Iterable[Finding]]]) -> Listing[T]:
+    def listing(self, read: Callable[[Source], tuple[Iterable[T], Iterable[Finding]]]) -> "Listing[T]":
         """Rows from every project. A row that two of them share, such as a shared reservation, stands once."""
+        from gpuhound.engine.search.ranking import each_once
+        from gpuhound.model.answers.listings import Listing
 
         def read_all(source: Source) -> tuple[list[T], tuple[Finding, ...]]:
             rows, findings = read(source)

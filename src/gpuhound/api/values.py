@@ -1,6 +1,6 @@
 """Every type that a caller meets. Each is also a name of the package."""
 
-from gpuhound.api.finding import Wanted as Wanted
+from gpuhound.api.finding.question import Wanted as Wanted
 from gpuhound.changes.action import Action as Action
 from gpuhound.model.answers.checked import (
     CheckedWithFix as CheckedWithFix,

@@ -1,5 +1,7 @@
 """One run of a command: its session, its output and its exit status."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import shutil
@@ -7,20 +9,22 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import gpuhound
 from gpuhound.api.team.locating import team_settings
-from gpuhound.model.answers.listings import Listing
-from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, GpuhoundError
 from gpuhound.model.findings import Answer, Severity, Verdict
 from gpuhound.model.limits import MOST_INPUT_BYTES
 from gpuhound.model.team import from_file
 from gpuhound.render.text.findings import finding_lines, provenance
 from gpuhound.render.text.layout import UNWRAPPED, Lines, Screen, coloured, plain, remedy, wrapped
+
+if TYPE_CHECKING:
+    from gpuhound.model.answers.listings import Listing
+    from gpuhound.model.answers.plans import Event
 
 _SESSION_OPTIONS = ("project", "all_projects", "reservation_projects", "demo", "snapshot", "prices", "refresh")
 _RUN_OPTIONS = ("output", "verbose", "dry_run", "yes", "commit")
@@ -68,16 +72,22 @@ class Run:
         size = shutil.get_terminal_size()
         width = max(size.columns, 30) if sys.stdout and sys.stdout.isatty() else UNWRAPPED
         self.screen = Screen(width, max(size.lines - 1, 24))
+        self._renderers: list[str] = []
         self._bar: Any = None
         self._over = False
         self._lock = threading.RLock()
 
     @cached_property
-    def session(self) -> "gpuhound.Session":
+    def session(self) -> gpuhound.Session:
         session = gpuhound.Session(**self.session_options, on_event=self._progress)
         if not session.offline:
-            session.transport.prepare()  # while the command imports the rest
+            session.transport.prepare(*self._renderers)
         return session
+
+    def session_for(self, renderer: str) -> gpuhound.Session:
+        """The module that renders the answer as text is imported while the session waits for Google."""
+        self._renderers = [renderer if self.output == "table" else "render.data"]
+        return self.session
 
     @property
     def named_project(self) -> str | None:

@@ -11,7 +11,7 @@ from gpuhound.cloud.client.wave import Pending, each
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.cloud.interface import Read, Scope
 from gpuhound.cloud.project_ids import ProjectIds
-from gpuhound.cloud.survey import survey
+from gpuhound.cloud.survey import Survey
 from gpuhound.model.answers.plans import Event
 from gpuhound.model.errors import CloudError, InputError
 from gpuhound.model.project.needs import Needs
@@ -81,8 +81,9 @@ class Source(Struct, frozen=True):
             return replace(
                 saved, gaps=(*saved.gaps, *missing), team_limits=self.limits, team_defaults=self.team_defaults
             )
-        prices = Pending(self.prices)
-        snapshot = survey(Scope(self.transport, self.project, replace(needs, owners=owners), self.refresh), self.reads)
+        scope = Scope(self.transport, self.project, replace(needs, owners=owners), self.refresh)
+        reading, prices = Survey(scope, self.reads), Pending(self.prices)
+        snapshot = reading.result()
         if snapshot.project_number:
             self.ids.note(snapshot.project_number, self.project)
         return replace(

@@ -100,6 +100,10 @@ class Dialect:
         """What creates the workload as this option. None if that cannot be written."""
         return None
 
+    def cautions(self, workload: Workload) -> list[Finding]:
+        """What to know before using what `emit` wrote."""
+        return []
+
     def spell(self, edit: Edit) -> str:
         """The edit as an instruction, with no full stop."""
         return str(edit)

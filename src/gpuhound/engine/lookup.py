@@ -1,11 +1,12 @@
 """Finding one thing by its name, and what belongs to it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from gpuhound.model.errors import InputError, NotFoundError, UndecidedError
-from gpuhound.model.places import Places
+from gpuhound.model.places import Places, region_of
 from gpuhound.model.project.resources import FutureReservation, Reservation, Vm
 from gpuhound.model.project.snapshot import Gap, Part, Snapshot
 from gpuhound.model.text.patterns import did_you_mean
@@ -64,3 +65,23 @@ def consumers(reservation: Reservation, snapshot: Snapshot) -> list[Vm]:
     """Those in this project; a shared reservation may have others."""
     named = snapshot.vms_by_reservation.get((reservation.zone, reservation.name), ())
     return [vm for vm in named if vm.holds_hardware and vm.consumes and snapshot.refers_to(vm.consumes, reservation)]
+
+
+def require_places(places: Places, snapshot: Snapshot) -> None:
+    """A mistyped place is bad input, not a verdict."""
+    if snapshot.gap(Part.ZONES):
+        return
+    zones = snapshot.known_zones
+    regions = sorted(set(map(region_of, zones)))
+    for what, wanted, known in (("region", places.regions, regions), ("zone", places.zones, zones)):
+        for pattern in wanted:
+            hidden_ai_zone = what == "zone" and re.search(r"-ai[0-9]", pattern) and region_of(pattern) in regions
+            if not hidden_ai_zone and not any(fnmatchcase(name, pattern) for name in known):
+                other = "zone" if pattern in zones else "region" if pattern in regions else None
+                hint = f" It is a {other}: use <--{other}|{other}s=>." if other else _meant(pattern, known)
+                raise InputError(f"No {what} matches {pattern!r}.{hint}")
+
+
+def _meant(place: str, known: Collection[str]) -> str:
+    areas = sorted({name.partition("-")[0] for name in known if name.startswith(place) and "-" not in place})
+    return f" Did you mean {' or '.join(f'{area}-*' for area in areas)}?" if areas else did_you_mean(place, known)

@@ -1,22 +1,18 @@
-"""What has to be read before a question can be answered, and whether its places exist."""
+"""What has to be read before a question can be answered."""
 
-import re
-from collections.abc import Collection, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.quota.needs import vms_with
 from gpuhound.engine.runner import check_needs
-from gpuhound.model.errors import InputError
 from gpuhound.model.hardware import gpu_facts
-from gpuhound.model.places import Places, region_of
 from gpuhound.model.project.needs import Needs
-from gpuhound.model.project.snapshot import CATALOG, Part, Snapshot
+from gpuhound.model.project.snapshot import CATALOG, Part
 from gpuhound.model.search import Search
 from gpuhound.model.text.names import project_id
-from gpuhound.model.text.patterns import did_you_mean, matching_gpus, split_count
+from gpuhound.model.text.patterns import matching_gpus, split_count
 from gpuhound.model.workload import Workload
 
 
@@ -42,23 +38,3 @@ def search_needs(search: Search) -> Needs:
     if needs.vm_machines:  # VMs are listed anyway, so these need no second wave
         needs |= vms_with(*(gpu for gpu in gpus if gpu and gpu_facts(gpu).quota == "either"))
     return needs | Needs.of(Part.QUOTA_REQUESTS, optional=True)  # so that none is advised twice
-
-
-def require_places(places: Places, snapshot: Snapshot) -> None:
-    """A mistyped place is bad input, not a verdict."""
-    if snapshot.gap(Part.ZONES):
-        return
-    zones = snapshot.known_zones
-    regions = sorted(set(map(region_of, zones)))
-    for what, wanted, known in (("region", places.regions, regions), ("zone", places.zones, zones)):
-        for pattern in wanted:
-            hidden_ai_zone = what == "zone" and re.search(r"-ai[0-9]", pattern) and region_of(pattern) in regions
-            if not hidden_ai_zone and not any(fnmatchcase(name, pattern) for name in known):
-                other = "zone" if pattern in zones else "region" if pattern in regions else None
-                hint = f" It is a {other}: use <--{other}|{other}s=>." if other else _meant(pattern, known)
-                raise InputError(f"No {what} matches {pattern!r}.{hint}")
-
-
-def _meant(place: str, known: Collection[str]) -> str:
-    areas = sorted({name.partition("-")[0] for name in known if name.startswith(place) and "-" not in place})
-    return f" Did you mean {' or '.join(f'{area}-*' for area in areas)}?" if areas else did_you_mean(place, known)

@@ -37,6 +37,10 @@ class NotFoundError(InputError):
         """The names that were seen."""
 
 
+class NoTemplateError(InputError):
+    """No instance template has the name."""
+
+
 class UndecidedError(GpuhoundError):
     """Going on could buy twice or mislead, because something could not be found out."""
 

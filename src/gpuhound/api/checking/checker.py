@@ -11,11 +11,10 @@ from gpuhound.api.checking.alternatives import assess_apart
 from gpuhound.api.common.pipeline import Pipeline, assess_together
 from gpuhound.cloud.source import Source
 from gpuhound.dialects.interface import Document, Item
-from gpuhound.engine.assess import resolved
 from gpuhound.engine.lookup import reservation_named, reservations_matching
 from gpuhound.engine.needs import workload_needs
 from gpuhound.engine.reservations.match import all_differences, reshaping_edits
-from gpuhound.engine.sequence import Step
+from gpuhound.engine.steps import Step
 from gpuhound.engine.templates import with_template
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
@@ -60,7 +59,7 @@ class Checker:
         asked = {number: item for number, item in enumerate(located) if item.workload or item.releases}
 
         def together(some: Sequence[Item]) -> list[Assessment]:
-            return assess_together([(self._pipeline(item), _step(item)) for item in some], self._owner)
+            return assess_together([(self._pipeline(item), _step(item)) for item in some])
 
         answers = dict(zip(asked, assess_apart(list(asked.values()), together), strict=True))
         return [_spelt(answers.get(number) or self._as_written(item), item) for number, item in enumerate(located)]
@@ -87,7 +86,7 @@ class Checker:
     def _pipeline(self, item: Item) -> Pipeline:
         source = self._source_for(item.project)
         if source.project not in self._pipelines:
-            self._pipelines[source.project] = Pipeline(source)
+            self._pipelines[source.project] = Pipeline(source, self._owner)
         return self._pipelines[source.project]
 
     def _within_reach(self, item: Item) -> Item:
@@ -123,12 +122,14 @@ class Checker:
         return list(dict.fromkeys(found))
 
     def _reshaping(self, item: Item) -> tuple[Reservation, list[Edit]]:
+        from gpuhound.engine.assess import resolved
+
         if not item.workload or item.workload.booking or Setting.MACHINE_TYPE in item.read_only:
             what = "A workload that takes its VM from a template" if item.read_only else "A reservation"
             raise InputError(f"{what} cannot be reshaped with <--use-reservation>.")
         pipeline = self._pipeline(item)
         workload = pipeline.resolve(item.workload)
-        snapshot = pipeline.read(workload_needs(workload) | self._owner)
+        snapshot = pipeline.read(workload_needs(workload))
         workload = resolved(workload, snapshot)
         named = reservations_matching(self._wanted, snapshot)
         best = min(named, key=lambda each: (not each.free, len(all_differences(workload, each))), default=None)

@@ -6,19 +6,15 @@ from functools import partial
 from msgspec.structs import replace
 
 from gpuhound.api.common.projects import check_places
-from gpuhound.api.common.spot_odds import with_spot_odds
-from gpuhound.cloud.client.wave import Pending, each
-from gpuhound.cloud.compute import templates
+from gpuhound.cloud.client.wave import Pending, each, import_meanwhile
 from gpuhound.cloud.source import Source
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.needs import search_needs, workload_needs
 from gpuhound.engine.search import settings
-from gpuhound.engine.search.search import find
-from gpuhound.engine.sequence import assess_in_order
 from gpuhound.engine.steps import Run, Step, in_runs
 from gpuhound.engine.templates import with_template
 from gpuhound.model import codes
-from gpuhound.model.errors import CloudError, InputError
+from gpuhound.model.errors import CloudError, InputError, NoTemplateError
 from gpuhound.model.findings import Assessment, Finding, Verdict, error, unique, warning, worst_verdict
 from gpuhound.model.places import region_of
 from gpuhound.model.project.needs import Needs
@@ -26,6 +22,8 @@ from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.refusals.failures import ApiError
 from gpuhound.model.search import Search
 from gpuhound.model.workload import Setting, Workload, kind_of
+
+_SEARCHING = ("engine.search.search", "api.common.spot_odds")
 
 
 class Pipeline:
@@ -63,7 +61,7 @@ class Pipeline:
     def assess(self, workload: Workload) -> Assessment:
         return assess_together([(self, Step(workload=workload))])[0]
 
-    def resolve_runs(self, runs: Sequence[Run], also: Needs, *, alone: bool) -> tuple[list[Run], Snapshot]:
+    def resolve_runs(self, runs: Sequence[Run], *, alone: bool) -> tuple[list[Run], Snapshot]:
         """From one wave of reads. Only a workload that stands `alone` fails for want of a template in a snapshot."""
         workloads = [one for run in runs for one in (run.step.workload, run.step.released) if one]
         for workload in workloads if alone or not self.source.saved else ():
@@ -71,15 +69,17 @@ class Pipeline:
         resolved = [replace(run, step=self._resolved(run.step)) for run in runs]
         wanted = [one for run in resolved for one in (run.merged().workload, run.step.released) if one]
         needs = map(workload_needs, _one_of_each_kind(wanted) or map(self.with_defaults, workloads))
-        return resolved, self.read(Needs.union([*dict.fromkeys(needs), also]))
+        return resolved, self.read(Needs.union(dict.fromkeys(needs)))
 
     def read_for(self, search: Search) -> Snapshot:
+        import_meanwhile(*_SEARCHING)
         snapshot = self.read(search_needs(self._here(search)))
         check_places(self.source, search.like.places, snapshot)
         return snapshot
 
     def with_only_choices(self, search: Search) -> tuple[Search, list[Finding]]:
         """What the first reads lack for the settings so chosen is not read again, but noted as not checked."""
+        import_meanwhile(*_SEARCHING)
         search = self._here(search)
         snapshot = self.read(search_needs(search) | settings.choice_needs(self.source.project))
         like, notes = settings.with_only_choices(search.like, snapshot)
@@ -89,7 +89,11 @@ class Pipeline:
 
     def find(self, search: Search, snapshot: Snapshot | None = None) -> Assessment:
         """The best option in each zone, for a question that leaves the machine type open."""
-        return with_spot_odds(self.source, search, find(search, snapshot or self.read_for(search)))
+        snapshot = snapshot or self.read_for(search)
+        from gpuhound.api.common.spot_odds import with_spot_odds
+        from gpuhound.engine.search.search import find
+
+        return with_spot_odds(self.source, search, find(search, snapshot))
 
     def _here(self, search: Search) -> Search:
         return replace(search, like=replace(search.like, project=self.source.project))
@@ -97,12 +101,12 @@ class Pipeline:
     def _template_of(self, workload: Workload) -> Pending[Workload] | None:
         if not (name := workload.template):
             return None
+        from gpuhound.cloud.compute.templates import read_template
+
         regions = workload.places.regions or map(region_of, workload.places.zones)
         key = name, None if "/" in name else service_of(workload).home_region or next(iter(regions), None)
         if key not in self._templates:
-            self._templates[key] = Pending(
-                partial(templates.read_template, self.source.live("instance templates"), *key)
-            )
+            self._templates[key] = Pending(partial(read_template, self.source.live("instance templates"), *key))
         return self._templates[key]
 
     def _resolved(self, step: Step) -> Step:
@@ -120,14 +124,14 @@ class Pipeline:
     def _resolved_or_why_not(self, workload: Workload) -> Workload | Finding:
         try:
             return self.resolve(workload)
-        except templates.NoTemplateError as missing:
+        except NoTemplateError as missing:
             return error(codes.NOT_FOUND, missing.message, missing.next_step)
         except (ApiError, InputError) as failure:
             message = f"Could not read the instance template {workload.template}: {failure.message}"
             return warning(codes.UNREADABLE, message, failure.next_step)
 
 
-def assess_together(asked: Sequence[tuple[Pipeline, Step]], also: Needs | None = None) -> list[Assessment]:
+def assess_together(asked: Sequence[tuple[Pipeline, Step]]) -> list[Assessment]:
     """In order. The projects are read side by side."""
     pipelines = {pipeline.source.project: pipeline for pipeline, _ in asked}
     runs = in_runs((pipeline.source.project, step) for pipeline, step in asked)
@@ -135,11 +139,14 @@ def assess_together(asked: Sequence[tuple[Pipeline, Step]], also: Needs | None =
     def read(project: str) -> tuple[list[Run], Snapshot] | CloudError:
         own = [run for run in runs if run.project == project]
         try:
-            return pipelines[project].resolve_runs(own, also or Needs(), alone=len(asked) == 1)
+            return pipelines[project].resolve_runs(own, alone=len(asked) == 1)
         except CloudError as failure:
             return failure
 
+    import_meanwhile("engine.sequence")
     found = dict(zip(pipelines, each(read, pipelines), strict=True))
+    from gpuhound.engine.sequence import assess_in_order
+
     failures = {project: result for project, result in found.items() if isinstance(result, CloudError)}
     if failures and len(failures) == len(found):
         raise next(iter(failures.values()))

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 
-from gpuhound.cloud import billing
 from gpuhound.cloud.client.transport import Transport
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Event
@@ -27,6 +26,8 @@ class Prices:
 
     def get(self, project: str) -> PriceList | None:
         """A fetch that fails costs only the prices, and not those that are still fresh."""
+        from gpuhound.cloud import billing
+
         with self._lock:
             if not (self._known and billing.is_fresh(self._known, self._transport.clock.now())):
                 self._known = billing.cached_prices(self._transport)

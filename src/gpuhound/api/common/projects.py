@@ -2,15 +2,14 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
 from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.source import Source
-from gpuhound.engine.needs import require_places
+from gpuhound.engine.lookup import require_places
 from gpuhound.model import codes
-from gpuhound.model.answers.listings import ReservationRow
 from gpuhound.model.errors import CloudError, GpuhoundError, InputError
 from gpuhound.model.findings import Finding, note, warning
 from gpuhound.model.places import Places
@@ -22,8 +21,11 @@ from gpuhound.model.refusals.failures import ApiError
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.text.words import counted, some
 
+if TYPE_CHECKING:
+    from gpuhound.model.answers.listings import ReservationRow
+
 T = TypeVar("T")
-R = TypeVar("R", Reservation, ReservationRow)
+R = TypeVar("R", Reservation, "ReservationRow")
 _HOLDINGS = (Part.REGIONAL_QUOTA, Part.GLOBAL_QUOTA, Part.RESERVATIONS, Part.FUTURE_RESERVATIONS)
 _PRODUCTS = {COMPUTE_SERVICE: "Compute Engine", "batch.googleapis.com": "Batch"}
 """By API. A project that has one of these turned off holds nothing of it."""

@@ -17,14 +17,13 @@ from gpuhound.changes.attempt_order import Candidate
 from gpuhound.changes.retry_loop import RetryLoop
 from gpuhound.cloud.client.wave import Pending
 from gpuhound.cloud.compute.project import Listed
-from gpuhound.cloud.compute.templates import NoTemplateError
 from gpuhound.cloud.source import Source
 from gpuhound.engine.search.alternatives import advice
 from gpuhound.engine.search.commands import find_command
 from gpuhound.engine.search.search import find
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Plan
-from gpuhound.model.errors import CloudError, UndecidedError
+from gpuhound.model.errors import CloudError, NoTemplateError, UndecidedError
 from gpuhound.model.findings import Finding, error, unique, warning
 from gpuhound.model.places import Places
 from gpuhound.model.project.history import REGIONAL_OPERATIONS, STOCKOUTS, lately_out_of_stock

@@ -9,7 +9,7 @@ from gpuhound.cloud.compute import advice
 from gpuhound.cloud.source import Source
 from gpuhound.engine.checks.booking import CALENDAR_HORIZON, CALENDAR_LEAD, future_modes
 from gpuhound.engine.interface import service_of
-from gpuhound.engine.needs import require_places
+from gpuhound.engine.lookup import require_places
 from gpuhound.engine.pricing import hourly_price
 from gpuhound.engine.report.listings import unread
 from gpuhound.engine.search.choices import default_shapes

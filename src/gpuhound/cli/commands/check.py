@@ -43,15 +43,15 @@ def check(run: Run, words: tuple[str, ...], require_reserved: bool, fail_on: tup
       gpuhound check -- gcloud compute instances create vm --zone us-central1-a \\
         --machine-type g2-standard-8 --reservation l4-pool
     """
+    fatal, session = _known_codes(fail_on), run.session_for("render.text.checks")
+    if all(word == "-" or os.path.isfile(word) for word in words) or not _is_command(words):  # noqa: PTH113
+        files = (run.read_input() if word == "-" else word for word in _each_once(words))
+        answer = gpuhound.check(session, *files, **how)
+    else:
+        answer = gpuhound.check_command(session, words, stdin=run.read_input, **how)
     from gpuhound.model.answers.checked import findings_by_address
     from gpuhound.render.text.layout import wrapped
 
-    fatal = _known_codes(fail_on)
-    if all(word == "-" or os.path.isfile(word) for word in words) or not _is_command(words):  # noqa: PTH113
-        files = (run.read_input() if word == "-" else word for word in _each_once(words))
-        answer = gpuhound.check(run.session, *files, **how)
-    else:
-        answer = gpuhound.check_command(run.session, words, stdin=run.read_input, **how)
     status = run.show(answer, lambda: _lines(run, answer, fatal), answer.verdict)
     if how["fix"] and not answer.fixes and run.output == "table":
         run.tell(wrapped(f"--fix changed nothing in {answer.source}.", run.screen))

@@ -11,6 +11,7 @@ from gpuhound.cli import options
 
 if TYPE_CHECKING:
     from gpuhound.cli.run import Run
+    from gpuhound.render.text.layout import Screen
 
 
 @click.command(short_help="Say where a GPU VM can be created, and what blocks it.")
@@ -41,19 +42,24 @@ def find(run: Run, gpus: tuple[str, ...], gpu: tuple[str, ...], everything: bool
       gpuhound find l4 a100 h100 --demo
       gpuhound find l4:2 --region 'us-*' --emit gcloud
     """
+    session = run.session_for("render.text.search")
     from gpuhound.cli.vm_flags import take_settings
-    from gpuhound.render.text.search import find_lines
 
     settings, gpus = take_settings(wanted), gpus + gpu
     screen = run.screen._replace(everything=everything)
-    session = run.session  # before the rest is imported
-    if not emit:
-        answer = gpuhound.find(session, gpus, settings=settings, **wanted)
-        return run.show(answer, lambda: find_lines(answer, screen), answer.verdict)
+    if emit:
+        return _show_emitted(run, gpuhound.emit(session, gpus, emit, settings=settings, **wanted), screen)
+    answer = gpuhound.find(session, gpus, settings=settings, **wanted)
+    from gpuhound.render.text.search import find_lines
+
+    return run.show(answer, lambda: find_lines(answer, screen), answer.verdict)
+
+
+def _show_emitted(run: Run, written: gpuhound.Emitted, screen: Screen) -> int:
     from gpuhound.render.text.emitted import emitted_notes
     from gpuhound.render.text.layout import plain
+    from gpuhound.render.text.search import find_lines
 
-    written = gpuhound.emit(session, gpus, emit, settings=settings, **wanted)
     if run.output == "table":  # standard output holds only what can be pasted or piped
         run.tell(emitted_notes(written, screen) if written.emitted else find_lines(written, screen))
     return run.show(written, lambda: [plain(line) for line in (written.emitted or "").splitlines()], written.verdict)

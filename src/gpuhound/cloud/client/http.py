@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec import Struct
 from pyreqwest.client import SyncClient, SyncClientBuilder
-from pyreqwest.exceptions import PyreqwestError, RequestTimeoutError
 from pyreqwest.proxy import ProxyBuilder
 from pyreqwest.request import SyncRequestBuilder
 
@@ -59,7 +58,11 @@ class Http:
                 # The library leaves out the length of an empty body, and Google then answers 411.
                 request = request.body_bytes(body).header("Content-Length", str(len(body)))
             return interruptibly(partial(_send, request))
-        except (PyreqwestError, ValueError) as error:
+        except Exception as error:
+            from pyreqwest.exceptions import PyreqwestError, RequestTimeoutError  # these import json, which is slow
+
+            if not isinstance(error, PyreqwestError | ValueError):
+                raise
             causes = getattr(error, "details", {}).get("causes") or [{"message": str(error)}]
             # ConnectError is also raised for a connection lost after sending, so only its cause tells.
             reached = not any(cause["message"] == "client error (Connect)" for cause in causes)

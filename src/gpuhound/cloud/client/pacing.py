@@ -1,6 +1,5 @@
 """Waiting out a rate limit."""
 
-import random
 import threading
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
@@ -16,6 +15,12 @@ PAUSES = (0.5, 1, 2, 4, 8, 10, 10, 10, 10, 10, 10, 10)
 BRIEF_PAUSES = PAUSES[:2]
 ANNOUNCED_PAUSE = 2
 REST_AFTER_GIVING_UP = timedelta(minutes=1)
+
+
+def jittered(seconds: float, least: float, most: float) -> float:
+    from random import uniform  # few runs ever pause
+
+    return seconds * uniform(least, most)
 
 
 class Pacer:
@@ -54,7 +59,7 @@ class Pacer:
                 self._report(
                     Event(f"Waiting for up to a minute or so: Google's rate limit for {self._api} is reached.")
                 )
-            self._clock.sleep(pause * random.uniform(1, 1.25))
+            self._clock.sleep(jittered(pause, 1, 1.25))
             try:
                 return attempt()
             except ApiError as error:

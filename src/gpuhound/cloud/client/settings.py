@@ -21,17 +21,18 @@ class Settings:
     def __init__(self) -> None:
         self.config_dir = _config_dir()
         self.config_name = os.environ.get("CLOUDSDK_ACTIVE_CONFIG_NAME", "")
-        self._file = configparser.ConfigParser(interpolation=None, strict=False)
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
         try:
             active = self.config_dir / "active_config"
             if not self.config_name and active.exists():
                 self.config_name = active.read_text("utf-8-sig").strip()
             self.config_name = self.config_name or "default"
             own = self.config_dir / "configurations" / f"config_{self.config_name}"
-            self._file.read([*_installation_properties(), own], "utf-8-sig")
+            parser.read([*_installation_properties(), own], "utf-8-sig")
         except (OSError, UnicodeError, configparser.Error) as error:
             message = f"Cannot read gcloud's configuration in {self.config_dir}: {error}"
             raise InputError(message, f"Correct the file, or run `{gcloud('init', project=None)}`.") from None
+        self._file = {f"{name}/{key}": value for name, section in parser.items() for key, value in section.items()}
 
     @property
     def region(self) -> str | None:
@@ -40,9 +41,8 @@ class Settings:
 
     def get(self, name: str) -> str | None:
         """A property such as core/project. A variable beats the files, even an empty one."""
-        section, _, key = name.partition("/")
-        in_file = self._file.get(section, key, fallback="")
-        return os.environ.get(f"CLOUDSDK_{section}_{key}".upper(), in_file).strip() or None
+        variable = f"CLOUDSDK_{name.replace('/', '_')}".upper()
+        return os.environ.get(variable, self._file.get(name, "")).strip() or None
 
     def is_on(self, name: str, *, default: bool = False) -> bool:
         value = self.get(name)

@@ -2,12 +2,11 @@
 
 import copy
 import os
-import random
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from functools import partial
-from typing import Generic, Self, TypeVar
+from functools import cache, partial
+from typing import Any, Generic, Self, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -15,9 +14,10 @@ from msgspec.structs import replace
 from gpuhound.cloud.client.clock import GoogleClock
 from gpuhound.cloud.client.credentials import Credentials, Token
 from gpuhound.cloud.client.http import Http, NoReplyError, Reply
-from gpuhound.cloud.client.pacing import BRIEF_PAUSES, PAUSES, Pacer
+from gpuhound.cloud.client.pacing import BRIEF_PAUSES, PAUSES, Pacer, jittered
 from gpuhound.cloud.client.quota_project import QuotaProject
 from gpuhound.cloud.client.settings import Settings
+from gpuhound.cloud.client.wave import import_meanwhile, meanwhile
 from gpuhound.cloud.client.wire import Paged, failure_in_reply, http_date
 from gpuhound.model.answers.plans import Call, Event
 from gpuhound.model.refusals.failures import ApiError, Cause, Failure
@@ -76,8 +76,10 @@ class Transport:
         self._pauses: tuple[float, ...] = PAUSES
         self._timeout_costs = TRIES // 2
 
-    def prepare(self) -> None:
+    def prepare(self, *modules: str) -> None:
+        """Loads the certificates while the caller imports what it asks with, and `modules` while it waits."""
         self._http.prepare()
+        import_meanwhile(*modules)
 
     def impatient(self) -> Self:
         """For reads that an answer can do without: a third of the time, one time-out, a brief rate limit."""
@@ -103,6 +105,7 @@ class Transport:
         No try is sent after `not_after`: the error is then that of the last try, or TooLateError if there was none.
         """
         sending = _Sending(call, kind, project, permission, timeout or self.timeout, not_after)
+        meanwhile(_decoder, kind)
         try:
             return self._retrying(sending, tries)
         except _DeadlineError:
@@ -157,7 +160,7 @@ class Transport:
                     continue
                 if cause not in (Cause.SERVER, Cause.NETWORK) or spent >= tries:
                     raise
-            self.clock.sleep(FIRST_PAUSE_SECONDS * 2 ** (spent - 1) * random.uniform(0.5, 1.5))
+            self.clock.sleep(jittered(FIRST_PAUSE_SECONDS * 2 ** (spent - 1), 0.5, 1.5))
 
     def _try(self, sending: _Sending[T]) -> T:
         token = sending.token = self.credentials.token()
@@ -173,7 +176,7 @@ class Transport:
         if refusal := failure_in_reply(reply.status, reply.body, token.secret):
             raise self._error(sending, token, refusal)
         try:
-            return msgspec.json.decode(reply.body, type=sending.kind, strict=False)
+            return cast(T, _decoder(cast(Any, sending.kind)).decode(reply.body))
         except (ValueError, RecursionError) as error:
             message = f"The reply is not what Google's API sends; a proxy may have replaced it ({error})."
             raise self._error(sending, token, Failure(cause=Cause.NETWORK, message=message)) from None
@@ -211,6 +214,11 @@ class Transport:
             advice = token.renewal
         sending.error = ApiError(failure, message, advice, maybe_applied=sending.maybe_applied)
         return sending.error
+
+
+@cache
+def _decoder(kind: Any) -> "msgspec.json.Decoder[Any]":
+    return msgspec.json.Decoder(kind, strict=False)
 
 
 def _host(call: Call) -> str:

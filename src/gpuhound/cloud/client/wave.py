@@ -1,15 +1,19 @@
 """Running reads side by side, on a bounded number of threads."""
 
+import _thread
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 MOST_THREADS = 100  # each may hold a connection, and macOS lets a process open 256 files
+_HEAD_START_SECONDS = 0.04  # by then a wave's requests have left, and no reply has come
+_PREPARATIONS: dict[tuple[Callable[[Any], object], object], None] = {}
 
 
 class _Task(Generic[R]):
@@ -35,6 +39,10 @@ class _Task(Generic[R]):
         """A read that no thread has begun is made here, so that reads which wait for reads cannot block each other."""
         if self.take():
             self.run()
+        if _on_main_thread() and not self._done.wait(_HEAD_START_SECONDS):
+            while _PREPARATIONS and not self._done.is_set():
+                (prepare, subject), _ = _PREPARATIONS.popitem()
+                prepare(subject)
         while not self._done.wait(1):  # on Windows, Ctrl-C cannot end a wait that has no limit
             pass
         if self._error:
@@ -60,7 +68,7 @@ class _Threads:
         with self._lock:
             if self._count < MOST_THREADS:
                 try:
-                    threading.Thread(target=self._work, args=[task], daemon=True).start()
+                    _thread.start_new_thread(self._work, (task,))  # Thread.start would wait for each to run
                 except RuntimeError:  # the system allows no more
                     pass
                 else:
@@ -87,9 +95,23 @@ class _Threads:
 _THREADS = _Threads()
 
 
+def meanwhile(prepare: Callable[[Any], object], *subjects: object) -> None:
+    """Has the main thread `prepare` each while it waits for Google, if it does. Only speed may depend on that."""
+    _PREPARATIONS.update(dict.fromkeys((prepare, subject) for subject in subjects))
+
+
+def import_meanwhile(*modules: str) -> None:
+    """For those of the package that only the answer needs, and that are imported where it is made."""
+    meanwhile(import_module, *(f"gpuhound.{name}" for name in modules))
+
+
 def interruptibly(read: Callable[[], R]) -> R:
     """For a read that is deaf to Ctrl-C, which only the main thread gets."""
-    return Pending(read).result() if threading.current_thread() is threading.main_thread() else read()
+    return Pending(read).result() if _on_main_thread() else read()
+
+
+def _on_main_thread() -> bool:
+    return threading.get_ident() == threading.main_thread().ident
 
 
 def each(read: Callable[[T], R], items: Iterable[T], *, at_once: int = 64) -> Iterator[R]:

@@ -7,7 +7,7 @@ import msgspec
 from gpuhound.cloud.client.wire import Wire
 from gpuhound.cloud.compute.project import Compute
 from gpuhound.cloud.compute.vm_properties import VmProperties, WireAccount, WireMetadata
-from gpuhound.model.errors import InputError
+from gpuhound.model.errors import NoTemplateError
 from gpuhound.model.project.resources import TimeLimit
 from gpuhound.model.setup import DEFAULT_ACCOUNT, ExistingDisk, Nic, VmSetup, split_path
 from gpuhound.model.text.commands import gcloud
@@ -68,10 +68,6 @@ class WireTemplate(Wire):
 
     def properties(self) -> TemplateProperties:
         return msgspec.convert(self.whole, TemplateProperties, strict=False)
-
-
-class NoTemplateError(InputError):
-    pass
 
 
 def read_template(compute: Compute, reference: str, region: str | None = None) -> Workload:

@@ -12,38 +12,35 @@ from gpuhound.dialects.syntax.shell.word import Piece, pieces_of
 from gpuhound.model.errors import InputError
 
 _PRINTERS = ("echo", "printf", "cat", "tee", "grep", "logger")
-_SHELL = re.compile(r"(?:.*/)?(?:(?:ba|z|da|k)?sh|sudo|ssh|xargs|parallel)")
-_MENTION = re.compile(
-    "|".join(
-        r"\b" + r"\s+".join(name.split()[1:] or [name, "--"]) + r"(?![\w]*-\w)" * (" " in name) for name in COMMANDS
-    )
+# Not compiled here, since a plain command needs none of them.
+_SHELL = r"(?:.*/)?(?:(?:ba|z|da|k)?sh|sudo|ssh|xargs|parallel)"
+_MENTION = "|".join(
+    r"\b" + r"\s+".join(name.split()[1:] or [name, "--"]) + r"(?![\w]*-\w)" * (" " in name) for name in COMMANDS
 )
-_INSTALLER = re.compile(
-    r"(?:\S+ ){0,3}?(?:\S*/)?(?:pip[\d.x]*|uv|conda|mamba|poetry)(?: tool)? (?:(?:un)?install|add|show) "
-)
-_ALIASED = re.compile(
+_INSTALLER = r"(?:\S+ ){0,3}?(?:\S*/)?(?:pip[\d.x]*|uv|conda|mamba|poetry)(?: tool)? (?:(?:un)?install|add|show) "
+_ALIASED = (
     rf"=.*\bgcloud (?:alpha |beta )?(?:compute|batch|container|ai)(?: [\w-]+)?\s*$|=\s*dsub\s*$|^(?:{PROGRAMS})=.* --"
 )
-_ARGUMENT_LIST = re.compile(r"\$\{?[@*]|\[[@*]\]")
-_ONE_NAME = re.compile(r"(?i)\$\{?(?:[1-9]|\w*(?:name|vm|instance|host|job|id|pool|cluster))\b[^}]*\}?|<.*>|\{\{.*")
-_ODD_DASH = re.compile("-?[\u2010-\u2015\u2212\ufe58\ufe63\uff0d]")
-_SMART_QUOTE = re.compile("(?:^|=)([\u2018\u2019\u201a\u201c\u201d\u201e\u00ab])")
+_ARGUMENT_LIST = r"\$\{?[@*]|\[[@*]\]"
+_ONE_NAME = r"(?i)\$\{?(?:[1-9]|\w*(?:name|vm|instance|host|job|id|pool|cluster))\b[^}]*\}?|<.*>|\{\{.*"
+_ODD_DASH = "-?[\u2010-\u2015\u2212\ufe58\ufe63\uff0d]"
+_SMART_QUOTE = "(?:^|=)([\u2018\u2019\u201a\u201c\u201d\u201e\u00ab])"
 
 
 def refuse_hidden_command(run: Invocation, command: Command | None) -> None:
     """For a command that is otherwise passed over."""
     if command:
         _refuse_near_command(command)
-    if {"--help", "-h"} & set(run.words) or (run.words[0] in _PRINTERS and not _SHELL.fullmatch(run.pipes_to)):
+    if {"--help", "-h"} & set(run.words) or (run.words[0] in _PRINTERS and not re.fullmatch(_SHELL, run.pipes_to)):
         return
-    if _INSTALLER.match(" ".join(run.words[:6])):
+    if re.match(_INSTALLER, " ".join(run.words[:6])):
         return
-    if run.words[0] == "alias" and any(_ALIASED.search(word) for word in run.words):
+    if run.words[0] == "alias" and any(re.search(_ALIASED, word) for word in run.words):
         raise InputError("An alias of a part of a command hides what later lines run.", "Use a variable instead.")
-    scripts = (run.state.written(word) for word in run.words[: 3 if _SHELL.fullmatch(run.words[0]) else 1])
+    scripts = (run.state.written(word) for word in run.words[: 3 if re.fullmatch(_SHELL, run.words[0]) else 1])
     texts = [*run.words, run.stdin, *scripts]
     text = " ".join("".join(piece.might_be or piece.text for piece in pieces_of(word)) for word in texts if word)
-    if mention := _MENTION.search(visible(text)):
+    if mention := re.search(_MENTION, visible(text)):
         runner = excerpt(run.pipes_to if run.words[0] in _PRINTERS else str(run.words[0]))
         message = f"`{' '.join(mention[0].split())}` is run through {runner}, which may change or repeat it."
         raise InputError(message, "Write it as a command of its own.")
@@ -91,7 +88,7 @@ def _may_add_words(piece: Piece) -> bool:
 
 
 def _is_list(expression: str) -> bool:
-    return not re.search(r"\$\(|`", expression) and _ARGUMENT_LIST.search(expression) is not None
+    return not re.search(r"\$\(|`", expression) and re.search(_ARGUMENT_LIST, expression) is not None
 
 
 def _is_one_name(word: str, command: Command) -> bool:
@@ -103,7 +100,7 @@ def _is_one_name(word: str, command: Command) -> bool:
         return True
     needs_name = command.spec is not None and command.spec.fewest_operands > 0
     quoted = not any(piece.splits for piece in pieces)
-    return len(command.names) == 1 and bool((quoted and needs_name) or _ONE_NAME.fullmatch(word))
+    return len(command.names) == 1 and bool((quoted and needs_name) or re.fullmatch(_ONE_NAME, word))
 
 
 def _refuse_odd_characters(leading: Sequence[str], words: Sequence[str] = ()) -> None:
@@ -112,8 +109,8 @@ def _refuse_odd_characters(leading: Sequence[str], words: Sequence[str] = ()) ->
         name, _, value = word.partition("=") if word in leading else ("", "", word)
         is_prose = " " in value  # It was quoted, so the shell keeps it whole.
         invisible = (each for each in name + value * (not is_prose) if each != visible(each))
-        dash = _ODD_DASH.search(name) or (None if is_prose else _ODD_DASH.match(value))
-        quote = None if is_prose else _SMART_QUOTE.search(word)
+        dash = re.search(_ODD_DASH, name) or (None if is_prose else re.match(_ODD_DASH, value))
+        quote = None if is_prose else re.search(_SMART_QUOTE, word)
         if odd := next(invisible, None) or (dash and dash[0][-1]) or (quote and quote[1]):
             what = f"U+{ord(odd):04X} ({unicodedata.name(odd, 'unnamed').lower()})"
             remedy = "Type a plain hyphen: flags start with two." if dash else "Type a plain quote." if quote else ""

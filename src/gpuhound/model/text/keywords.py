@@ -6,22 +6,22 @@ What is not marked, such as a flag of the user's gcloud command, is never touche
 
 import re
 
-_MARKED = re.compile(r"<(--([a-z][a-z-]*)(?: ([^<>|]+))?)(?:\|([^<>]+))?>")
+_MARKED = r"<(--([a-z][a-z-]*)(?: ([^<>|]+))?)(?:\|([^<>]+))?>"
 _RENAMED = {"for": "duration", "subnet": "subnets"}
-_SWITCHES = re.compile(r"all_\w+|keep\w*|no_\w+|demo|diff|discard_local_ssd|fix|flex_start|spot")
+_SWITCHES = r"all_\w+|keep\w*|no_\w+|demo|diff|discard_local_ssd|fix|flex_start|spot"
 
 
 def as_flags(text: str) -> str:
-    return _MARKED.sub(r"\1", text)
+    return re.sub(_MARKED, r"\1", text)
 
 
 def as_keywords(text: str) -> str:
-    return _MARKED.sub(lambda marked: marked[4] or _keyword(marked[2], marked[3] or ""), text)
+    return re.sub(_MARKED, lambda marked: marked[4] or _keyword(marked[2], marked[3] or ""), text)
 
 
 def _keyword(flag: str, value: str) -> str:
     """A value in capitals only stands for one."""
     name = _RENAMED.get(flag, flag.replace("-", "_"))
-    if _SWITCHES.fullmatch(name):
+    if re.fullmatch(_SWITCHES, name):
         return f"{name}=True"
     return f"{name}=" if not value or value.isupper() else f"{name}={value!r}"

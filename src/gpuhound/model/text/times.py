@@ -12,9 +12,7 @@ from gpuhound.model.errors import InputError
 
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _TERM = r"([0-9]{1,9}(?:\.[0-9]+)?)([wdhms])"
-_TIME_OF_DAY = re.compile(
-    r"(?:(?P<day>today|tomorrow) +)?(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2}))? *(?P<half>am|pm)?"
-)
+_TIME_OF_DAY = r"(?:(?P<day>today|tomorrow) +)?(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2}))? *(?P<half>am|pm)?"
 LONGEST_DURATION = timedelta(days=3660)
 
 Duration = str | timedelta
@@ -89,7 +87,7 @@ def parse_time(value: Time, after: datetime | None = None) -> datetime:
 
 def _time_of_day(text: str, after: datetime) -> datetime | None:
     """Days are added to the local time, so that 18:00 stays 18:00 when the clocks change."""
-    typed = _TIME_OF_DAY.fullmatch(text.strip().lower())
+    typed = re.fullmatch(_TIME_OF_DAY, text.strip().lower())
     if not typed or not (typed["minute"] or typed["half"]) or (typed["half"] and not 1 <= int(typed["hour"]) <= 12):
         return None
     hour = int(typed["hour"]) % 12 + 12 * (typed["half"] == "pm") if typed["half"] else int(typed["hour"])

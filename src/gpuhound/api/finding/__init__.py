@@ -1,0 +1,1 @@
+"""Where a GPU VM can be created."""
