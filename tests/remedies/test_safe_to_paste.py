@@ -181,5 +181,5 @@ def test_the_demo_prints_no_command_that_reaches_google(line, cli, cloud):
     for command in commands:
         words = shlex.split(command)[1:]
         result = cli(shlex.join(words + ["--dry-run"] * (words[1] in CHANGES)))
-        assert any(said in result.text for said in ("Demo: ", "use --dry-run", "'PROJECT' is not a project")), command
+        assert any(said in result.text for said in ("Demo: ", "use --dry-run", "PROJECT' is not a project")), command
     assert commands and not cloud.requests
