@@ -223,6 +223,18 @@ def test_an_emitted_job_runs(cli, submit, project, flags):
     assert (result.status, result.findings("mended"), project.jobs["train"].state) == (0, [], "RUNNING")
 
 
+def test_an_emitted_job_has_the_vms_settings_or_says_that_it_lacks_them(cli, submit, project):
+    t4_pool(project)
+    flags = "--labels team=ml --tags web --boot-disk-type pd-ssd --boot-disk-size 500 --shielded-secure-boot"
+    result = cli.json(f"find t4 --emit batch {flags}")
+    emitted = json.loads(result.json["emitted"])
+    policy = emitted["allocationPolicy"]
+    assert (policy["labels"], policy["tags"]) == ({"team": "ml"}, ["web"])
+    assert policy["instances"][0]["policy"]["bootDisk"] == {"type": "pd-ssd"}
+    assert result.findings("flag-ignored")[0]["message"].endswith("settings: boot disk gb, secure boot.")
+    assert submit(job() | emitted).status == 0
+
+
 def test_a_job_whose_slots_lack_addresses_only_fits(check, project):
     t4_pool(project, 3)
     project.set_quota("IN_USE_ADDRESSES", 2)

@@ -12,7 +12,7 @@ from gpuhound.dialects.syntax.document.nodes import MAX_BYTES
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Option, Verdict
 from gpuhound.model.places import Places
-from gpuhound.model.setup import Nic
+from gpuhound.model.setup import VmSetup
 from gpuhound.model.shape import Provisioning, Shape
 from gpuhound.model.workload import SKIP_QUOTA_LABEL, Disk, ReservationRef, Setting
 from gpuhound.services.batch.job import SkipLabel
@@ -226,14 +226,14 @@ def option(**fields):
 
 def test_an_emitted_job_reads_back_as_its_option():
     t4 = option(machine_type="n1-standard-4", gpu="nvidia-tesla-t4", reservation="pool", specific=True)
-    workload = read(emit_job(t4, skip_quota_check=True, boot_disk_type=None, nic=Nic())).workload
+    workload = read(emit_job(t4, skip_quota_check=True, boot_disk_type=None, setup=VmSetup())).workload
     assert (workload.shape, workload.reservation, workload.places.zones) == (t4.shape, t4.target, (t4.zone,))
     assert (workload.service.skip_label, workload.service.install_drivers) == (SkipLabel.SET, True)
 
 
 def test_flex_start_is_emitted_without_reservations_or_built_in_gpus():
     flex = option(machine_type="a4-highgpu-8g", gpu="nvidia-b200", provisioning_model=Provisioning.FLEX_START)
-    job = json.loads(emit_job(flex, skip_quota_check=False, boot_disk_type="hyperdisk-balanced", nic=Nic()))
+    job = json.loads(emit_job(flex, skip_quota_check=False, boot_disk_type="hyperdisk-balanced", setup=VmSetup()))
     assert job["allocationPolicy"]["instances"][0]["policy"] == {
         "machineType": "a4-highgpu-8g",
         "provisioningModel": "FLEX_START",

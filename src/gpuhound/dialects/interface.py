@@ -89,8 +89,8 @@ class Dialect:
         """Bad input raises InputError."""
         raise InputError(f"{given.name} cannot be read as {self.name}.")
 
-    writes_vm_settings = False
-    """Whether what it emits has the workload's `setup`."""
+    vm_settings: tuple[str, ...] = ()
+    """The fields of `VmSettings` that it emits."""
 
     def workload(self, plain: Workload) -> Workload:
         """A plain VM, as the service that this dialect writes for would make it."""

@@ -73,6 +73,10 @@ class VmSettings(Struct, frozen=True, kw_only=True):
         )
 
 
+WORKLOAD_SETTINGS = tuple(name for name in VmSettings.__struct_fields__ if name not in ("scopes", "template"))
+"""Those that a workload can carry."""
+
+
 def default_image(shape: Shape, *, secure_boot: bool) -> str:
     """Ubuntu's own where the driver has to be signed, or may have to be replaced, since there it is a package."""
     usual = series_of(shape.machine_type).image

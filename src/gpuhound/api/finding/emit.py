@@ -41,11 +41,12 @@ def emit(
     writer, settings = registry.dialect(dialect), settings or VmSettings()
     search = search_for(session, gpu, wanted, settings)
     search = replace(search, like=writer.workload(search.like))
+    written = VmSettings(**{name: getattr(settings, name) for name in (*writer.vm_settings, "external_address")})
     likes: dict[str, Workload] = {}
 
     def with_vm_settings(source: Source, search: Search, alone: bool) -> Found:
         pipeline, like = Pipeline(source), replace(search.like, names=vm_names(NEW_NAME, search.like.vms))
-        whole, chosen = pipeline.with_only_choices(replace(search, like=writer.workload(with_settings(like, settings))))
+        whole, chosen = pipeline.with_only_choices(replace(search, like=writer.workload(with_settings(like, written))))
         likes[source.project] = whole.like
         return _with_settings_checked(pipeline, search, whole, chosen, alone=alone)
 
@@ -54,18 +55,14 @@ def emit(
     elif workspace_region:
         raise InputError("<--workspace-region> goes with <--emit wb|dialect='wb'>.")
     else:
-        answer = find_across(session, search, with_vm_settings if writer.writes_vm_settings else find_in)
+        answer = find_across(session, search, with_vm_settings if writer.vm_settings else find_in)
     best = _emittable(answer)
     text = writer.emit(best, likes.get(best.project, search.like)) if best else None
     if text:
         answer = replace(answer, findings=(*answer.findings, *writer.cautions(search.like)))
-    if text and not writer.writes_vm_settings and replace(settings, external_address=True) != VmSettings():
-        left_out = warning(
-            codes.FLAG_IGNORED,
-            f"Of the VM's settings, --emit {dialect} writes only its hardware and zone.",
-            "Add the others by hand.",
-        )
-        answer = replace(answer, findings=(*answer.findings, left_out))
+    if text and (left_out := [name for name, value in asdict(settings).items() if value != getattr(written, name)]):
+        message = f"--emit {dialect} does not write these settings: {', '.join(left_out).replace('_', ' ')}."
+        answer = replace(answer, findings=(*answer.findings, warning(codes.FLAG_IGNORED, message, "Add them by hand.")))
     if answer.verdict.usable:  # what is written out is the next step
         answer = replace(answer, next_step=None)
     return Emitted(**asdict(answer), dialect=dialect, emitted=text)

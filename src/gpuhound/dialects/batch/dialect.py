@@ -1,6 +1,7 @@
 """Batch job files, as a dialect."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Self
 
 from msgspec import Struct
@@ -15,8 +16,7 @@ from gpuhound.dialects.interface import Dialect, Input, Item
 from gpuhound.dialects.syntax.document.paths import path_text
 from gpuhound.model.findings import Edit, Option, Verdict
 from gpuhound.model.hardware import series_of
-from gpuhound.model.setup import Nic
-from gpuhound.model.workload import SKIP_QUOTA_LABEL, Setting, Workload
+from gpuhound.model.workload import PREFERRED_DISK, SKIP_QUOTA_LABEL, Setting, Workload
 from gpuhound.services.batch.service import UnwrittenJob
 
 
@@ -50,11 +50,10 @@ class JobDocument(Struct, frozen=True):
 
 class _Batch(Dialect):
     name = "batch"
+    vm_settings = ("network", "subnets", "tags", "labels", "boot_disk_type")
 
     def read(self, given: Input) -> JobDocument:
         return JobDocument(given, read_job(given.data, source=given.name, region=given.location))
-
-    writes_vm_settings = True
 
     def workload(self, plain: Workload) -> Workload:
         return replace(plain, service=UnwrittenJob(), disks=tuple(replace(disk, image=None) for disk in plain.disks))
@@ -62,12 +61,13 @@ class _Batch(Dialect):
     def emit(self, option: Option, workload: Workload) -> str | None:
         if option.placement:
             return None
+        asked = (disk.type for disk in workload.disks if disk.boot and disk.type not in (None, PREFERRED_DISK))
         return emit_job(
             option,
             skip_quota_check=option.verdict is Verdict.RESERVED,
-            boot_disk_type=next(iter(series_of(option.machine_type).disks), None),
+            boot_disk_type=next(chain(asked, series_of(option.machine_type).disks), None),
             any_reservation=workload.any_reservation,
-            nic=next(iter(workload.vm_setup.nics), Nic()),
+            setup=workload.vm_setup,
         )
 
     def spell(self, edit: Edit) -> str:

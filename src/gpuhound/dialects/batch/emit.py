@@ -9,13 +9,13 @@ from gpuhound.dialects.syntax.document.paths import with_value
 from gpuhound.model.findings import Edit, Option
 from gpuhound.model.hardware import series_of
 from gpuhound.model.places import region_of
-from gpuhound.model.setup import Nic, global_path, split_path
+from gpuhound.model.setup import Nic, VmSetup, global_path, split_path
 from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.workload import NO_RESERVATION, Setting
 
 
 def emit_job(
-    option: Option, *, skip_quota_check: bool, boot_disk_type: str | None, nic: Nic, any_reservation: bool = True
+    option: Option, *, skip_quota_check: bool, boot_disk_type: str | None, setup: VmSetup, any_reservation: bool = True
 ) -> str:
     """The allocation policy and the labels of a job that runs as this option."""
     model = option.provisioning_model
@@ -39,8 +39,9 @@ def emit_job(
             job = edited_data(job, Edit(setting, value))
     if boot_disk_type:
         job = with_value(job, (*POLICY, "bootDisk", "type"), boot_disk_type)
-    if interface := _interface(nic, option):
+    if interface := _interface(next(iter(setup.nics), Nic()), option):
         job = with_value(job, ("allocationPolicy", "network", "networkInterfaces"), [interface])
+    job["allocationPolicy"] |= {key: value for key, value in (("labels", setup.labels), ("tags", setup.tags)) if value}
     return json.dumps(job, indent=2)
 
 

@@ -9,13 +9,14 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Option, note
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.names import NEW_NAME
+from gpuhound.model.vm import WORKLOAD_SETTINGS
 from gpuhound.model.workload import NO_RESERVATION, Setting, Workload
 from gpuhound.services.compute import emitted_specs
 
 
 class _Gcloud(Dialect):
     name = "gcloud"
-    writes_vm_settings = True
+    vm_settings = WORKLOAD_SETTINGS
 
     def emit(self, option: Option, workload: Workload) -> str:
         return "\n".join(shlex.join(emit_command(spec)) for spec in emitted_specs(option, workload, NEW_NAME))

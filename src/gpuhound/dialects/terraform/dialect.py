@@ -4,13 +4,14 @@ from gpuhound.dialects.interface import Dialect, Document, Input
 from gpuhound.dialects.terraform.wrong_input import is_terraform
 from gpuhound.model.findings import Option
 from gpuhound.model.limits import MOST_INPUT_BYTES
+from gpuhound.model.vm import WORKLOAD_SETTINGS
 from gpuhound.model.workload import Workload
 
 
 class _Terraform(Dialect):
     name = "terraform"
     most_bytes = MOST_INPUT_BYTES
-    writes_vm_settings = True
+    vm_settings = WORKLOAD_SETTINGS
 
     def recognises(self, given: Input) -> bool:
         return is_terraform(given.data)
