@@ -12,10 +12,10 @@ from gpuhound.dialects.syntax.flags import Flags, gigabytes
 from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, Option, warning
 from gpuhound.model.places import Places
-from gpuhound.model.shape import Shape, last_segment
+from gpuhound.model.shape import Shape, extras, last_segment
 from gpuhound.model.text.names import NEW_NAME
 from gpuhound.model.workload import NO_RESERVATION, Disk, ReservationRef, Setting, Workload
-from gpuhound.services.workbench import APP_DISKS, App, as_app, extras
+from gpuhound.services.workbench import APP_DISKS, App, as_app
 
 _SPELLINGS = {
     Setting.MACHINE_TYPE: ("--machine-type",),

@@ -45,6 +45,16 @@ class Shape(Struct, frozen=True, kw_only=True, cache_hash=True):
         return f"{self.machine_type or 'any machine'}{gpus}"
 
 
+def extras(shape: Shape) -> list[str]:
+    """What it has beyond a machine type and GPUs, which is all that many services can ask for."""
+    present = {
+        "extra local SSD": shape.local_ssds,
+        "a CPU platform": shape.min_cpu_platform,
+        "a placement policy": shape.placement,
+    }
+    return [name for name, value in present.items() if value]
+
+
 def short_gpu(name: str) -> str:
     """A short spelling that selects this GPU alone when used as a pattern."""
     short = name.removeprefix("nvidia-").removeprefix("tesla-")

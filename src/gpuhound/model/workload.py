@@ -13,6 +13,7 @@ from gpuhound.model.shape import Provisioning, Shape
 
 SKIP_QUOTA_LABEL = "goog-batch-skip-quota-check"
 NO_RESERVATION = "NO_RESERVATION"
+RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 PREFERRED_DISK = "preferred"
 """As a disk type: the one that gpuhound picks for the series."""
 PREFERRED_IMAGE = "preferred"

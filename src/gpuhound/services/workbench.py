@@ -15,7 +15,7 @@ from gpuhound.model.places import Places, region_of
 from gpuhound.model.project.resources import Reservation
 from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.scope import command_about, command_in, settings_command
-from gpuhound.model.shape import Provisioning, Shape, short_gpu
+from gpuhound.model.shape import Provisioning, Shape, extras, short_gpu
 from gpuhound.model.team import exactly
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.workload import Disk, Setting, Workload
@@ -102,16 +102,6 @@ def closed_to_apps(reservation: Reservation, snapshot: Snapshot) -> Iterator[Fin
         )
         show = settings_command(reservation, snapshot)
         yield note(codes.WORKBENCH_RESERVATION, message, show, reservation=reservation.name)
-
-
-def extras(shape: Shape) -> list[str]:
-    """What a reservation can have and an app cannot ask for."""
-    present = {
-        "extra local SSD": shape.local_ssds,
-        "a CPU platform": shape.min_cpu_platform,
-        "a placement policy": shape.placement,
-    }
-    return [name for name, value in present.items() if value]
 
 
 def _replacement(reservation: Reservation, wanted: Workload, snapshot: Snapshot) -> Remedy:

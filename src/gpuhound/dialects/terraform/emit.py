@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from gpuhound.dialects.terraform.spelling import RESERVATION_KEY, literal
+from gpuhound.dialects.terraform.spelling import literal
 from gpuhound.model.findings import Option
 from gpuhound.model.places import region_of
 from gpuhound.model.setup import DEFAULT_ACCOUNT
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.names import NEW_NAME
 from gpuhound.model.vm import VmSpec
-from gpuhound.model.workload import NO_RESERVATION, Workload
+from gpuhound.model.workload import NO_RESERVATION, RESERVATION_KEY, Workload
 from gpuhound.services.compute import emitted_specs
 
 # The provider gives a VM no account unless asked. These let it read Cloud Storage and log, as one from gcloud can.

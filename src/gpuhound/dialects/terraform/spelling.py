@@ -12,10 +12,9 @@ from gpuhound.model.places import region_of
 from gpuhound.model.shape import Provisioning
 from gpuhound.model.text.commands import Remedy
 from gpuhound.model.text.times import parse_duration
-from gpuhound.model.workload import NO_RESERVATION, Setting
+from gpuhound.model.workload import NO_RESERVATION, RESERVATION_KEY, Setting
 
 Attributes: TypeAlias = Mapping[Setting, str]
-RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 
 
 def _inside(block: str, attributes: Attributes) -> dict[Setting, str]:

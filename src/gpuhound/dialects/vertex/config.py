@@ -13,7 +13,7 @@ from gpuhound.model import codes
 from gpuhound.model.findings import Edit, Finding, error, warning
 from gpuhound.model.setup import place_in
 from gpuhound.model.shape import Provisioning, Shape
-from gpuhound.model.workload import ReservationRef, Setting
+from gpuhound.model.workload import RESERVATION_KEY, ReservationRef, Setting
 from gpuhound.services.vertex.job import WorkerPool
 
 MOST_POOLS = 20
@@ -108,8 +108,8 @@ class Config:
                 remedy = "Set reservationAffinityType to SPECIFIC_RESERVATION."
                 self.findings.append(warning(codes.RESERVATION_IGNORED, message, remedy, line=self.file.line_of(path)))
             return kind, None
-        if not target or self._text((*path, "key")) != names.RESERVATION_KEY:
-            remedy = f"Set key to {names.RESERVATION_KEY}, and values to the reservation's path."
+        if not target or self._text((*path, "key")) != RESERVATION_KEY:
+            remedy = f"Set key to {RESERVATION_KEY}, and values to the reservation's path."
             self._invalid(path, "A specific reservation is named by a key and a value.", remedy)
         return kind, target
 

@@ -11,12 +11,12 @@ from gpuhound.dialects.interface import Dialect, Input, Item
 from gpuhound.dialects.syntax.document.file import DataFile, read_data
 from gpuhound.dialects.syntax.document.paths import KeyPath, with_value, without, written_path
 from gpuhound.dialects.vertex.config import Config
-from gpuhound.dialects.vertex.names import IN_POOL, RESERVATION_KEY, STRATEGY, enum_of
+from gpuhound.dialects.vertex.names import IN_POOL, STRATEGY, enum_of
 from gpuhound.model import codes
 from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Edit, error, unique, warning
 from gpuhound.model.shape import Provisioning
-from gpuhound.model.workload import NO_RESERVATION, Setting
+from gpuhound.model.workload import NO_RESERVATION, RESERVATION_KEY, Setting
 from gpuhound.services.vertex.job import WorkerPool
 from gpuhound.services.vertex.service import custom_job, leading
 

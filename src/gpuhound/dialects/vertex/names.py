@@ -30,7 +30,6 @@ AFFINITIES = dict(enumerate(("TYPE_UNSPECIFIED", "NO_RESERVATION", "ANY_RESERVAT
 STRATEGIES = {0: "STRATEGY_UNSPECIFIED", 1: "ON_DEMAND", 2: "LOW_COST", 3: "STANDARD", 4: "SPOT", 6: "FLEX_START"}
 MODELS = {"LOW_COST": Provisioning.SPOT, "SPOT": Provisioning.SPOT, "FLEX_START": Provisioning.FLEX_START}
 PERSISTENT = "a persistent resource"
-RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 IN_POOL: dict[Setting, KeyPath] = {
     Setting.MACHINE_TYPE: ("machineSpec", "machineType"),
     Setting.GPU: ("machineSpec", "acceleratorType"),

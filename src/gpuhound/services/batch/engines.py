@@ -8,10 +8,9 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, Severity, graded, with_remedy
 from gpuhound.model.project.resources import Reservation
 from gpuhound.model.project.snapshot import Snapshot
-from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.shape import Provisioning, Shape, extras
 from gpuhound.model.workload import Setting, Workload
 from gpuhound.services.batch.service import Batch, UnwrittenJob
-from gpuhound.services.workbench import extras
 
 _WORKAROUNDS = {
     "dsub": "Submit a Batch job that names it, or use an automatic reservation.",

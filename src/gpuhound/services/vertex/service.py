@@ -18,14 +18,13 @@ from gpuhound.model.project.needs import Needs
 from gpuhound.model.project.resources import Reservation
 from gpuhound.model.project.snapshot import Part, Snapshot
 from gpuhound.model.project.vertex_quota import VERTEX_LIMITS, VERTEX_USAGE
-from gpuhound.model.shape import Provisioning, Shape
+from gpuhound.model.shape import Provisioning, Shape, extras
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.names import project_id, region_name
 from gpuhound.model.workload import Setting, Workload
 from gpuhound.services.vertex import quota
 from gpuhound.services.vertex.checks import CHECKS
 from gpuhound.services.vertex.job import JobSettings, WorkerPool
-from gpuhound.services.workbench import extras
 
 
 class CustomJob(JobSettings, frozen=True, kw_only=True):

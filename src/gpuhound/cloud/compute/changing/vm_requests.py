@@ -13,9 +13,8 @@ from gpuhound.model.setup import Nic
 from gpuhound.model.shape import Provisioning, last_segment
 from gpuhound.model.text.times import rfc3339
 from gpuhound.model.vm import VmSpec
-from gpuhound.model.workload import ReservationRef
+from gpuhound.model.workload import RESERVATION_KEY, ReservationRef
 
-RESERVATION_KEY = "compute.googleapis.com/reservation-name"
 _SCOPE_URL = "https://www.googleapis.com/auth/"
 # gcloud's names for scopes, where they differ from the end of the URL.
 _SCOPE_ALIASES = {
