@@ -3,6 +3,8 @@
 import pytest
 
 from tests.preflight.helpers import REGION, blocked_by, fits
+from tests.remedies.printed import flag
+from tests.support import needs_gcloud, sent, spawn
 
 
 @pytest.fixture
@@ -39,6 +41,23 @@ def test_the_regions_that_lack_the_subnet_are_one_cause(cli):
 def test_a_shared_subnet_decides_the_region(follow, project, host):
     lab = host.add_subnet("lab", "us-west1", "vpc", granted=True)
     assert follow(f"--subnet {lab.path}")["message"] == "create it in us-west1"
+    assert [vm.subnets for vm in project.vms] == [[lab]]
+
+
+def test_under_shared_vpc_it_asks_for_the_subnet_and_takes_no_second_round_trip(cli, cloud, host):
+    host.add_subnet("lab", "us-west1", "vpc", granted=True)
+    result = cli.json("find l4")
+    assert (result.status, sent(cloud, "subnetworks.listUsable")) == (3, [])
+    assert flag(result.json["next_step"]["remedy"], "--project") == host.id
+    assert "--subnet" in cli("find l4").text
+
+
+@needs_gcloud
+def test_what_gcloud_then_lists_is_taken_as_the_subnet(cli, follow, project, host):
+    lab = host.add_subnet("lab", "us-west1", "vpc", granted=True)
+    listed = spawn(cli.json("find l4").json["next_step"]["command"])
+    assert listed.status == 0, listed.err
+    follow(f"--subnet {listed.out.strip()}")
     assert [vm.subnets for vm in project.vms] == [[lab]]
 
 

@@ -118,12 +118,17 @@ def _full(subnet: Subnet, vms: int) -> Finding:
         project=subnet.project,
     )
     remedy = f"Use another subnet, delete stopped VMs, which keep their addresses, or run `{expand}`."
-    return error(codes.SUBNET, message, remedy, setting=Setting.NETWORK)
+    return error(codes.SUBNET, message, remedy, setting=Setting.NETWORK, needed=vms)
 
 
 def _blocked(cause: str, case: Case, *, network: str | None = None, name: str | None = None) -> Finding:
     """With the subnets that would do. Those of this `network`, or with this `name`, are what was meant."""
     workload, snapshot, region = case.workload, case.snapshot, case.place and region_of(case.place)
+    host = subnets.unread_host(snapshot)
+    if workload.only_asked_about and host and host not in subnets.hosts(workload):
+        listing = gcloud("compute networks subnets list-usable", format="get(subnetwork)", project=host)
+        message = f"{cause} Its Shared VPC host {host} may have a subnet to give with --subnet."
+        return warning(codes.UNREADABLE, message, listing, setting=Setting.NETWORK)
     regions = {region} if region else {region_of(zone) for zone in snapshot.known_zones if workload.places.allows(zone)}
     anywhere = subnets.usable(snapshot, workload.fewest_vms)
     found = [each for each in anywhere if each.region in regions]

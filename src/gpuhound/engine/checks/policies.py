@@ -127,7 +127,7 @@ def images_are_trusted(case: RequestCase, policy: Policy) -> Iterator[Finding]:
 
 
 def _written_by_user(workload: Workload) -> bool:
-    return workload.setup is not None and service_of(workload).direct
+    return workload.setup is not None and service_of(workload).direct and not workload.only_asked_about
 
 
 @_under(Constraint.SHIELDED_VM, RequestCase, _written_by_user, [Setting.SECURE_BOOT])
