@@ -50,6 +50,15 @@ def test_a_wait_that_runs_out_submits_nothing(submit, cloud, project):
     assert (submit(job(), "--yes --wait 2m").status, changes(cloud)) == (1, [])
 
 
+def test_a_wait_refreshes_the_catalogue_once(submit, cloud, project):
+    t4_pool(project)
+    occupy(project)
+    assert submit(job(), "--yes --wait 2m --refresh").status == 1
+    assert (
+        len(sent(cloud, "reservations.aggregatedList")) > 2 and len(sent(cloud, "acceleratorTypes.aggregatedList")) == 1
+    )
+
+
 def test_wait_does_not_hold_back_a_job_that_waiting_cannot_help(submit, project):
     t4_pool(project, spare=4)
     assert submit(job(vms=3), "--yes --wait 1h").status == 0

@@ -38,3 +38,10 @@ def test_it_never_tries_past_the_expiry(cli, cloud):
 def test_only_a_wait_on_a_terminal_rings(cli, line):
     runs = [cli(f"{line} --wait 5m", terminal=True), cli(f"{line} --wait 5m"), cli(line, terminal=True)]
     assert [(each.err.count("\a"), each.out.count("\a")) for each in runs] == [(1, 0), (0, 0), (0, 0)]
+
+
+def test_a_wait_refreshes_the_catalogue_once(cli, cloud):
+    assert cli(f"{CREATE} --for 8h --wait 10m --refresh").status == 1
+    assert (
+        len(sent(cloud, "reservations.aggregatedList")) > 2 and len(sent(cloud, "acceleratorTypes.aggregatedList")) == 1
+    )

@@ -17,7 +17,8 @@ class Scope(Struct, frozen=True):
     transport: Transport
     project: str
     needs: Needs
-    refresh: bool = False
+    refreshed: set[str] | None = None
+    """If given, a cached list is read again unless it is among these, which it then joins."""
 
     @property
     def compute(self) -> Compute:

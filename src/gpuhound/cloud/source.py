@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from gpuhound.cloud.client.transport import Transport
@@ -35,6 +35,8 @@ class Source(Struct, frozen=True):
     refresh: bool = False
     limits: Limits = NO_LIMITS
     team_defaults: frozenset[str] = frozenset()
+    refreshed: set[str] = field(default_factory=set)
+    """The cached lists that `refresh` has read again. Once is enough, and filtered lists are rate limited."""
 
     @property
     def clock(self) -> Clock:
@@ -81,7 +83,8 @@ class Source(Struct, frozen=True):
             return replace(
                 saved, gaps=(*saved.gaps, *missing), team_limits=self.limits, team_defaults=self.team_defaults
             )
-        scope = Scope(self.transport, self.project, replace(needs, owners=owners), self.refresh)
+        refreshed = self.refreshed if self.refresh else None
+        scope = Scope(self.transport, self.project, replace(needs, owners=owners), refreshed)
         reading, prices = Survey(scope, self.reads), Pending(self.prices)
         snapshot = reading.result()
         if snapshot.project_number:

@@ -92,7 +92,7 @@ class _Launch:
     def __init__(self, change: VmChange, chosen: list[Finding], pipeline: Pipeline) -> None:
         self._change = change
         self._order = change.order
-        self._source = replace(change.source, refresh=False)  # the catalogue is dear to list
+        self._source = change.source
         self._chosen = chosen
         self._wait = change.order.timing.useful_wait(change.source.clock.now())
         self._by_price = change.order.search.order == "price"

@@ -85,7 +85,7 @@ class _Start:
 
     def __init__(self, change: StartChange, traces: Traces) -> None:
         self._change, self._order, self._vm, self._traces = change, change.order, change.original, traces
-        self._source = source = replace(change.source, refresh=False)  # the catalogue is slow to list
+        self._source = source = change.source
         self._timing = self._order.timing_for(self._vm)
         self._now = present(source)
         self._definition: Definition | None = None

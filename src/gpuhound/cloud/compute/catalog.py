@@ -76,7 +76,7 @@ def zones(compute: Compute) -> Listed[tuple[str, bool]]:
     return Listed(clear, unclear if unclear or not found else None)
 
 
-def gpu_types(compute: Compute, *, refresh: bool) -> Listed[tuple[str, str, int]]:
+def gpu_types(compute: Compute, refreshed: set[str] | None) -> Listed[tuple[str, str, int]]:
     """GPU, zone and the most cards on one VM."""
 
     def convert(zone: str, wire: WireAcceleratorType) -> tuple[str, str, int] | None:
@@ -86,10 +86,10 @@ def gpu_types(compute: Compute, *, refresh: bool) -> Listed[tuple[str, str, int]
     def fetch() -> Listed[tuple[str, str, int]]:
         return compute.aggregated("acceleratorTypes", WireAcceleratorType, convert, "name eq nvidia-.*")
 
-    return _cached(compute, "gpus", _Cached[tuple[str, str, int]], fetch, refresh)
+    return _cached(compute, "gpus", _Cached[tuple[str, str, int]], fetch, refreshed)
 
 
-def machine_types(compute: Compute, pattern: str, *, refresh: bool) -> Listed[MachineType]:
+def machine_types(compute: Compute, pattern: str, refreshed: set[str] | None) -> Listed[MachineType]:
     def fetch() -> Listed[MachineType]:
         hosts: dict[str, list[str]] = {}
 
@@ -102,7 +102,7 @@ def machine_types(compute: Compute, pattern: str, *, refresh: bool) -> Listed[Ma
         listed = compute.aggregated("machineTypes", WireMachineType, first_of_its_name, f"name eq {pattern}")
         return Listed([_machine_type(wire, hosts[wire.name]) for wire in listed.items], listed.unreachable)
 
-    return _cached(compute, pattern, _Cached[MachineType], fetch, refresh)
+    return _cached(compute, pattern, _Cached[MachineType], fetch, refreshed)
 
 
 def machine_pattern(name: str) -> str:
@@ -117,10 +117,11 @@ def patterns_of(names: Sequence[str]) -> list[str]:
 
 
 def _cached(
-    compute: Compute, key: str, kind: type[_Cached[T]], fetch: Callable[[], Listed[T]], refresh: bool
+    compute: Compute, key: str, kind: type[_Cached[T]], fetch: Callable[[], Listed[T]], refreshed: set[str] | None
 ) -> Listed[T]:
     name = f"catalog-{store.digest(compute.url(), key)}"
     now = compute.transport.clock.local.now()
+    refresh = refreshed is not None and name not in refreshed
     cached = None if refresh else store.read_cached(name, kind)
     if cached and timedelta(0) <= now - cached.fetched_at < FRESH_FOR:
         return Listed(cached.items)
@@ -129,6 +130,8 @@ def _cached(
         store.write_cached(name, _Cached(now, listed.items))
     elif refresh:
         store.drop_cached(name)
+    if refreshed is not None:
+        refreshed.add(name)
     return listed
 
 
