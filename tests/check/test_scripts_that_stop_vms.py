@@ -58,3 +58,9 @@ def test_local_ssd_has_to_be_decided(verdict, project):
 def test_a_disk_is_free_once_it_is_detached(verdict, project, first, expected):
     project.attach(project.add_vm("old", ZONE, "n1-standard-4"), project.add_disk("data", ZONE), "data")
     assert verdict(first, f"{CREATE} --disk name=data") == expected
+
+
+@pytest.mark.parametrize(("auto_delete", "expected"), [(False, "fits"), (True, "blocked")])
+def test_a_deleted_vm_leaves_its_disk_free_unless_it_takes_it_along(verdict, project, auto_delete, expected):
+    project.attach(project.add_vm("old", ZONE, "g2-standard-8"), project.add_disk("data", ZONE), "data", auto_delete)
+    assert verdict(STOP.replace("stop", "delete"), f"{CREATE} --disk name=data") == expected

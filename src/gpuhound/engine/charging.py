@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from gpuhound.engine.checks.names import own_disks
 from gpuhound.engine.interface import Placed, service_of
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.claims import claim
@@ -10,6 +11,7 @@ from gpuhound.model.findings import Option
 from gpuhound.model.places import region_of
 from gpuhound.model.project.resources import Reservation
 from gpuhound.model.project.snapshot import Snapshot
+from gpuhound.model.shape import last_segment
 from gpuhound.model.workload import Booking, Workload
 
 
@@ -26,6 +28,7 @@ def charge(part: Placed, ledger: Ledger, *, refused: bool) -> None:
         return
     if service_of(workload).direct:
         ledger.names.update((option.zone, name) for name in workload.names)
+        ledger.disks |= {(option.zone, last_segment(disk.source)): disk.read_only for disk in own_disks(workload)}
     for nic in nics_in(workload, option.zone):
         if subnet := subnet_of(nic, region_of(option.zone), ledger.snapshot):
             ledger.addresses[subnet.path] += vms

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from gpuhound.engine.interface import RequestCase, Unread, ZoneCase, check, service_of
 from gpuhound.model import codes
@@ -16,6 +17,8 @@ from gpuhound.model.shape import last_segment
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.words import some
 from gpuhound.model.workload import Purpose, Setting, Workload
+
+_ONE_WRITER = "Give each VM a disk of its own, or attach one read-only."
 
 
 def names_are_new(workload: Workload) -> bool:
@@ -145,22 +148,22 @@ def no_disk_is_left_over(case: ZoneCase) -> Iterator[Finding]:
             yield error(codes.ALREADY_EXISTS, message, remedy, setting=Setting.NAME)
 
 
-def _own_disks(workload: Workload) -> list[ExistingDisk]:
+def own_disks(workload: Workload) -> list[ExistingDisk]:
     named = workload.vm_setup.existing_disks
     return [disk for disk in named if split_path(disk.source, workload.project)[0] == workload.project]
 
 
 @check(
     ZoneCase,
-    reads=lambda workload: Needs.of(DISKS, *(last_segment(disk.source) for disk in _own_disks(workload))),
+    reads=lambda workload: Needs.of(DISKS, *(last_segment(disk.source) for disk in own_disks(workload))),
     unread=Unread.NOTE,
     about=[Setting.EXISTING_DISKS],
-    applies=lambda workload: _own_disks(workload) and Setting.EXISTING_DISKS not in workload.planned,
+    applies=lambda workload: own_disks(workload) and Setting.EXISTING_DISKS not in workload.planned,
     forceable=True,
 )
 def disks_can_be_attached(case: ZoneCase) -> Iterator[Finding]:
     snapshot, zone = case.snapshot, case.zone
-    for wanted in _own_disks(case.workload):
+    for wanted in own_disks(case.workload):
         name, place = last_segment(wanted.source), place_in(wanted.source)
         named = [disk for disk in snapshot.entry(DISKS, name) or () if place in (None, disk.place)]
         disk = next((each for each in named if zone in each.zones), None)
@@ -176,11 +179,31 @@ def disks_can_be_attached(case: ZoneCase) -> Iterator[Finding]:
             edits = (Edit(Setting.ZONE, named[0].zones[0], safe=False),)
             message = f"The disk {name} is in {some([each.place for each in named])}, and a VM has to be in its zone."
             yield error(codes.DISK, message, setting=Setting.EXISTING_DISKS, edits=edits)
-        elif not wanted.read_only and (users := sorted(set(disk.users) - set(case.workload.names))):
-            detach = gcloud("compute instances detach-disk", users[0], disk=name, zone=zone, project=snapshot.project)
-            yield error(
-                codes.DISK, f"The disk {name} is attached to {some(users)}.", detach, setting=Setting.EXISTING_DISKS
-            )
+        elif (zone, name) in case.ledger.disks and not (wanted.read_only and case.ledger.disks[zone, name]):
+            message = f"An earlier part of this input attaches the disk {name} to another VM."
+            yield error(codes.DISK, message, _ONE_WRITER, setting=Setting.EXISTING_DISKS)
+        elif not wanted.read_only:
+            yield from _still_attached(name, sorted(set(disk.users) - set(case.workload.names)), case)
+
+
+def _still_attached(name: str, users: list[str], case: ZoneCase) -> Iterator[Finding]:
+    """A VM that the input deletes first leaves the disk free, unless it takes the disk with it."""
+    place: dict[str, Any] = {"disk": name, "zone": case.zone, "project": case.snapshot.project}
+    deleted = {
+        vm.name: any(each.name == name and each.auto_delete for each in vm.disks)
+        for vm in deleted_vms(case.workload, case.snapshot)
+        if vm.zone == case.zone and not vm.protected
+    }
+    if staying := [user for user in users if user not in deleted]:
+        detach = gcloud("compute instances detach-disk", staying[0], **place)
+        yield error(
+            codes.DISK, f"The disk {name} is attached to {some(staying)}.", detach, setting=Setting.EXISTING_DISKS
+        )
+    elif user := next(filter(deleted.get, users), None):
+        keep = gcloud("compute instances set-disk-auto-delete", user, no_auto_delete=True, **place)
+        yield error(
+            codes.DISK, f"The disk {name} is set to be deleted with {user}.", keep, setting=Setting.EXISTING_DISKS
+        )
 
 
 @check(RequestCase, applies=lambda workload: workload.vms > 1 and service_of(workload).direct)
@@ -189,9 +212,7 @@ def one_writer_for_each_disk(case: RequestCase) -> Iterator[Finding]:
     written = [last_segment(disk.source) for disk in workload.vm_setup.existing_disks if not disk.read_only]
     for name in (*written, *(disk.name for disk in workload.disks if disk.name)):
         message = f"{workload.vms} VMs cannot all write to the disk {name}."
-        yield error(
-            codes.DISK, message, "Give each VM a disk of its own, or attach one read-only.", setting=Setting.DISKS
-        )
+        yield error(codes.DISK, message, _ONE_WRITER, setting=Setting.DISKS)
 
 
 @check(ZoneCase, applies=lambda workload: workload.template or any(disk.kms_key for disk in workload.disks))

@@ -71,6 +71,8 @@ class Ledger:
         """With the reservations as those workloads leave them."""
         self.names: set[tuple[str, str]] = set()
         """The zone and name of each of their VMs."""
+        self.disks: dict[tuple[str, str], bool] = {}
+        """The existing disks that they attach, by zone and name, and whether only for reading."""
         self.addresses: Counter[str] = Counter()
         """The internal addresses that they take, by a subnet's path."""
         self.deleted: frozenset[tuple[str, str]] = frozenset()
@@ -84,7 +86,7 @@ class Ledger:
         """A copy, whose charges leave this one as it is."""
         other = copy.copy(self)
         other._planned, other._refused = self._planned.copy(), self._refused.copy()
-        other.names, other.addresses = self.names.copy(), self.addresses.copy()
+        other.names, other.disks, other.addresses = self.names.copy(), self.disks.copy(), self.addresses.copy()
         return other
 
     def charge(self, pool: Pool, amount: int, *, refused: bool = False) -> None:
