@@ -55,3 +55,32 @@ def test_several_files_on_the_command_line(cli, project, tmp_path):
     result = cli("check", tmp_path / "a.sh", tmp_path / "b.sh")
     assert result.status == 1
     assert "b.sh" in result.text and "1 for earlier workloads" in result.text
+
+
+def paying_twice(session, *commands):
+    answer = gpuhound.check(session, *map(str.encode, commands))
+    return ["paying-twice" in {finding.code for finding in each.findings} for each in answer.workloads]
+
+
+@pytest.mark.parametrize(("slots", "warned"), [(1, [True, False, False]), (2, [True, True, False])])
+def test_only_as_many_vms_pay_twice_as_there_are_idle_slots(session, project, slots, warned):
+    project.set_quota("NVIDIA_L4_GPUS", 8)
+    project.add_reservation("pool", "us-west1-a", "g2-standard-4", count=slots)
+    assert paying_twice(session, A, B, C) == warned
+
+
+def test_the_vm_that_is_nearest_to_an_idle_slot_gets_the_warning(session, project):
+    project.set_quota("NVIDIA_L4_GPUS", 8)
+    project.add_reservation("pool", ZONE, "g2-standard-4", specific=True)
+    assert paying_twice(session, A.replace(ZONE, "us-west1-a"), B) == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [("rw", "rw", "blocked"), ("rw", "ro", "blocked"), ("ro", "rw", "blocked"), ("ro", "ro", "fits")],
+)
+def test_two_vms_share_a_disk_only_for_reading(session, project, first, second, expected):
+    project.set_quota("NVIDIA_L4_GPUS", 2)
+    project.add_disk("data", ZONE)
+    commands = f"{A} --disk=name=data,mode={first}", f"{B} --disk=name=data,mode={second}"
+    assert verdicts(session, *commands)[1] == ["fits", expected]

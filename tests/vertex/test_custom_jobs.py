@@ -230,6 +230,7 @@ def test_a_reservation_in_another_region_needs_the_job_submitted_there(check, pr
     result = check(job(pool(reservation="any")))
     assert result.findings("reservation-mismatch")[0]["remedy"].startswith("Submit it to us-east4")
     assert "vertex-not-shared" not in result.codes
+    assert not check(job(pool())).codes & {"paying-twice", "reservation-mismatch"}  # it asks for no reservation
 
 
 def test_what_is_said_of_several_pools_is_said_once_and_without_computes_prices(check, cli, project):

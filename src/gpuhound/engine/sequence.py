@@ -41,16 +41,29 @@ def assess_in_order(runs: Sequence[Run], snapshots: Mapping[str, Snapshot]) -> l
     answers = [answer for run in runs for answer in sequence.assess(run)]
     if len(answers) < 2:
         return answers
-    idle = sequence.idle()
-    return _with_totals([_without_stale_warnings(answer, idle[answer.project]) for answer in answers])
+    return _with_totals(_without_surplus_warnings(answers, sequence.idle()))
 
 
-def _without_stale_warnings(answer: Assessment, still_idle: set[str]) -> Assessment:
-    """A reservation that later steps fill is not left idle."""
-    if not (filled := {each.reservation for each in answer.findings if each.code == codes.PAYING_TWICE} - still_idle):
-        return answer
-    kept = (each for each in answer.findings if each.reservation not in filled or each.code not in _PASSED_BY)
-    return replace(answer, findings=tuple(kept))
+def _without_surplus_warnings(answers: list[Assessment], idle: Counter[tuple[str, str]]) -> list[Assessment]:
+    """Only as many VMs pay twice as there are slots that stay `idle`: those that miss them by the least."""
+
+    def reasons(at: int, name: str) -> list[Finding]:
+        return [each for each in answers[at].findings if each.reservation == name and each.code in _PASSED_BY]
+
+    answers = answers.copy()
+    warned = [
+        (at, each.reservation or "")
+        for at, answer in enumerate(answers)
+        for each in answer.findings
+        if each.code == codes.PAYING_TWICE
+    ]
+    for at, name in sorted(warned, key=lambda each: len(reasons(*each))):
+        answer, surplus = answers[at], reasons(at, name)
+        if idle[answer.project, name] > 0:
+            idle[answer.project, name] -= answer.vms - (answer.best.reserved_vms if answer.best else 0)
+        else:
+            answers[at] = replace(answer, findings=tuple(each for each in answer.findings if each not in surplus))
+    return answers
 
 
 class _Sequence:
@@ -98,12 +111,13 @@ class _Sequence:
             (self._leaving, self._freed), count = noted, count // 2
         return []
 
-    def idle(self) -> dict[str, set[str]]:
-        """The names of the reservations that still have a free slot, by project."""
-        return {
-            project: {each.name for each in ledger.snapshot.reservations if each.free}
-            for project, ledger in self._ledgers.items()
-        }
+    def idle(self) -> Counter[tuple[str, str]]:
+        """The slots that are still free, by the project that sees them and the reservation's name."""
+        free: Counter[tuple[str, str]] = Counter()
+        for project, ledger in self._ledgers.items():
+            for each in ledger.snapshot.reservations:
+                free[project, each.name] += each.free
+        return free
 
     def _step(self, step: Step, ledger: Ledger) -> Assessment:
         if step.workload:

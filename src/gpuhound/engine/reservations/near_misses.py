@@ -42,10 +42,11 @@ def _near(workload: Workload, reservations: Sequence[Reservation]) -> list[tuple
     similar = [each for each in reservations if each.shape in unlike]
     elsewhere = {zone: not places.allows(zone) for zone in {each.zone for each in similar}}
     far = {zone for zone, outside in elsewhere.items() if outside and region_of(zone) not in regions}
+    # One in another region was meant only by a workload that has its shape, and that wants a reservation at all.
     return [
         (each, unlike[each.shape] + elsewhere[each.zone])
         for each in similar
-        if each.zone not in far or not unlike[each.shape]
+        if each.zone not in far or (workload.may_consume and not unlike[each.shape])
     ]
 
 
@@ -93,7 +94,7 @@ def missed(workload: Workload, reservation: Reservation, snapshot: Snapshot) -> 
 
 def near_miss(workload: Workload, snapshot: Snapshot, *, will_run: bool) -> Iterator[Finding]:
     """The nearest reservation that is idle and passed by, and the first that matches but has too few slots."""
-    told_of_match = False
+    match_reported = False
     for reservation in nearest_reservations(workload, snapshot):
         closed = service_of(workload).unusable(workload, reservation, snapshot, Severity.ERROR)
         if has_slot(reservation, snapshot) and (closed or not would_take(workload, reservation)):
@@ -101,8 +102,8 @@ def near_miss(workload: Workload, snapshot: Snapshot, *, will_run: bool) -> Iter
             if will_run:
                 yield paying_twice(reservation, snapshot)
             return
-        if not (told_of_match or all_differences(workload, reservation)):
-            told_of_match = is_shared_with(reservation, snapshot) is not False
+        if not (match_reported or all_differences(workload, reservation)):
+            match_reported = is_shared_with(reservation, snapshot) is not False
             yield from missed(workload, reservation, snapshot)
 
 
