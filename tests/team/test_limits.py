@@ -131,11 +131,13 @@ def test_a_refusal_says_in_words_which_limit_it_is(cli, team):
     [
         (f"{CREATE} --max-run-duration 2d --instance-termination-action STOP", 1, {"error"}),
         (f"{CREATE} --max-run-duration 3600 --instance-termination-action STOP", 0, set()),
+        (f"{CREATE} --termination-time 2027-01-06T00:00:00Z --instance-termination-action STOP", 1, {"error"}),
+        (f"{CREATE} --termination-time 2027-01-05T00:00:00Z --instance-termination-action STOP", 0, set()),
         (CREATE, 0, {"warning"}),
         ("check job.json --location us-central1", 1, {"error"}),
     ],
 )
-def test_check_holds_a_run_against_the_longest_allowed(cli, team, line, status, severities):
+def test_check_compares_a_run_with_the_longest_allowed(cli, team, line, status, severities):
     team(f"[limits]\n{OVER['max_duration']}")
     result = cli.json(line)
     assert (result.status, {each["severity"] for each in result.findings("team-policy")}) == (status, severities)

@@ -30,8 +30,8 @@ def act(run: Run, make_plan: Callable[["gpuhound.Session"], "gpuhound.Action"], 
     plan = action.plan
     if plan.changes_nothing:
         return _show(run, action.apply())
-    if run.untold_defaults:
-        plan, run.untold_defaults = replace(plan, facts=plan.facts | {"Defaults": run.untold_defaults}), ""
+    if run.unreported_defaults:
+        plan, run.unreported_defaults = replace(plan, facts=plan.facts | {"Defaults": run.unreported_defaults}), ""
     if run.dry_run:
         return run.show(plan, lambda: plan_lines(plan, run.screen, with_requests=True))
     run.tell([*plan_lines(plan, run.screen, with_requests=False), ""])

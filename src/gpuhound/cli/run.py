@@ -39,7 +39,7 @@ def execute(function: Callable[..., int], arguments: dict[str, Any], context: cl
         if team.defaults or ignored:
             from gpuhound.cli.defaults import take_defaults
 
-            run.untold_defaults = from_file(take_defaults(context, arguments, team, ignored), team.file)
+            run.unreported_defaults = from_file(take_defaults(context, arguments, team, ignored), team.file)
         run.session_options = {name: arguments.pop(name) for name in _SESSION_OPTIONS if name in arguments}
         run.session_options |= context.obj or {}
         return function(run, **arguments)
@@ -48,8 +48,8 @@ def execute(function: Callable[..., int], arguments: dict[str, Any], context: cl
     except KeyboardInterrupt as interrupt:
         return run.interrupted(f"Interrupted. {interrupt}".strip())
     finally:
-        if run.untold_defaults:
-            run.tell(wrapped(f"Defaults: {run.untold_defaults}", run.screen))
+        if run.unreported_defaults:
+            run.tell(wrapped(f"Defaults: {run.unreported_defaults}", run.screen))
 
 
 class Run:
@@ -62,7 +62,7 @@ class Run:
         commit: bool = False,
     ) -> None:
         self.session_options: dict[str, Any] = {}
-        self.untold_defaults = ""
+        self.unreported_defaults = ""
         """Those of gpuhound.toml that took effect, until a plan has shown them."""
         self.output = output
         self.verbose = verbose

@@ -49,7 +49,7 @@ class Limits(Struct, frozen=True, kw_only=True):
             return []
         return self._over("regions", f"The team allows only {', '.join(self.regions)}", "Choose one of those regions")
 
-    def too_dear(self, what: object, region: str, price: float | None) -> list[Finding]:
+    def too_expensive(self, what: object, region: str, price: float | None) -> list[Finding]:
         if self.max_price is None or (price is not None and price <= self.max_price):
             return []
         limit = f"the team allows {dollars(self.max_price)} an hour for one VM"

@@ -208,6 +208,10 @@ class Workload(Struct, frozen=True, kw_only=True):
         """It is neither created nor written out, so it has no name."""
         return self.purpose is Purpose.SEARCH and not self.names
 
+    def length(self, now: datetime) -> timedelta | None:
+        """The longest that it can run if it starts now, where the input tells."""
+        return self.until - now if self.until else self.run_for
+
     @property
     def may_consume(self) -> bool:
         """Whether it could take a slot in a reservation."""

@@ -125,7 +125,7 @@ def _over_limits(source: Source, state: _Fixed, region: str) -> list[Finding]:
     """Batch chooses the zone, so every one counts. A job that could not be assessed has no price."""
     limits, workload, options = source.limits, state.job.workload, state.answer.options
     in_zones = [each for option in options if option.offered for each in option.findings]
-    unpriced = [] if any(option.offered for option in options) else limits.too_dear("The job's VM", region, None)
+    unpriced = [] if any(option.offered for option in options) else limits.too_expensive("The job's VM", region, None)
     too_long = limits.too_long(workload.run_for, job_of(workload).time_limit_setting)
     return [*limits.outside(region), *over_limits(in_zones), *unpriced, *too_long]
 

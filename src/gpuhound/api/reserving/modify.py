@@ -123,7 +123,7 @@ def _over_limits(
     limits, region = source.limits, region_of(held.zone)
     return [
         *limits.outside(region),
-        *limits.too_dear(held.shape, region, slot_price(held, snapshot)),
+        *limits.too_expensive(held.shape, region, slot_price(held, snapshot)),
         *limits.too_long(end - snapshot.taken_at if end else None, setting),
     ]
 

@@ -21,7 +21,7 @@ def breaches(shape: Shape, model: str, zone: str, snapshot: Snapshot) -> list[Fi
     if not (limits := snapshot.team_limits):
         return []
     region, price = region_of(zone), hourly_price(shape, model, zone, snapshot) if limits.max_price else None
-    return limits.outside(region) or limits.too_dear(shape, region, price)
+    return limits.outside(region) or limits.too_expensive(shape, region, price)
 
 
 @check(ZoneCase, per_kind=True)
@@ -34,7 +34,7 @@ def place_and_price(case: ZoneCase) -> Iterator[Finding]:
         yield from snapshot.team_limits.outside(region_of(case.zone))  # most machines without a GPU have no price
         return
     model = CALENDAR if booking and booking.calendar else workload.model
-    # A service that may choose among machine types may choose the dearest.
+    # A service that may choose among machine types may choose the most expensive.
     others = (name for name in service_of(workload).machine_types(workload) if name != shape.machine_type)
     for each in (shape, *(snapshot.complete(Shape(machine_type=name)) for name in others)):
         yield from breaches(each, model, case.zone, snapshot)
@@ -47,8 +47,8 @@ def ends_in_time(case: RequestCase) -> Iterator[Finding]:
     if not (limits and limits.max_duration) or workload.purpose is Purpose.ACT:
         return
     setting = service_of(workload).time_limit_setting
-    if workload.run_for:
-        yield from limits.too_long(workload.run_for, setting)
+    if length := workload.length(case.snapshot.taken_at):
+        yield from limits.too_long(length, setting)
     elif not workload.time_limited:
         yield from (replace(each, severity=Severity.WARNING) for each in limits.too_long(None, setting))
     else:

@@ -79,7 +79,7 @@ def _limit_is_given(workload: Workload) -> bool:
 )
 def time_limit_is_allowed(case: RequestCase) -> Iterator[Finding]:
     workload = case.workload
-    length = workload.until - case.snapshot.taken_at if workload.until else workload.run_for
+    length = workload.length(case.snapshot.taken_at)
     if workload.model is Provisioning.FLEX_START:
         (least, most), rule = FLEX_START_RUN, "A flex-start VM's time limit is from 10 minutes to 7 days"
     else:

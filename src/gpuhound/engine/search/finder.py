@@ -168,7 +168,7 @@ class Finder:
         return (self._assess(self._default_in(zone), zone, reasons) for zone in zones)
 
     def _assess_named(self, reservation: Reservation) -> Assessed:
-        """An automatic reservation cannot be named, so it is held to having slots for every VM."""
+        """An automatic reservation cannot be named, so it has to have slots for every VM."""
         workload = self._adopting(reservation)
         if not self._can_adopt(reservation):
             workload = replace(workload, shape=self._default_in(reservation.zone).shape)
@@ -248,8 +248,8 @@ def _within(max_price: float | None, option: Option) -> Option:
         return option
     fault = "has no known list price" if price is None else f"lists at {dollars(price)} an hour"
     message = f"{option.shape} {fault}, and --max-price is {max_price:g}."
-    too_dear = error(codes.OVER_PRICE, message, "Raise or drop --max-price.")
-    return replace(option, verdict=Verdict.BLOCKED, max_vms=0, findings=(too_dear, *option.findings))
+    too_expensive = error(codes.OVER_PRICE, message, "Raise or drop --max-price.")
+    return replace(option, verdict=Verdict.BLOCKED, max_vms=0, findings=(too_expensive, *option.findings))
 
 
 def _idle_note(reservation: Reservation, project: str, *, taken: bool) -> Finding:
