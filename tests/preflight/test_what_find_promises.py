@@ -44,18 +44,35 @@ def test_a_shared_subnet_decides_the_region(follow, project, host):
     assert [vm.subnets for vm in project.vms] == [[lab]]
 
 
-def test_under_shared_vpc_it_asks_for_the_subnet_and_takes_no_second_round_trip(cli, cloud, host):
+def test_under_shared_vpc_it_goes_where_the_host_has_a_subnet_for_the_user(follow, project, host):
+    host.add_subnet("theirs", REGION, "vpc")
+    lab = host.add_subnet("lab", "us-west1", "vpc", granted=True)
+    assert "if lab is the subnet to use" in follow()["message"]
+    assert [vm.subnets for vm in project.vms] == [[lab]]
+
+
+def test_beside_a_default_network_the_host_takes_no_second_round_trip(cli, cloud, project, host):
+    project.default_network = True
+    assert fits(cli.json("find l4"))
+    assert sent(cloud, "subnetworks.listUsable") == []
+
+
+def test_where_the_hosts_subnets_cannot_be_read_it_asks_for_one(cli, cloud, host):
     host.add_subnet("lab", "us-west1", "vpc", granted=True)
+    cloud.on_request = lambda request: "permission" if host.id in request.path else None
     result = cli.json("find l4")
-    assert (result.status, sent(cloud, "subnetworks.listUsable")) == (3, [])
+    assert result.status == 3
     assert flag(result.json["next_step"]["remedy"], "--project") == host.id
     assert "--subnet" in cli("find l4").text
 
 
 @needs_gcloud
-def test_what_gcloud_then_lists_is_taken_as_the_subnet(cli, follow, project, host):
+def test_what_gcloud_then_lists_is_taken_as_the_subnet(cli, cloud, follow, project, host):
     lab = host.add_subnet("lab", "us-west1", "vpc", granted=True)
-    listed = spawn(cli.json("find l4").json["next_step"]["command"])
+    cloud.on_request = lambda request: "permission" if host.id in request.path else None
+    listing = cli.json("find l4").json["next_step"]["command"]
+    cloud.on_request = lambda request: None
+    listed = spawn(listing)
     assert listed.status == 0, listed.err
     follow(f"--subnet {listed.out.strip()}")
     assert [vm.subnets for vm in project.vms] == [[lab]]

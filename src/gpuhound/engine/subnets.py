@@ -51,14 +51,20 @@ def host_needs(*projects: str) -> Needs:
 
 
 def alternatives_needs(workload: Workload) -> Needs:
-    """What `usable` reads. The subnets of a host that is not named take a second round trip, which `find` spares."""
+    """What `usable` reads. The subnets of a host that is not named take a second round trip."""
     own = Needs.of(SUBNETS, workload.project) | Needs.of(SHARED_VPC_HOST)
-    return own | host_needs(*hosts(workload)) | Needs(then=() if workload.only_asked_about else (_of_the_host,))
+    then = _of_the_host_without_default if workload.only_asked_about else _of_the_host
+    return own | host_needs(*hosts(workload)) | Needs(then=(then,))
 
 
 def _of_the_host(snapshot: Snapshot) -> Needs:
     host = snapshot.entry(SHARED_VPC_HOST)
     return host_needs(host) if host else Needs()
+
+
+def _of_the_host_without_default(snapshot: Snapshot) -> Needs:
+    """A search spares that round trip where the default network serves."""
+    return Needs() if (snapshot.entry(NETWORKS, snapshot.project) or {}).get("default") else _of_the_host(snapshot)
 
 
 def unread_host(snapshot: Snapshot) -> str | None:

@@ -82,10 +82,11 @@ def _with_settings_checked(
     pipeline: Pipeline, plain: Search, whole: Search, chosen: list[Finding], *, alone: bool
 ) -> Found:
     """What only the VM's settings block everywhere does not block a search: it is a warning beside what is emitted."""
-    answer = answer_from(pipeline, whole, alone=alone)
+    answer = answer_from(pipeline, whole, pipeline.read_for(whole), alone=alone)
     if answer.verdict is Verdict.BLOCKED:
         plain = replace(plain, like=replace(plain.like, external_address=whole.like.external_address))
-        if (without := answer_from(pipeline, plain, alone=alone)).verdict is not Verdict.BLOCKED:
+        without = answer_from(pipeline, plain, pipeline.read_for(plain), alone=alone)
+        if without.verdict is not Verdict.BLOCKED:
             there = next((each for each in answer.options if each.zone == without.options[0].zone), None)
             errors = (
                 each

@@ -13,6 +13,7 @@ from gpuhound.cloud.source import Source
 from gpuhound.engine.search.settings import with_only_choices
 from gpuhound.model.answers.found import Found
 from gpuhound.model.places import Places
+from gpuhound.model.project.snapshot import Snapshot
 from gpuhound.model.search import Search
 from gpuhound.model.vm import VmSettings
 from gpuhound.services.compute import with_placing_settings
@@ -42,16 +43,17 @@ def find(
 def _find_as_launched(source: Source, search: Search, alone: bool) -> Found:
     """On the network that the VM of its next step would have."""
     pipeline, like = Pipeline(source), with_placing_settings(search.like, search.settings or VmSettings())
-    like, _ = with_only_choices(like, pipeline.read_for(replace(search, like=like)))
-    return answer_from(pipeline, replace(search, like=like), alone=alone)
+    snapshot = pipeline.read_for(replace(search, like=like))
+    like, _ = with_only_choices(like, snapshot)
+    return answer_from(pipeline, replace(search, like=like), snapshot, alone=alone)
 
 
 def find_in(source: Source, search: Search, alone: bool = True) -> Found:
-    return answer_from(Pipeline(source), search, alone=alone)
+    pipeline = Pipeline(source)
+    return answer_from(pipeline, search, pipeline.read_for(search), alone=alone)
 
 
-def answer_from(pipeline: Pipeline, search: Search, *, alone: bool) -> Found:
-    snapshot = pipeline.read_for(search)
+def answer_from(pipeline: Pipeline, search: Search, snapshot: Snapshot, *, alone: bool) -> Found:
     from gpuhound.api.finding.answers import of_one_project
 
     return of_one_project(search, pipeline.find(search, snapshot), snapshot, alone=alone)
