@@ -60,7 +60,32 @@ def test_a_disk_is_free_once_it_is_detached(verdict, project, first, expected):
     assert verdict(first, f"{CREATE} --disk name=data") == expected
 
 
-@pytest.mark.parametrize(("auto_delete", "expected"), [(False, "fits"), (True, "blocked")])
-def test_a_deleted_vm_leaves_its_disk_free_unless_it_takes_it_along(verdict, project, auto_delete, expected):
+@pytest.mark.parametrize(
+    ("auto_delete", "flag", "expected"),
+    [
+        (False, "", "fits"),
+        (True, "", "blocked"),
+        (True, "--keep-disks data", "fits"),
+        (True, "--keep-disks=boot", "blocked"),
+        (False, "--delete-disks=all", "blocked"),
+        (False, "--delete-disks boot", "fits"),
+        (False, '--delete-disks "$WHICH"', "blocked"),
+    ],
+)
+def test_a_deleted_vm_leaves_its_disk_free_unless_it_takes_it_along(verdict, project, auto_delete, flag, expected):
     project.attach(project.add_vm("old", ZONE, "g2-standard-8"), project.add_disk("data", ZONE), "data", auto_delete)
-    assert verdict(STOP.replace("stop", "delete"), f"{CREATE} --disk name=data") == expected
+    assert verdict(f"{STOP.replace('stop', 'delete')} {flag}", f"{CREATE} --disk name=data") == expected
+
+
+@pytest.mark.parametrize(("zone", "expected"), [(ZONE, "blocked"), ("us-central1-b", "fits")])
+def test_a_deleted_disk_cannot_be_attached(verdict, project, zone, expected):
+    project.add_disk("data", ZONE)
+    assert verdict(f"gcloud compute disks delete data --zone {zone}", f"{CREATE} --disk name=data") == expected
+
+
+@pytest.mark.parametrize(("mode", "warnings"), [("rw", 1), ("ro", 0)])
+def test_two_writers_of_a_disk_that_the_script_makes_are_named(cli, project, mode, warnings):
+    project.set_quota("NVIDIA_L4_GPUS", 2)
+    create = f"{CREATE} --disk name=data,mode={mode}"
+    script = "\n".join([f"gcloud compute disks create data --zone {ZONE}", create, create.replace(" a ", " b ")])
+    assert cli("check -", stdin=script).text.count("which has to detach it") == warnings

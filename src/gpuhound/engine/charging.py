@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from gpuhound.engine.checks.names import own_disks
+from gpuhound.engine.checks.disks import own_disks
 from gpuhound.engine.interface import Placed, service_of
 from gpuhound.engine.quota.ledger import Ledger
 from gpuhound.engine.reservations.claims import claim

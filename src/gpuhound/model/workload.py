@@ -88,6 +88,22 @@ class Stop(Struct, frozen=True):
     """It says whether to discard local SSD, without which a VM that has some keeps running."""
 
 
+class Deletion(Struct, frozen=True):
+    """One of the project's VMs that the input deletes before a workload is made."""
+
+    zone: str | None
+    """None is the workload's own."""
+    name: str
+    keeps: str = ""
+    """`boot`, `data` or `all`: the disks that stay, whatever their own setting."""
+    deletes: str = ""
+
+    def takes(self, *, boot: bool, auto_delete: bool) -> bool:
+        """Whether such a disk goes with the VM."""
+        kinds = ("all", "boot" if boot else "data")
+        return self.deletes in kinds or (auto_delete and self.keeps not in kinds)
+
+
 class ReservationRef(Struct, frozen=True):
     name: str
     project: str | None = None
@@ -183,8 +199,7 @@ class Workload(Struct, frozen=True, kw_only=True):
 
     For ADDRESS, it creates a Cloud NAT gateway.
     """
-    deleted_first: tuple[tuple[str | None, str], ...] = ()
-    """The zone and name of each of the project's VMs that the input deletes before this. None is its own zone."""
+    deleted_first: tuple[Deletion, ...] = ()
     stopped_first: tuple[Stop, ...] = ()
     unverified: tuple[tuple[Unverified, str], ...] = ()
     """The kind and name of each thing that it names and that no check looks up. A note says so."""

@@ -13,13 +13,14 @@ from gpuhound.model.errors import InputError
 from gpuhound.model.findings import Finding, error
 from gpuhound.model.setup import place_in
 from gpuhound.model.shape import last_segment
-from gpuhound.model.workload import Setting, Stop, Workload
+from gpuhound.model.workload import Deletion, Setting, Stop, Workload
 
 _MADE, _DELETED = "made", "deleted"
 _STOPPED, _STOPPED_WITH_SSD, _STARTED = "stopped", "stopped with local SSD", "started"
 _ANY_VM = "*"
 _TEMPLATES = "instance-templates"
 _ZONAL = ("instances", "reservations", "future-reservations")
+_DISK_FLAGS = ("--keep-disks", "--delete-disks")
 Found = tuple[Invocation, Command, Item]
 
 
@@ -32,9 +33,10 @@ def stored_by(command: Command) -> Mapping[str, str]:
     if verb == "delete":
         if command.flags.last("--async"):  # it may still be there when the next command runs
             return {}
-        vms = (f"{_project_mark(command)}{zone or ''} {name}" for zone, name in _named_vms(command, "delete"))
-        marks = (f"{key} {mark}" for key in keys for mark in ("freed", _project_mark(command)))
-        return dict.fromkeys((*keys, *marks, *vms), _DELETED)
+        vms = [f"{_project_mark(command)}{zone or ''} {name}" for zone, name in _named_vms(command, "delete")]
+        marks = (f"{key} {mark}" for key in keys for mark in ("freed", _project_mark(command), _zone_mark(command)))
+        disks = {f"{flag} {vm}": command.flags.value(flag) or "" for vm in vms for flag in _DISK_FLAGS}
+        return dict.fromkeys((*keys, *marks, *vms), _DELETED) | disks
     families = (f"images {flag.value}" for flag in command.flags.every("--family") if keys)
     return dict.fromkeys((*keys, *families), _MADE)
 
@@ -67,6 +69,10 @@ def _project_mark(command: Command) -> str:
     return f"project {project.value if project else ''}: "
 
 
+def _zone_mark(command: Command) -> str:
+    return f"{_project_mark(command)}zone {command.flags.value('--zone')}"
+
+
 def _named_vms(command: Command, verb: str) -> list[tuple[str | None, str]]:
     zone = command.flags.last("--zone")
     names = command.path[4:] if command.path[1:4] == ("compute", "instances", verb) else ()
@@ -76,13 +82,14 @@ def _named_vms(command: Command, verb: str) -> list[tuple[str | None, str]]:
     ]
 
 
-def _deleted_first(run: Invocation, command: Command, workload: Workload) -> Iterator[tuple[str | None, str]]:
+def _deleted_first(run: Invocation, command: Command, workload: Workload) -> Iterator[Deletion]:
     """One that only may have been deleted counts if its name is taken again, as in "delete it if it exists"."""
     start = _project_mark(command)
     for key in (key for key in run.state.stored if key.startswith(start)):
         zone, _, name = key.removeprefix(start).partition(" ")
         if run.stored(key) == _DELETED or name in workload.names:
-            yield zone or None, name
+            keeps, deletes = (str(run.stored(f"{flag} {key}") or "") for flag in _DISK_FLAGS)
+            yield Deletion(zone or None, name, keeps, deletes if deletes in ("", "boot", "data") else "all")
 
 
 def _resources(command: Command) -> tuple[str, list[str]]:
@@ -145,9 +152,9 @@ def _missing(run: Invocation, command: Command, workload: Workload) -> Iterator[
     """What the project still shows, and the script has surely deleted. A path may lead to another project."""
     used = [each for each in _used(workload)[Setting.NETWORK] if each[0] == "networks"]
     used += [(_TEMPLATES, workload.template or ""), ("reservations", str(workload.reservation or ""))]
-    for kind, name in used:
-        key = _key(command, kind, name)
-        if "/" not in name and run.stored(key) == run.stored(f"{key} {_project_mark(command)}") == _DELETED:
+    for kind, name in (*used, *_used(workload)[Setting.EXISTING_DISKS]):
+        key, mark = _key(command, kind, name), _zone_mark(command) if kind == "disks" else _project_mark(command)
+        if "/" not in name and run.stored(key) == run.stored(f"{key} {mark}") == _DELETED:
             message = f"An earlier line deletes {name}, which this command needs."
             yield error(codes.NOT_FOUND, message, "Delete it later, or create it again first.")
 

@@ -2,23 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TypeVar
 
 from gpuhound.engine.interface import RequestCase, Unread, ZoneCase, check, service_of
 from gpuhound.model import codes
-from gpuhound.model.findings import Edit, Finding, error, warning
+from gpuhound.model.findings import Finding, error, warning
 from gpuhound.model.places import region_of
 from gpuhound.model.project.environment import DISKS, VM_NAMES
 from gpuhound.model.project.needs import Needs
 from gpuhound.model.project.resources import Vm
 from gpuhound.model.project.snapshot import Part, Snapshot
-from gpuhound.model.setup import ExistingDisk, place_in, split_path
-from gpuhound.model.shape import last_segment
+from gpuhound.model.setup import place_in
 from gpuhound.model.text.commands import gcloud
 from gpuhound.model.text.words import some
-from gpuhound.model.workload import Purpose, Setting, Workload
+from gpuhound.model.workload import Deletion, Purpose, Setting, Stop, Workload
 
-_ONE_WRITER = "Give each VM a disk of its own, or attach one read-only."
+E = TypeVar("E", Deletion, Stop)
 
 
 def names_are_new(workload: Workload) -> bool:
@@ -66,13 +65,13 @@ def reservation_name_is_free(case: ZoneCase) -> Iterator[Finding]:
             yield name_taken(f"{case.zone} already has a {'future ' * booking.future}reservation named {booking.name}.")
 
 
-def _placed(workload: Workload, vms: Iterable[tuple[str | None, str]]) -> set[tuple[str, str]]:
+def by_place(workload: Workload, vms: Iterable[E]) -> dict[tuple[str, str], E]:
     own = workload.places.zones
-    return {(each, name) for zone, name in vms for each in ([zone] if zone else own)}
+    return {(zone, vm.name): vm for vm in vms for zone in ([vm.zone] if vm.zone else own)}
 
 
 def deleted_vms(workload: Workload, snapshot: Snapshot) -> list[Vm]:
-    deleted = _placed(workload, workload.deleted_first)
+    deleted = by_place(workload, workload.deleted_first)
     return [vm for vm in snapshot.vms if (vm.zone, vm.name) in deleted] if deleted else []
 
 
@@ -80,13 +79,13 @@ def stopped_vms(workload: Workload, snapshot: Snapshot) -> list[Vm]:
     """Google does not stop a VM with local SSD unless it is told what becomes of that."""
     if not (stops := workload.stopped_first):
         return []
-    plain = _placed(workload, ((each.zone, each.name) for each in stops))
-    with_ssd = _placed(workload, ((each.zone, each.name) for each in stops if each.decides_local_ssd))
+    plain = by_place(workload, stops)
+    with_ssd = by_place(workload, (each for each in stops if each.decides_local_ssd))
     return [vm for vm in snapshot.vms if (vm.zone, vm.name) in (with_ssd if vm.has_local_ssd else plain)]
 
 
 def _ended(workload: Workload) -> set[tuple[str, str]]:
-    return _placed(workload, (*workload.deleted_first, *((each.zone, each.name) for each in workload.stopped_first)))
+    return {*by_place(workload, workload.deleted_first), *by_place(workload, workload.stopped_first)}
 
 
 @check(
@@ -146,73 +145,6 @@ def no_disk_is_left_over(case: ZoneCase) -> Iterator[Finding]:
             delete = gcloud("compute disks delete", name, zone=zone, project=snapshot.project)
             remedy = f"Choose another name, or if nobody needs its data, run `{delete}`."
             yield error(codes.ALREADY_EXISTS, message, remedy, setting=Setting.NAME)
-
-
-def own_disks(workload: Workload) -> list[ExistingDisk]:
-    named = workload.vm_setup.existing_disks
-    return [disk for disk in named if split_path(disk.source, workload.project)[0] == workload.project]
-
-
-@check(
-    ZoneCase,
-    reads=lambda workload: Needs.of(DISKS, *(last_segment(disk.source) for disk in own_disks(workload))),
-    unread=Unread.NOTE,
-    about=[Setting.EXISTING_DISKS],
-    applies=lambda workload: own_disks(workload) and Setting.EXISTING_DISKS not in workload.planned,
-    forceable=True,
-)
-def disks_can_be_attached(case: ZoneCase) -> Iterator[Finding]:
-    snapshot, zone = case.snapshot, case.zone
-    for wanted in own_disks(case.workload):
-        name, place = last_segment(wanted.source), place_in(wanted.source)
-        named = [disk for disk in snapshot.entry(DISKS, name) or () if place in (None, disk.place)]
-        disk = next((each for each in named if zone in each.zones), None)
-        if not named:
-            message = f"There is no disk {name} in {place or snapshot.project}."
-            yield error(
-                codes.DISK,
-                message,
-                gcloud("compute disks list", project=snapshot.project),
-                setting=Setting.EXISTING_DISKS,
-            )
-        elif not disk:
-            edits = (Edit(Setting.ZONE, named[0].zones[0], safe=False),)
-            message = f"The disk {name} is in {some([each.place for each in named])}, and a VM has to be in its zone."
-            yield error(codes.DISK, message, setting=Setting.EXISTING_DISKS, edits=edits)
-        elif (zone, name) in case.ledger.disks and not (wanted.read_only and case.ledger.disks[zone, name]):
-            message = f"An earlier part of this input attaches the disk {name} to another VM."
-            yield error(codes.DISK, message, _ONE_WRITER, setting=Setting.EXISTING_DISKS)
-        elif not wanted.read_only:
-            yield from _still_attached(name, sorted(set(disk.users) - set(case.workload.names)), case)
-
-
-def _still_attached(name: str, users: list[str], case: ZoneCase) -> Iterator[Finding]:
-    """A VM that the input deletes first leaves the disk free, unless it takes the disk with it."""
-    place: dict[str, Any] = {"disk": name, "zone": case.zone, "project": case.snapshot.project}
-    deleted = {
-        vm.name: any(each.name == name and each.auto_delete for each in vm.disks)
-        for vm in deleted_vms(case.workload, case.snapshot)
-        if vm.zone == case.zone and not vm.protected
-    }
-    if staying := [user for user in users if user not in deleted]:
-        detach = gcloud("compute instances detach-disk", staying[0], **place)
-        yield error(
-            codes.DISK, f"The disk {name} is attached to {some(staying)}.", detach, setting=Setting.EXISTING_DISKS
-        )
-    elif user := next(filter(deleted.get, users), None):
-        keep = gcloud("compute instances set-disk-auto-delete", user, no_auto_delete=True, **place)
-        yield error(
-            codes.DISK, f"The disk {name} is set to be deleted with {user}.", keep, setting=Setting.EXISTING_DISKS
-        )
-
-
-@check(RequestCase, applies=lambda workload: workload.vms > 1 and service_of(workload).direct)
-def one_writer_for_each_disk(case: RequestCase) -> Iterator[Finding]:
-    workload = case.workload
-    written = [last_segment(disk.source) for disk in workload.vm_setup.existing_disks if not disk.read_only]
-    for name in (*written, *(disk.name for disk in workload.disks if disk.name)):
-        message = f"{workload.vms} VMs cannot all write to the disk {name}."
-        yield error(codes.DISK, message, _ONE_WRITER, setting=Setting.DISKS)
 
 
 @check(ZoneCase, applies=lambda workload: workload.template or any(disk.kms_key for disk in workload.disks))
