@@ -214,6 +214,20 @@ def test_a_workload_that_has_lost_what_the_provider_requires_gets_no_yes(cli, na
     assert {each["address"] for each in damaged} <= {each["address"] for each in listed if each["verdict"] == "unknown"}
 
 
+@pytest.mark.parametrize(
+    ("name", "address", "values"),
+    [
+        ("instances", f"{VM}.web", {"guest_accelerator": [{"type": "nvidia-l4", "count": 2**70}]}),
+        ("instances", f"{VM}.web", {"reservation_affinity": [{"type": "ANY_RESERVATION_THEN_FAIL"}]}),
+        ("reservations", "google_compute_reservation.automatic", {"specific_reservation": [{}]}),
+    ],
+)
+def test_a_value_that_is_not_understood_gets_no_verdict(check, name, address, values):
+    document = plan(name)
+    change(document, address)["after"] |= values
+    assert check(document)[address].codes == {"not-understood"}
+
+
 def test_a_plan_without_its_changes_and_an_empty_file_are_refused(cli):
     document = plan("instances") | {"planned_values": {"root_module": {"resources": [{}]}}, "resource_changes": None}
     for text, cause in ((json.dumps(document), "no resource_changes"), ("", "plan.json is empty")):

@@ -212,7 +212,7 @@ def _document(data: bytes, file: str | None) -> _Document:
         raise wrong_input.not_a_plan(data, file, "it has no planned_values")
     if document.errored:
         raise wrong_input.failed(file)
-    if document.resource_changes is None and b'"resources"' in bytes(document.planned_values):
+    if not document.resource_changes and b'"resources"' in bytes(document.planned_values):
         raise wrong_input.not_a_plan(data, file, "it has resources, and no resource_changes")
     if not document.format_version.startswith(("0.", "1.")):
         raise InputError("The plan is in a newer format than gpuhound can read.", "Upgrade gpuhound.")

@@ -81,7 +81,7 @@ def _kind_and_size(values: schema.Instance) -> tuple[bytes, schema.Number]:
     if boot.initialize_params:
         size = (new := boot.initialize_params[0]).size
         boot = replace(boot, source=None, initialize_params=(replace(new, size=bool(count(size))),))
-    return msgspec.msgpack.encode(replace(values, name=None, self_link=None, boot_disk=(boot,))), size
+    return msgspec.json.encode(replace(values, name=None, self_link=None, boot_disk=(boot,))), size
 
 
 def _with_boot_size(workload: Workload, size: schema.Number) -> Workload:

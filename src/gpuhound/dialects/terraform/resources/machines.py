@@ -24,6 +24,11 @@ from gpuhound.model.workload import NO_RESERVATION, Disk, ReservationRef, Worklo
 
 TEMPLATES = ("google_compute_instance_template", "google_compute_region_instance_template")
 RESERVATIONS = ("google_compute_reservation",)
+_AFFINITIES = (
+    *("UNSPECIFIED", "ANY_RESERVATION", NO_RESERVATION, "SPECIFIC_RESERVATION"),
+    *("SPECIFIC_THEN_ANY_RESERVATION", "SPECIFIC_THEN_NO_RESERVATION"),
+    *("RESERVATION_UNSPECIFIED", "RESERVATION_ANY", "RESERVATION_NONE", "RESERVATION_SPECIFIC"),  # Workbench's
+)
 
 
 def shape_of(
@@ -62,6 +67,8 @@ def with_affinity(
 ) -> Entry:
     """`path` is that of the reservation's name."""
     workload = entry.workload or Workload()
+    if kind and kind not in _AFFINITIES:
+        raise not_understood("gpuhound does not know its type of reservation affinity.", "Upgrade gpuhound.")
     if "SPECIFIC" not in (kind or ""):
         opts_out = kind in (NO_RESERVATION, "RESERVATION_NONE")
         return replace(entry, workload=replace(workload, any_reservation=not opts_out))

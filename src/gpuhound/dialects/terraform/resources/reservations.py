@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gpuhound.dialects.terraform import schema
 from gpuhound.dialects.terraform.changes import Entry, Holding, changed
-from gpuhound.dialects.terraform.context import Context, count
+from gpuhound.dialects.terraform.context import Context, count, lacks
 from gpuhound.dialects.terraform.plan import Action, Resource
 from gpuhound.dialects.terraform.resources.machines import shape_of, template_named
 from gpuhound.dialects.terraform.schema import one
@@ -25,6 +25,8 @@ def reservation(context: Context, resource: Resource) -> Iterator[Entry]:
         project, zone = context.project(resource, values), context.place(resource, values.zone, "zone")
         block = "specific_sku_properties" if future else "specific_reservation"
         reserved = one(getattr(values, block), schema.Reserved)
+        if not (vms := count(reserved.total_count if future else reserved.count)) and not old:
+            raise lacks(resource, "number of VMs")
         if reserved.instance_properties:
             hardware = _hardware(reserved.instance_properties[0])
         else:
@@ -33,7 +35,7 @@ def reservation(context: Context, resource: Resource) -> Iterator[Entry]:
             hardware = Workload(shape=template.shape, template=template.template)
         workload = replace(
             hardware,
-            vms=count(reserved.total_count if future else reserved.count),
+            vms=vms,
             places=Places(zones=(zone,)),
             external_address=False,
             planned=frozenset({Setting.NAME} if context.frees_name(resource, values, zone) else ()),
