@@ -1,6 +1,8 @@
 """Reservations that a workload was plausibly meant for, and why it passes them by."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from gpuhound.engine.interface import service_of
 from gpuhound.engine.reservations.claims import availability, has_slot, is_shared_with, mismatches, reshaping
@@ -17,37 +19,34 @@ from gpuhound.model.workload import Setting, Workload
 
 
 def is_near(workload: Workload, reservation: Reservation) -> bool:
-    return bool(_near(workload, [reservation]))
+    return any(_near(workload, {reservation.shape: {reservation.zone: [reservation]}}))
 
 
 def nearest_reservations(workload: Workload, snapshot: Snapshot) -> Iterator[Reservation]:
     """Of those that are equally near, the ones with a free slot come first."""
-    near = _near(workload, snapshot.reservations)
-    for distance in sorted({distance for _, distance in near}):
-        alike = [each for each, own in near if own == distance]
+    near = sorted(_near(workload, snapshot.reservations_by_shape), key=itemgetter(0, 1))
+    for _, groups in groupby(near, key=itemgetter(0)):
+        alike = [each for _, _, group in groups for each in group]
         yield from (each for each in alike if each.free)
         yield from (each for each in alike if not each.free)
 
 
-def _near(workload: Workload, reservations: Sequence[Reservation]) -> list[tuple[Reservation, int]]:
-    """Each with its number of differences. Thousands of them have few shapes and zones, each judged once."""
-    wanted, places = workload.shape, workload.places
+def _near(
+    workload: Workload, by_shape: dict[Shape, dict[str, list[Reservation]]]
+) -> Iterator[tuple[int, str, list[Reservation]]]:
+    """Those of one shape in one zone, after their number of differences and that zone."""
+    places = workload.places
     regions = {*places.regions, *map(region_of, places.zones)}
-    of_each_shape = {each.shape: each for each in reservations}
-    unlike = {
-        shape: len(shape_differences(workload, each))
-        for shape, each in of_each_shape.items()
-        if _similar(wanted, shape)
-    }
-    similar = [each for each in reservations if each.shape in unlike]
-    elsewhere = {zone: not places.allows(zone) for zone in {each.zone for each in similar}}
-    far = {zone for zone, outside in elsewhere.items() if outside and region_of(zone) not in regions}
-    # One in another region was meant only by a workload that has its shape, and that wants a reservation at all.
-    return [
-        (each, unlike[each.shape] + elsewhere[each.zone])
-        for each in similar
-        if each.zone not in far or (workload.may_consume and not unlike[each.shape])
-    ]
+    for shape, by_zone in by_shape.items():
+        if not _similar(workload.shape, shape):
+            continue
+        unlike = len(shape_differences(workload, next(iter(by_zone.values()))[0]))
+        # One in another region was meant only by a workload that has its shape, and that wants a reservation at all.
+        may_be_far = workload.may_consume and not unlike
+        for zone, group in by_zone.items():
+            allowed = places.allows(zone)
+            if allowed or may_be_far or region_of(zone) in regions:
+                yield unlike + (not allowed), zone, group
 
 
 def _similar(wanted: Shape, held: Shape) -> bool:

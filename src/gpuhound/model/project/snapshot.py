@@ -235,6 +235,15 @@ class Snapshot(Struct, frozen=True, kw_only=True, dict=True):
         return by_zone
 
     @cached_property
+    def reservations_by_shape(self) -> dict[Shape, dict[str, list[Reservation]]]:
+        """And then by zone. Thousands of reservations have few of either."""
+        by_shape: dict[Shape, dict[str, list[Reservation]]] = {}
+        for zone, here in self.reservations_by_zone.items():
+            for reservation in here:
+                by_shape.setdefault(reservation.shape, {}).setdefault(zone, []).append(reservation)
+        return by_shape
+
+    @cached_property
     def vms_by_reservation(self) -> dict[tuple[str, str], list[Vm]]:
         """By their zone, and the name of the reservation that they consume."""
         found: dict[tuple[str, str], list[Vm]] = {}
