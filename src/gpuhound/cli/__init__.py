@@ -111,6 +111,8 @@ def main() -> None:
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
     # Imports and replies make many objects and few cycles, so the collector's usual pace only costs time.
     gc.set_threshold(100_000)
+    # Threads wait for Google or compute, and taking turns every 5 ms makes none of them end sooner.
+    sys.setswitchinterval(0.1)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell is no error

@@ -189,10 +189,11 @@ class Run:
         return sys.stdin.buffer.read(MOST_INPUT_BYTES + 1) if sys.stdin else b""
 
     def _progress(self, event: Event) -> None:
+        if event.verbose and not self.verbose:
+            return
         with self._lock:
             if event.total is None:
-                if self.verbose or not event.verbose:
-                    self.tell([plain(event.message)])
+                self.tell([plain(event.message)])
             elif sys.stderr and sys.stderr.isatty() and not self._over:
                 if self._bar is None or self._bar.label != event.message:
                     self._end_bar()

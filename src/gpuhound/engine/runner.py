@@ -98,7 +98,7 @@ class Runner:
             self._steps[key] = list(self._steps_of(case))
         for each in self._steps[key]:
             findings += [each] if isinstance(each, Finding) else _run(each, case)
-        return [service_of(workload).regraded(workload, finding) for finding in findings]
+        return findings and [service_of(workload).regraded(workload, finding) for finding in findings]
 
     def _steps_of(self, case: Case) -> Iterator[Finding | Check[Any]]:
         """The findings that hold for every workload of its kind, and the checks that have to run for each."""

@@ -145,7 +145,8 @@ def note(code: Code, message: str, remedy: Remedy = "", **facts: Any) -> Finding
 
 def unique(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Each once, the gravest first."""
-    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: _SEVERITY_RANK[finding.severity]))
+    found = dict.fromkeys(findings)
+    return tuple(sorted(found, key=lambda finding: _SEVERITY_RANK[finding.severity]) if len(found) > 1 else found)
 
 
 def worst_verdict(findings: Iterable[Finding]) -> Verdict | None:

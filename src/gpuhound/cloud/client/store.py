@@ -35,8 +35,9 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666, *, durable: boo
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
 
 
 def read_cached(name: str, kind: type[T]) -> T | None:

@@ -1,6 +1,7 @@
 """Running reads side by side, on a bounded number of threads."""
 
 import _thread
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +12,8 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-MOST_THREADS = 100  # each may hold a connection, and macOS lets a process open 256 files
+# Each may hold a connection and leave idle ones to other hosts, and macOS lets a process open only 256 files.
+MOST_THREADS = min(200, os.sysconf("SC_OPEN_MAX") // 3) if hasattr(os, "sysconf") else 200
 _HEAD_START_SECONDS = 0.04  # by then a wave's requests have left, and no reply has come
 _PREPARATIONS: dict[tuple[Callable[[Any], object], object], None] = {}
 

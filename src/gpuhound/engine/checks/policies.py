@@ -25,6 +25,7 @@ from gpuhound.model.workload import Setting, Workload
 
 C = TypeVar("C", bound=Case)
 Rule = Callable[[C, Policy], Iterable[Finding]]
+_NO_POLICY = Policy()
 _NO_ADDRESS = (Edit(Setting.ADDRESS, False, safe=False),)
 
 
@@ -42,7 +43,8 @@ def _under(
 
     def declare(rule: Rule[C]) -> Check[C]:
         def run(case: C) -> Iterator[Finding]:
-            for finding in rule(case, case.snapshot.entry(POLICIES, constraint) or Policy()):
+            policy = case.snapshot.entry(POLICIES, constraint)
+            for finding in rule(case, policy) if policy and policy != _NO_POLICY else ():
                 finding = replace(
                     finding, message=f"{finding.message} (constraints/{constraint})", constraint=constraint
                 )

@@ -31,10 +31,9 @@ def enough_quota(case: CapacityCase) -> Iterator[Finding]:
         if vms <= prepaid or (demand.reservable and claim.exclusive and not claim.slots):
             continue  # the reservation holds this quota, or else the trouble is with the reservation
         needed = (vms - prepaid) * demand.per_vm
-        least = (workload.fewest_vms - prepaid) * demand.per_vm
         certain_room = replace(pool, usage=0).room if pool.usage_gap else pool.room
         if certain_room is not None and certain_room < needed:
-            blocks = demand.binding and certain_room < least
+            blocks = demand.binding and certain_room < (workload.fewest_vms - prepaid) * demand.per_vm
             unsure = blocks and demand.reservable and claim.gap
             severity = Severity.ERROR if blocks and not unsure else Severity.WARNING
             remedy = _remedy(workload, zone, demand, demands[0].pool, needed, snapshot)
@@ -85,8 +84,8 @@ def most_vms(claim: Claim, demands: list[Demand]) -> int | None:
             if not claim.slots:
                 return None
             bounds.append(claim.slots)
-        elif pool.room is not None:
-            bounds.append(pool.room // demand.per_vm + (claim.prepaid if demand.reservable else 0))
+        elif (room := pool.room) is not None:
+            bounds.append(room // demand.per_vm + (claim.prepaid if demand.reservable else 0))
     return min(bounds, default=None)
 
 

@@ -1,6 +1,5 @@
 """What one VM takes from each quota."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -79,13 +78,12 @@ def _machine(workload: Workload, series: Series, region: str, ledger: Ledger) ->
 def _surroundings(workload: Workload, series: Series, region: str, ledger: Ledger) -> Iterator[Demand]:
     offered = series.disks or ("pd-standard",)
     implied = {None: "pd-standard" if "pd-standard" in offered else offered[0], PREFERRED_DISK: offered[0]}
-    amounts: Counter[tuple[str, Setting | None]] = Counter()
-    amounts["INSTANCES", None] = int(not workload.restart)
+    amounts: dict[tuple[str, Setting | None], int] = {("INSTANCES", None): int(not workload.restart)}
     if workload.external_address:
         amounts["IN_USE_ADDRESSES", Setting.ADDRESS] = sum(nic.external_address for nic in workload.vm_setup.nics) or 1
     for disk in workload.disks:
         if metric := _DISK_METRICS.get(implied.get(disk.type) or disk.type or ""):
-            amounts[metric, Setting.DISKS] += disk.size_gb
+            amounts[metric, Setting.DISKS] = amounts.get((metric, Setting.DISKS), 0) + disk.size_gb
     for (metric, setting), amount in amounts.items():
         if amount > 0 and (pool := ledger.reported(metric, region)):
             yield Demand(pool, amount, setting, reservable=False)

@@ -36,6 +36,8 @@ def default_shapes(gpu: str, count: int | None, like: Workload, snapshot: Snapsh
 
 
 def shape_for_zone(shapes: list[Shape], zone: str, snapshot: Snapshot) -> Shape:
+    if len(shapes) == 1:
+        return shapes[0]
     machines = ((shape, snapshot.machine(shape.machine_type)) for shape in shapes)
     return next((shape for shape, machine in machines if machine and zone in machine.zones), shapes[0])
 

@@ -86,14 +86,14 @@ class Finder:
         return candidate_zones(self.default.shape, self._like.places, self._snapshot)
 
     def _but_for_equals(self, beaten: Callable[[Option], bool]) -> Iterator[Assessed]:
-        """Without reservations, a shape draws on the same quota in all of a region: no zone betters one that fits."""
+        """Without reservations, a shape draws on the same quota in all of a region, which decides for all its zones."""
         done: set[tuple[str, Shape]] = set()
         for zone in self._zones():
             key = region_of(zone), shape_for_zone(self._shapes, zone, self._snapshot)
             plain = zone not in self._snapshot.reservations_by_zone
             if not (plain and key in done):
                 yield (assessed := self._best_in(zone))
-                if plain and assessed.option.verdict is Verdict.FITS and beaten(assessed.option):
+                if plain and _quota_decides(assessed.option) and beaten(assessed.option):
                     done.add(key)
 
     def _default_in(self, zone: str) -> Workload:
@@ -208,15 +208,21 @@ class Finder:
 
     def _unless_hidden(self, option: Option, general: tuple[Finding, ...]) -> Assessed:
         """A machine that is sold only reserved is not ruled out while the reservations are unread."""
-        gap = self._snapshot.gap(Part.RESERVATIONS, option.zone)
+        if not (gap := self._snapshot.gap(Part.RESERVATIONS, option.zone)):
+            return Assessed(option, general)
         reservable = series_of(option.machine_type).bookings and self._like.may_consume and self._search.take_specific
         errors = [each for each in (*general, *option.findings) if each.severity is Severity.ERROR]
-        if not (gap and reservable and {each.code for each in errors} == {codes.MODEL_UNSUPPORTED}):
+        if not (reservable and {each.code for each in errors} == {codes.MODEL_UNSUPPORTED}):
             return Assessed(option, general)
         return Assessed(
             replace(option, verdict=Verdict.UNKNOWN, max_vms=None, findings=unique([*option.findings, gap.finding()])),
             tuple(replace(each, severity=Severity.WARNING) if each in errors else each for each in general),
         )
+
+
+def _quota_decides(option: Option) -> bool:
+    short = (each.code == codes.QUOTA_SHORT and each.severity is Severity.ERROR for each in option.findings)
+    return option.verdict is Verdict.FITS or any(short)
 
 
 def _for_search(finding: Finding) -> Finding:
