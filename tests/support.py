@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 import pytest
 from click.testing import CliRunner
 
-from gpuhound.cli import run
+from gpuhound.cli import invoke
 
 NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
 PROJECT = "acme-ml"
@@ -61,7 +61,7 @@ class Cli:
     def __call__(self, line, *words, stdin=None, terminal=False, colour=False):
         with CliRunner().isolation(input=stdin, color=colour) as (out, err, _):
             sys.stdin.isatty = sys.stdout.isatty = sys.stderr.isatty = lambda: terminal
-            status = run([*shlex.split(line), *map(str, words)], clock=self.clock)
+            status = invoke([*shlex.split(line), *map(str, words)], clock=self.clock)
             sys.stdout.flush()
             sys.stderr.flush()
             return Result(status, out.getvalue().decode(), err.getvalue().decode())

@@ -111,7 +111,7 @@ def test_find_imports_no_dialect():
 
 IMPORTS_BY_STAGE = """
 import json, sys
-from gpuhound.cli import run
+from gpuhound.cli import invoke
 from gpuhound.cloud.client import http, wave
 
 stages, send = {}, http._send
@@ -122,7 +122,7 @@ def watched(request):
     return send(request)
 
 http._send = watched
-run(sys.argv[1:])
+invoke(sys.argv[1:])
 print(json.dumps(stages | {"end": sorted(sys.modules)}))
 """
 

@@ -99,7 +99,7 @@ def test_a_cloned_repository_cannot_choose_what_runs_or_as_whom(key):
 
 
 def test_without_a_file_its_reader_is_not_loaded():
-    code = "import sys; from gpuhound.cli import run; run(['types', '--demo']); print(*sys.modules)"
+    code = "import sys; from gpuhound.cli import invoke; invoke(['types', '--demo']); print(*sys.modules)"
     loaded = set(spawn([sys.executable, "-c", code]).out.split())
     assert loaded & {"gpuhound.api.team.locating", "gpuhound.api.team.reading", "gpuhound.cli.defaults"} == {
         "gpuhound.api.team.locating"

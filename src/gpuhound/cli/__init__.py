@@ -69,7 +69,7 @@ def cli() -> None:
     """
 
 
-def run(arguments: Sequence[str], **context: Any) -> int:
+def invoke(arguments: Sequence[str], **context: Any) -> int:
     """Runs a command and returns its exit status. `context` is passed on to the session."""
     try:
         status = cli.main(arguments, "gpuhound", standalone_mode=False, obj=context, windows_expand_args=False)
@@ -117,7 +117,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell is no error
     try:
-        status = run(sys.argv[1:])
+        status = invoke(sys.argv[1:])
     except Exception as fault:  # Python would exit 1, which scripts take for "blocked"
         if "--verbose" in sys.argv:
             sys.excepthook(type(fault), fault, fault.__traceback__)
