@@ -23,15 +23,30 @@ json.load(http.urlopen(http.Request(url, headers={"Authorization": f"Bearer {tok
 """
 # fakecloud has no TLS, yet gpuhound loads these in any case, as any script that calls Google must.
 CERTIFICATES = "import ssl; ssl.create_default_context()"
+# The same call with none of gpuhound's code, after the imports that it cannot do without.
+LIBRARIES = """
+import configparser, os, pathlib, threading, pyreqwest.client
+made = []
+building = threading.Thread(target=lambda: made.append(pyreqwest.client.SyncClientBuilder().build()))
+building.start()
+import click, msgspec
+building.join()
+url = "{CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE}projects/{CLOUDSDK_CORE_PROJECT}".format(**os.environ)
+reply = made[0].get(url).bearer_auth(os.environ["CLOUDSDK_AUTH_ACCESS_TOKEN"]).build().send()
+msgspec.json.decode(reply.bytes().to_bytes())
+os._exit(reply.status != 200)
+"""
 ROUNDS = 11
 
 
 def main() -> None:
     with serving("small") as bench:
-        runs = {"The floor": partial(bench.process, [sys.executable, "-c", FLOOR])}
-        runs["The floor, with the certificates for TLS"] = partial(
-            bench.process, [sys.executable, "-c", CERTIFICATES + FLOOR]
-        )
+        scripts = {
+            "The floor": FLOOR,
+            "The floor, with the certificates for TLS": CERTIFICATES + FLOOR,
+            "The same call with gpuhound's libraries": LIBRARIES,
+        }
+        runs = {name: partial(bench.process, [sys.executable, "-c", script]) for name, script in scripts.items()}
         for name, line in (("find t4", "find t4"), ("find h100", "find h100"), ("check COMMAND", f"check -- {CREATE}")):
             runs[f"`gpuhound {name}`"] = partial(bench.gpuhound, line)
             runs[f"`gpuhound {name}`, cold"] = partial(bench.gpuhound, line, cold=True)
