@@ -78,10 +78,12 @@ def test_the_teams_settings_file_is_read(cli):
     assert "team-policy" in cli.json("find h100 --demo").codes
 
 
-def test_the_alerts_use_gauges_that_are_written(cli):
-    used = set(re.findall(r"gpuhound_\w+", (ROOT / "docs/overview.md").read_text("utf-8")))
+def test_the_manual_has_the_gauges_that_are_written_and_no_others(cli):
+    page = (ROOT / "docs/overview.md").read_text("utf-8")
+    used = set(re.findall(r"gpuhound_\w+", page))
     written = "".join(cli(f"{name} --format prometheus --demo").out for name in ("vms", "quota", "reservations"))
     assert len(used) > 5 and used <= set(re.findall(r"# TYPE (\w+)", written))
+    assert [name for name in re.findall(r"# TYPE gpuhound_[a-z]+(\w+)", written) if f"{name}`" not in page] == []
 
 
 @pytest.mark.parametrize(
