@@ -255,3 +255,12 @@ def test_work_spared_for_beaten_projects_changes_no_cell(cloud, monkeypatch, ord
     assert cells == {cell.key: cell for cell in combined(alone).cells if cell.rooms}
     assert cells[L4, "us-central1", "STANDARD"].best.zones == ("us-central1-c",)
     assert cells[L4, "us-east4", "STANDARD"].best.project == "team-a"
+
+
+def test_a_zone_whose_reservations_are_unread_is_not_passed_over(cloud, monkeypatch):
+    monkeypatch.setattr("gpuhound.api.session.PROJECTS_AT_ONCE", 0)
+    cloud.add_project("team-a")
+    cloud.add_project("team-b").unreachable_zones.add("us-central1-c")
+    cells = read_report(gpuhound.Session(["team-a", "team-b"], clock=cloud.clock)).cells
+    best = next(cell.best for cell in cells if cell.key == (L4, "us-central1", "STANDARD"))
+    assert (best.verdict, best.project, best.zones) == ("unknown", "team-b", ("us-central1-c",))

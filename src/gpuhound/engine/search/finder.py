@@ -87,9 +87,10 @@ class Finder:
 
     def _but_for_equals(self, beaten: Callable[[Option], bool]) -> Iterator[Assessed]:
         """Without reservations, a shape draws on the same quota in all of a region, which decides for all its zones."""
-        done: set[tuple[str, Shape]] = set()
+        done: set[tuple[str, Shape, bool]] = set()
         for zone in self._zones():
-            key = region_of(zone), shape_for_zone(self._shapes, zone, self._snapshot)
+            unread = bool(self._snapshot.gap(Part.RESERVATIONS, zone))  # it may have one, so quota does not rule it out
+            key = region_of(zone), shape_for_zone(self._shapes, zone, self._snapshot), unread
             plain = zone not in self._snapshot.reservations_by_zone
             if not (plain and key in done):
                 yield (assessed := self._best_in(zone))
