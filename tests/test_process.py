@@ -134,3 +134,8 @@ def test_what_only_the_answer_needs_is_not_imported_before_the_requests(project,
     stages = json.loads(spawn([sys.executable, "-c", IMPORTS_BY_STAGE, *line.split()]).out.splitlines()[-1])
     for_the_answer = {"gpuhound.engine.assess", "gpuhound.engine.option", "gpuhound.render.text.options"}
     assert for_the_answer <= set(stages["end"]) - set(stages["first request"])
+
+
+def test_it_reads_where_open_files_have_no_limit(project):
+    program = "import os; os.sysconf = lambda name: -1; from gpuhound.cli import main; main()"
+    assert spawn([sys.executable, "-c", program, "vms"]).status == 0

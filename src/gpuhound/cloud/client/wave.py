@@ -12,8 +12,9 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+_OPEN_FILES = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1  # which means no limit
 # Each may hold a connection and leave idle ones to other hosts, and macOS lets a process open only 256 files.
-MOST_THREADS = min(200, os.sysconf("SC_OPEN_MAX") // 3) if hasattr(os, "sysconf") else 200
+MOST_THREADS = min(200, _OPEN_FILES // 3) if _OPEN_FILES > 0 else 200
 _HEAD_START_SECONDS = 0.04  # by then a wave's requests have left, and no reply has come
 _PREPARATIONS: dict[tuple[Callable[[Any], object], object], None] = {}
 
