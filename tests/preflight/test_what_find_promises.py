@@ -2,9 +2,10 @@
 
 import pytest
 
+from gpuhound.api.reporting import read_report
 from tests.preflight.helpers import REGION, blocked_by, fits
 from tests.remedies.printed import flag
-from tests.support import needs_gcloud, sent, spawn
+from tests.support import L4, needs_gcloud, sent, spawn
 
 
 @pytest.fixture
@@ -25,6 +26,13 @@ def test_without_a_default_network_it_goes_where_there_is_a_subnet(follow, proje
     project.default_network = False
     lab, *_ = [project.add_subnet(name, "us-west1", "vpc") for name in names]
     assert "if lab is the subnet to use" in follow()["message"]
+    assert [vm.subnets for vm in project.vms] == [[lab]]
+
+
+def test_the_report_says_yes_only_where_there_is_a_subnet(cli, session, project, host):
+    lab, _ = [host.add_subnet(name, "us-west1", "vpc", granted=True) for name in ("lab", "web")]
+    (cell,) = [each for each in read_report(session).cells if each.rooms and each.key[::2] == (L4, "STANDARD")]
+    assert cli("", *cell.best.step.command[1:], "--yes").status == 0
     assert [vm.subnets for vm in project.vms] == [[lab]]
 
 

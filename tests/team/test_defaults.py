@@ -115,3 +115,4 @@ def test_the_reports_launch_commands_take_the_teams_network(cli, tmp_path):
     cli("report", tmp_path / "page.html")
     launches = [each for each in on_page((tmp_path / "page.html").read_text("utf-8")) if " launch " in each]
     assert launches and {flag(each, "--ignore-default") for each in launches} <= {None, "spot"}
+    assert {flag(each, "--region") for each in launches} == {"us-east4"}  # the team's subnet is nowhere else

@@ -24,9 +24,10 @@ def find_command(search: Search, snapshot: Snapshot, emit: str | None = None) ->
     return command_in(snapshot, "find", *gpus, **flags)
 
 
-def launch_command(search: Search, snapshot: Snapshot, run_for: timedelta | None) -> Command:
-    """For a search with one GPU. With no `run_for`, the team's default holds."""
+def launch_command(search: Search, snapshot: Snapshot, run_for: timedelta | None, subnet: str | None) -> Command:
+    """For a search with one GPU. With no `run_for` or `subnet`, the team's default holds."""
     flags = {"gpu": search.gpus[0]} | _constraints(search) | ({"for_": duration_text(run_for)} if run_for else {})
+    flags |= {"subnet": subnet} if subnet else {}
     flags = exactly(snapshot.team_defaults or (), **flags, reservation_project=snapshot.owners)
     return command_in(snapshot, "launch", NEW_NAME, **flags)
 

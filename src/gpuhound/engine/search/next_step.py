@@ -94,9 +94,9 @@ def _creating(search: Search, answer: Assessment, best: Option, snapshot: Snapsh
     else:
         places = Places((region,))
     search = replace(search, gpus=(gpu,), gpu_memory=None, order="room", like=replace(like, places=places))
-    conditions = []
-    if search.settings and (subnet := _subnet_in(region, like, snapshot)):
-        conditions += [f"{last_segment(subnet)} is the subnet to use"] * (not search.settings.subnets)
+    subnet, given = _subnet_in(region, like, snapshot), search.settings and search.settings.subnets
+    conditions = [f"{last_segment(subnet)} is the subnet to use"] if subnet and not given else []
+    if subnet and search.settings:
         search = replace(search, settings=replace(search.settings, subnets=(subnet,)))
     what = "it" if like.vms == 1 else counted(like.vms, "VM")
     # `launch` makes only plain VMs, and names one reservation for them all.
@@ -108,7 +108,7 @@ def _creating(search: Search, answer: Assessment, best: Option, snapshot: Snapsh
     run_for = min(RUN_FOR, limit or RUN_FOR) if limit or like.model is Provisioning.FLEX_START else None
     conditions += [f"{named.name} is yours to use"] if named and not like.reservation else []
     message = f"create {what} in {places}" + f", if {' and '.join(conditions)}" * bool(conditions)
-    return NextStep.of(message, launch_command(search, snapshot, run_for))
+    return NextStep.of(message, launch_command(search, snapshot, run_for, subnet))
 
 
 def _subnet_in(region: str, like: Workload, snapshot: Snapshot) -> str | None:
