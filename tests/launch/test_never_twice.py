@@ -225,6 +225,18 @@ def test_a_queued_request_gets_its_vm_when_stock_comes(launch, cloud, l4):
     assert creates(cloud)[0].body["params"] == {"requestValidForDuration": {"seconds": "1200"}}
 
 
+def test_a_queued_vm_that_cannot_be_withdrawn_is_not_called_created(launch, cloud, l4):
+    def end_the_operation():
+        for operation in l4.operations.values():
+            operation.ended = cloud.clock.now()
+
+    l4.set_stock("*", "l4", 0)
+    cloud.clock.after(30, end_the_operation)
+    cloud.clock.after(600, lambda: cloud.fail("compute.zoneOperations.get", 404, times=100))
+    result = launch(**QUEUE)
+    assert (result.status, [vm.status for vm in l4.vms.values()], len(open_entries())) == (3, ["PENDING"], 1)
+
+
 def test_ctrl_c_withdraws_a_queued_request(cloud, l4):
     l4.set_stock("*", "l4", 0)
     assert "was withdrawn" in stopped_in_the_queue(cloud, KeyboardInterrupt)

@@ -20,7 +20,7 @@ from gpuhound.cloud.compute.project import Listed
 from gpuhound.cloud.source import Source
 from gpuhound.model import codes
 from gpuhound.model.answers.plans import Call, Outcome
-from gpuhound.model.errors import CloudError
+from gpuhound.model.errors import CloudError, UndecidedError
 from gpuhound.model.findings import Finding, Option, error, note, warning
 from gpuhound.model.refusals.failures import Cause, Failure
 from gpuhound.model.text.commands import Command
@@ -173,7 +173,8 @@ class VmChange(CreatesVms):
         if vm and _is_queued(vm):
             if self.withdraw(entry):
                 return Failure(cause=Cause.STOCKOUT, message=f"{vm.name} found no stock in time, and was withdrawn.")
-            vm = read()
+            if _is_queued(vm := read()):
+                raise UndecidedError(f"The request in {entry.where} is still queued.", sending.RUN_AGAIN)
         if first and not vm:
             return Failure(cause=Cause.STOCKOUT, message=f"{first.name} ran out of time in the queue.")
         ended = sending.finish(self.source, entry, operation)
