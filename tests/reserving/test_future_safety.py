@@ -97,7 +97,7 @@ def test_what_cannot_be_undone_is_priced_unasked(session, project):
 
 
 def test_a_booking_with_yes_is_priced_or_says_why_not(cli, cloud, project):
-    cloud.fail("cloudbilling.*", "permission", times=1)
+    cloud.fail("*.skus.list", "permission", times=1)
     unpriced = cli(f"{BOOK} --dry-run").text
     assert "Could not fetch prices" in unpriced and "--prices" not in unpriced
     assert "in all at list prices" in cli(BOOK).err
