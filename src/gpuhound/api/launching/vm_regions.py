@@ -1,6 +1,7 @@
 """When one request can ask several zones of a region, and leave the choice to Google."""
 
 from gpuhound.api.launching.vm_order import VmOrder
+from gpuhound.engine.checks import spread
 from gpuhound.model.findings import Option
 from gpuhound.model.places import is_ai_zone, region_of
 from gpuhound.model.project.history import REGIONAL_OPERATIONS
@@ -20,5 +21,4 @@ def region_zones(option: Option, order: VmOrder, snapshot: Snapshot) -> tuple[st
         or snapshot.gap(Part.ZONES, region)  # Google may choose any zone that the request does not deny by name
         or not snapshot.entry(REGIONAL_OPERATIONS)
     )
-    zones = (zone for zone in snapshot.known_zones if region_of(zone) == region and not is_ai_zone(zone))
-    return () if alone else tuple(zones)
+    return () if alone else tuple(spread.region_zones(region, snapshot))
