@@ -87,9 +87,8 @@ class Pipeline:
         self._snapshots.append((search_needs(search), snapshot))
         return search, notes
 
-    def find(self, search: Search, snapshot: Snapshot | None = None) -> Assessment:
+    def find(self, search: Search, snapshot: Snapshot) -> Assessment:
         """The best option in each zone, for a question that leaves the machine type open."""
-        snapshot = snapshot or self.read_for(search)
         from gpuhound.api.common.spot_odds import with_spot_odds
         from gpuhound.engine.search.search import find
 
