@@ -124,8 +124,7 @@ def in_context(found: Sequence[Found], script: str) -> list[Item]:
             known = replace(
                 workload, planned=planned, deleted_first=deleted, stopped_first=stopped, unverified=unverified
             )
-            item = replace(item, workload=known)
-            item = replace(item, findings=(*item.findings, *_missing(run, command, workload)))
+            item = replace(item, workload=known, findings=(*item.findings, *_missing(run, command, workload)))
             templates = makers.get(f"{_TEMPLATES} {last_segment(workload.template or '')}", [])
             item = _from_template(item, run, [each for _, each in templates if not item.excludes(each)])
         for key in keys:
@@ -150,9 +149,10 @@ def _used(workload: Workload) -> dict[Setting, list[tuple[str, str]]]:
 
 def _missing(run: Invocation, command: Command, workload: Workload) -> Iterator[Finding]:
     """What the project still shows, and the script has surely deleted. A path may lead to another project."""
-    used = [each for each in _used(workload)[Setting.NETWORK] if each[0] == "networks"]
-    used += [(_TEMPLATES, workload.template or ""), ("reservations", str(workload.reservation or ""))]
-    for kind, name in (*used, *_used(workload)[Setting.EXISTING_DISKS]):
+    used = _used(workload)
+    networks = [each for each in used[Setting.NETWORK] if each[0] == "networks"]
+    others = [(_TEMPLATES, workload.template or ""), ("reservations", str(workload.reservation or ""))]
+    for kind, name in (*networks, *others, *used[Setting.EXISTING_DISKS]):
         key, mark = _key(command, kind, name), _zone_mark(command) if kind == "disks" else _project_mark(command)
         if "/" not in name and run.stored(key) == run.stored(f"{key} {mark}") == _DELETED:
             message = f"An earlier line deletes {name}, which this command needs."
