@@ -1,7 +1,6 @@
 """Can the disks that it names be attached?"""
 
 from collections.abc import Iterator
-from typing import Any
 
 from gpuhound.engine.checks.names import by_place, deleted_vms
 from gpuhound.engine.interface import RequestCase, Unread, ZoneCase, check, service_of
@@ -71,7 +70,6 @@ def _is_taken(disk: ExistingDisk, case: ZoneCase) -> bool:
 
 def _still_attached(name: str, users: list[str], case: ZoneCase) -> Iterator[Finding]:
     """A VM that the input deletes first leaves the disk free, unless it takes the disk with it."""
-    place: dict[str, Any] = {"disk": name, "zone": case.zone, "project": case.snapshot.project}
     deletions = by_place(case.workload, case.workload.deleted_first)
     deleted = {
         vm.name: any(
@@ -82,7 +80,9 @@ def _still_attached(name: str, users: list[str], case: ZoneCase) -> Iterator[Fin
         if vm.zone == case.zone and not vm.protected
     }
     if staying := [user for user in users if user not in deleted]:
-        detach = gcloud("compute instances detach-disk", staying[0], **place)
+        detach = gcloud(
+            "compute instances detach-disk", staying[0], disk=name, zone=case.zone, project=case.snapshot.project
+        )
         yield error(
             codes.DISK, f"The disk {name} is attached to {some(staying)}.", detach, setting=Setting.EXISTING_DISKS
         )
